@@ -1,6 +1,12 @@
-# The stages that the GPU schedules begin with: from linalg to whole tiles in buffers. A schedule
+# The stages that the other schedules begin with: from linalg to whole tiles in buffers. A schedule
 # that extends this one names the target, and defines wg_tile and k_tile.
 version: 1
+
+params:
+  specialize:
+    help: with dynamic sizes, compile the schedule's variants too, and not only the general kernel
+    type: bool
+    default: true
 
 stages:
   - name: initial
@@ -21,7 +27,10 @@ stages:
       %step, %k_loop = transform.structured.tile_using_for %product
           tile_sizes [${batched ? '0, ' : ''}0, 0, ${k_tile}]
           : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
-    passes: [canonicalize, cse]
+    passes:
+      - {pass: resolve-ranked-shaped-type-result-dims, when: len(dynamic.sizes) > 0}
+      - canonicalize
+      - cse
 
   - name: vectorized
     passes:

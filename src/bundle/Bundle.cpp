@@ -3,6 +3,7 @@
 #include "support/Sha256.h"
 
 #include <algorithm>
+#include <set>
 
 namespace lh::bundle {
 
@@ -28,6 +29,52 @@ size_t Program::bufferIndex(const std::string &name) const {
   invalid("there is no buffer '", name, "'");
 }
 
+static int64_t valueOf(const std::string &formula, int64_t number, const Sizes &sizes) {
+  return formula.empty() ? number : evaluateFormula(formula, sizes);
+}
+
+static Launch launchAt(Launch launch, const Sizes &sizes) {
+  for (size_t i = 0; i < launch.grid.size(); ++i)
+    launch.grid[i] = valueOf(std::exchange(launch.gridFormulas[i], ""), launch.grid[i], sizes);
+  for (Argument &argument : launch.arguments)
+    argument.value = valueOf(std::exchange(argument.formula, ""), argument.value, sizes);
+  launch.when.clear();
+  return launch;
+}
+
+Program Program::at(const Sizes &sizes) const {
+  Program result{.kernel = kernel};
+  std::set<std::string> used;
+  for (const Launch &launch : launches)
+    if (valueOf(launch.when, 1, sizes) != 0) {
+      result.launches.push_back(launchAt(launch, sizes));
+      for (const Argument &argument : launch.arguments)
+        used.insert(argument.buffer);
+      if (const Json &own = member(member(kernel, "variants"), launch.variant); own.is_object())
+        result.kernel.update(own);
+    }
+  if (result.launches.empty() && !launches.empty())
+    invalid("no variant of the kernel takes the sizes ", sizes.at("m"), ',', sizes.at("n"), ',',
+            sizes.at("k"));
+  if (result.kernel.is_object())
+    result.kernel.erase("variants");
+  if (reference)
+    result.reference = launchAt(*reference, sizes);
+  for (const auto &[name, bytes] : files)
+    if (std::ranges::count(result.launches, name, &Launch::file) ||
+        (reference && reference->file == name))
+      result.files[name] = bytes;
+  for (const Buffer &buffer : buffers) {
+    if (buffer.role == Buffer::Role::Scratch && !used.contains(buffer.tensor.name))
+      continue;
+    std::vector<int64_t> &shape =
+        result.buffers.emplace_back(Buffer{buffer.tensor, buffer.role}).tensor.shape;
+    for (size_t i = 0; i < buffer.shapeFormulas.size(); ++i)
+      shape[i] = valueOf(buffer.shapeFormulas[i], shape[i], sizes);
+  }
+  return result;
+}
+
 Json toJson(const Description &description) {
   return {{"id", description.id},
           {"case", description.caseName.empty() ? Json() : Json(description.caseName)},
@@ -36,7 +83,8 @@ Json toJson(const Description &description) {
           {"params", description.params},
           {"shown", description.shown},
           {"estimate", description.estimate},
-          {"peak", description.peak}};
+          {"peak", description.peak},
+          {"variant", description.variant.empty() ? Json() : Json(description.variant)}};
 }
 
 Description descriptionFromJson(const Json &json) {
@@ -47,39 +95,65 @@ Description descriptionFromJson(const Json &json) {
           member(json, "params").is_object() ? json["params"] : Json::object(),
           json.value("shown", std::vector<std::string>()),
           member(json, "estimate"),
-          member(json, "peak")};
+          member(json, "peak"),
+          optionalMember<std::string>(json, "variant").value_or("")};
+}
+
+static Json spell(int64_t number, const std::string &formula) {
+  return formula.empty() ? Json(number) : Json(formula);
+}
+
+static void readSize(const Json &json, int64_t &number, std::string &formula) {
+  if (json.is_string())
+    formula = json;
+  else
+    number = json;
 }
 
 static Json toJson(const Argument &argument) {
   if (!argument.box.empty())
     return {{"tensor_map", argument.buffer}, {"box", argument.box}};
-  return argument.buffer.empty() ? Json{{cat('i', 8 * argument.bytes), argument.value}}
-                                 : Json(argument.buffer);
+  return argument.buffer.empty()
+             ? Json{{cat('i', 8 * argument.bytes), spell(argument.value, argument.formula)}}
+             : Json(argument.buffer);
+}
+
+static Json toJson(const Launch &launch) {
+  Json json = {{"file", launch.file},   {"entry", launch.entry}, {"build_flags", launch.buildFlags},
+               {"grid", Json::array()}, {"block", launch.block}, {"args", Json::array()}};
+  for (size_t i = 0; i < launch.grid.size(); ++i)
+    json["grid"].push_back(spell(launch.grid[i], launch.gridFormulas[i]));
+  for (const Argument &argument : launch.arguments)
+    json["args"].push_back(toJson(argument));
+  if (launch.sharedBytes > 0)
+    json["shared_bytes"] = launch.sharedBytes;
+  if (launch.earlyStart)
+    json["early_start"] = true;
+  if (!launch.cpuFeatures.empty())
+    json["cpu_features"] = launch.cpuFeatures;
+  if (!launch.variant.empty())
+    json["variant"] = launch.variant;
+  if (!launch.when.empty())
+    json["when"] = launch.when;
+  return json;
 }
 
 static Json toJson(const Program &program) {
-  Json buffers = Json::array(), launches = Json::array();
-  for (const auto &[tensor, role] : program.buffers)
-    buffers.push_back({{"name", tensor.name},
-                       {"dtype", nameOf(tensor.type)},
-                       {"shape", tensor.shape},
-                       {"role", roleNames[static_cast<int>(role)]}});
-  for (const Launch &launch : program.launches) {
-    Json arguments = Json::array();
-    for (const Argument &argument : launch.arguments)
-      arguments.push_back(toJson(argument));
-    launches.push_back({{"file", launch.file},
-                        {"entry", launch.entry},
-                        {"build_flags", launch.buildFlags},
-                        {"grid", launch.grid},
-                        {"block", launch.block},
-                        {"args", arguments}});
-    if (launch.sharedBytes > 0)
-      launches.back()["shared_bytes"] = launch.sharedBytes;
-    if (launch.earlyStart)
-      launches.back()["early_start"] = true;
+  Json json = {{"kernel", program.kernel}, {"buffers", Json::array()}, {"launches", Json::array()}};
+  for (const auto &[tensor, role, formulas] : program.buffers) {
+    Json shape = tensor.shape;
+    for (size_t i = 0; i < formulas.size(); ++i)
+      shape[i] = spell(tensor.shape[i], formulas[i]);
+    json["buffers"].push_back({{"name", tensor.name},
+                               {"dtype", nameOf(tensor.type)},
+                               {"shape", shape},
+                               {"role", roleNames[static_cast<int>(role)]}});
   }
-  return {{"kernel", program.kernel}, {"buffers", buffers}, {"launches", launches}};
+  for (const Launch &launch : program.launches)
+    json["launches"].push_back(toJson(launch));
+  if (program.reference)
+    json["reference"] = toJson(*program.reference);
+  return json;
 }
 
 static Argument argumentFromJson(const Json &json) {
@@ -87,32 +161,48 @@ static Argument argumentFromJson(const Json &json) {
     return {json};
   if (json.contains("tensor_map"))
     return {.buffer = json["tensor_map"], .box = {json.at("box").at(0), json.at("box").at(1)}};
-  return json.contains("i64") ? Argument{"", json.at("i64"), 8} : Argument{"", json.at("i32"), 4};
+  Argument argument{.bytes = json.contains("i64") ? 8 : 4};
+  readSize(json.at(argument.bytes == 8 ? "i64" : "i32"), argument.value, argument.formula);
+  return argument;
+}
+
+static Launch launchFromJson(const Json &json) {
+  Launch launch{.file = json.at("file"),
+                .entry = json.at("entry"),
+                .buildFlags = json.value("build_flags", ""),
+                .block = json.at("block"),
+                .sharedBytes = json.value("shared_bytes", 0),
+                .earlyStart = json.value("early_start", false),
+                .cpuFeatures = json.value("cpu_features", std::vector<std::string>()),
+                .variant = json.value("variant", ""),
+                .when = json.value("when", "")};
+  for (size_t i = 0; i < launch.grid.size(); ++i)
+    readSize(json.at("grid").at(i), launch.grid[i], launch.gridFormulas[i]);
+  for (const Json &argument : json.at("args"))
+    launch.arguments.push_back(argumentFromJson(argument));
+  return launch;
+}
+
+static Buffer bufferFromJson(const Json &json) {
+  auto role = std::ranges::find(roleNames, json.at("role").get<std::string>());
+  if (role == roleNames.end())
+    invalid("unknown role ", json.at("role"), "; ", suggest("", roleNames));
+  Buffer buffer{{json.at("name"), dtypeFromJson(json.at("dtype"))},
+                static_cast<Buffer::Role>(role - roleNames.begin())};
+  for (const Json &size : json.at("shape"))
+    readSize(size, buffer.tensor.shape.emplace_back(), buffer.shapeFormulas.emplace_back());
+  return buffer;
 }
 
 static Program programFromJson(const Json &json) {
   Program program;
   program.kernel = member(json, "kernel");
-  for (const Json &buffer : json.at("buffers")) {
-    auto role = std::ranges::find(roleNames, buffer.at("role").get<std::string>());
-    if (role == roleNames.end())
-      invalid("unknown role ", buffer.at("role"), "; ", suggest("", roleNames));
-    program.buffers.push_back(
-        {{buffer.at("name"), dtypeFromJson(buffer.at("dtype")), buffer.at("shape")},
-         static_cast<Buffer::Role>(role - roleNames.begin())});
-  }
-  for (const Json &launch : json.at("launches")) {
-    program.launches.push_back({launch.at("file"),
-                                launch.at("entry"),
-                                launch.value("build_flags", ""),
-                                launch.at("grid"),
-                                launch.at("block"),
-                                {},
-                                launch.value("shared_bytes", 0),
-                                launch.value("early_start", false)});
-    for (const Json &argument : launch.at("args"))
-      program.launches.back().arguments.push_back(argumentFromJson(argument));
-  }
+  for (const Json &buffer : json.at("buffers"))
+    program.buffers.push_back(bufferFromJson(buffer));
+  for (const Json &launch : json.at("launches"))
+    program.launches.push_back(launchFromJson(launch));
+  if (const Json &reference = member(json, "reference"); !reference.is_null())
+    program.reference = launchFromJson(reference);
   return program;
 }
 
@@ -138,51 +228,89 @@ std::vector<Buffer> buffersOf(const Workload &workload) {
   return buffers;
 }
 
-void validate(const Program &program, const Workload &workload) {
+/// With the reference.
+static std::vector<Launch *> allLaunches(Program &program) {
+  std::vector<Launch *> all;
+  all.reserve(program.launches.size() + 1);
+  for (Launch &launch : program.launches)
+    all.push_back(&launch);
+  if (program.reference)
+    all.push_back(&*program.reference);
+  return all;
+}
+
+void validate(const Program &general, const Workload &workload) {
+  for (const std::string &size : workload.dynamic)
+    if (workload.sizes().at(size) > maxDynamicSize)
+      invalid("a dynamic size is at most ", maxDynamicSize, ", and ", size, " is ",
+              workload.sizes().at(size));
+  Program program = general.at(workload.sizes());
   std::vector<Buffer> wanted = buffersOf(workload);
-  for (const auto &[tensor, role] : wanted) {
+  for (const Buffer &buffer : wanted) {
+    const TensorSpec &tensor = buffer.tensor;
     const Buffer &found = program.buffers[program.bufferIndex(tensor.name)];
-    if (found.tensor != tensor || found.role != role)
+    // A kernel sees the dimensions of the user's own tensors collapsed.
+    bool same = workload.source.is_null()
+                    ? found.tensor == tensor
+                    : found.tensor.type == tensor.type && found.tensor.bytes() == tensor.bytes();
+    if (!same || found.role != buffer.role)
       invalid("buffer '", tensor.name, "' is ", join(found.tensor.shape, "x"), 'x',
               nameOf(found.tensor.type), ", and the workload has it as an ",
-              roleNames[static_cast<int>(role)], " of ", join(tensor.shape, "x"), 'x',
+              roleNames[static_cast<int>(buffer.role)], " of ", join(tensor.shape, "x"), 'x',
               nameOf(tensor.type), "; give the sizes and types that the kernel was made for");
   }
   auto outside = [](int64_t size) { return size < 1 || size > UINT32_MAX; };
   size_t scratch = 0;
-  for (const auto &[tensor, role] : program.buffers) {
-    scratch += role == Buffer::Role::Scratch;
-    if (std::ranges::any_of(tensor.shape, [](int64_t size) { return size < 1; }))
-      invalid("buffer '", tensor.name, "' has a size below 1");
+  for (const Buffer &buffer : program.buffers) {
+    scratch += buffer.role == Buffer::Role::Scratch;
+    if (std::ranges::any_of(buffer.tensor.shape, [](int64_t size) { return size < 1; }))
+      invalid("buffer '", buffer.tensor.name, "' has a size below 1");
   }
   if (program.buffers.size() != wanted.size() + scratch)
     invalid("the kernel has an input or output that the workload lacks");
-  for (const Launch &launch : program.launches) {
-    if (std::ranges::any_of(launch.grid, outside) || std::ranges::any_of(launch.block, outside))
-      invalid("the grid and block of '", launch.entry, "' must be from 1 to ", UINT32_MAX);
-    for (const Argument &argument : launch.arguments)
+  if (!workload.source.is_null() && !program.reference)
+    invalid("a point of the user's own MLIR needs its 'reference'");
+  for (const Launch *launch : allLaunches(program)) {
+    if (std::ranges::any_of(launch->grid, outside) || std::ranges::any_of(launch->block, outside))
+      invalid("the grid and block of '", launch->entry, "' must be from 1 to ", UINT32_MAX);
+    for (const Argument &argument : launch->arguments)
       if (!argument.buffer.empty())
         program.bufferIndex(argument.buffer);
   }
 }
 
+/// What a reader must know, beyond static products.
+static const std::vector<std::string> features = {"dynamic", "layers", "mlir"};
+
 void write(const Bundle &bundle, const fs::path &folder) {
   Json points = Json::array();
+  std::set<std::string> required;
+  // By hash: the points of one dynamic kernel share its files.
+  std::map<std::string, std::string> written;
   for (const Point &point : bundle.points) {
     Program program = point.program;
-    for (Launch &launch : program.launches) {
-      const std::string &bytes = program.files.at(launch.file);
-      launch.file = cat('p', points.size(), fs::path(launch.file).extension().string());
-      writeFile(folder / launch.file, bytes);
+    size_t before = written.size();
+    for (Launch *launch : allLaunches(program)) {
+      const std::string &bytes = program.files.at(launch->file);
+      size_t own = written.size() - before;
+      auto [file, isNew] =
+          written.emplace(sha256(bytes), cat('p', points.size(), own > 0 ? cat('-', own) : "",
+                                             fs::path(launch->file).extension().string()));
+      launch->file = file->second;
+      if (isNew)
+        writeFile(folder / launch->file, bytes);
     }
     points.push_back(toJson(point.description));
     points.back().update(toJson(program));
+    for (const std::string &feature : features)
+      if (points.back()["workload"].contains(feature))
+        required.insert(feature);
   }
   // Last, so that it never names a file that is not there.
   writeJsonFile(folder / "manifest.json", {{"version", formatVersion},
                                            {"target", bundle.target},
                                            {"arch", bundle.arch},
-                                           {"requires", Json::array()},
+                                           {"requires", required},
                                            {"tool", bundle.tool},
                                            {"config", bundle.config},
                                            {"measure", lh::toJson(bundle.measure)},
@@ -195,12 +323,12 @@ static Point readPoint(const Json &json, const fs::path &folder) {
   Program &program = point.program;
   validate(program, point.description.workload);
   std::string code;
-  for (const Launch &launch : program.launches) {
-    fs::path file = fs::path(launch.file).lexically_normal();
+  for (const Launch *launch : allLaunches(program)) {
+    fs::path file = fs::path(launch->file).lexically_normal();
     if (file.empty() || file.is_absolute() || *file.begin() == "..")
-      invalid("the kernel file '", launch.file, "' must lie inside the bundle's folder");
-    if (!program.files.contains(launch.file))
-      code += program.files[launch.file] = readFile(folder / file);
+      invalid("the kernel file '", launch->file, "' must lie inside the bundle's folder");
+    if (!program.files.contains(launch->file))
+      code += program.files[launch->file] = readFile(folder / file);
   }
   // What was said of a kernel does not hold for one that the user has put in its place.
   if (std::string digest = sha256(code); member(program.kernel, "sha256") != digest)
@@ -216,7 +344,8 @@ Bundle read(const fs::path &folder) {
   std::string where;
   try {
     for (const Json &feature : member(manifest, "requires"))
-      invalid("the bundle requires ", feature, ", which lh " LH_VERSION " lacks; upgrade lh");
+      if (!std::ranges::count(features, plainText(feature)))
+        invalid("the bundle requires ", feature, ", which lh " LH_VERSION " lacks; upgrade lh");
     Bundle bundle{manifest.at("target"),
                   manifest.value("arch", ""),
                   measureOptionsFromJson(member(manifest, "measure")),

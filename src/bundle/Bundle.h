@@ -11,6 +11,8 @@ struct Buffer {
   enum class Role { Input, Output, Scratch };
   TensorSpec tensor;
   Role role;
+  /// By dimension, where a size is dynamic. Every formula here is empty where the number holds.
+  std::vector<std::string> shapeFormulas;
 };
 
 /// A buffer's address, or else a number.
@@ -20,6 +22,7 @@ struct Argument {
   int bytes = 8;
   /// If not empty, the buffer is passed as a CUDA tensor map, for boxes of these rows and columns.
   std::vector<int64_t> box;
+  std::string formula;
 };
 
 struct Launch {
@@ -32,6 +35,11 @@ struct Launch {
   int64_t sharedBytes = 0;
   /// Whether the kernel itself waits for the launch before it, and so may be started sooner.
   bool earlyStart = false;
+  /// What a CPU must have to run it.
+  std::vector<std::string> cpuFeatures;
+  std::array<std::string, 3> gridFormulas;
+  /// The specialisation that it belongs to, and the formula that says whether it runs.
+  std::string variant, when;
 };
 
 /// All that the compiler hands to a device.
@@ -42,10 +50,14 @@ struct Program {
   std::map<std::string, std::string> files;
   /// For the record: the hash, and what the vendor's compiler said of the code.
   Json kernel;
+  /// Of the user's own MLIR: its plain lowering, for the host's CPU.
+  std::optional<Launch> reference;
 
   /// Makes `code` the one file that every launch is in.
   void setCode(const std::string &file, const std::string &code);
   size_t bufferIndex(const std::string &name) const;
+  /// With numbers for its formulas, and only the launches and scratch that these sizes use.
+  Program at(const Sizes &sizes) const;
 };
 
 /// What a point is, before it is compiled or run.
@@ -61,6 +73,8 @@ struct Description {
   Json estimate;
   /// Null, or the hardware's {arch, gflops, gb_per_s, pci_ids}: no true time beats it.
   Json peak;
+  /// With dynamic sizes: the specialisation that these take.
+  std::string variant;
 };
 
 struct Point {
@@ -89,7 +103,8 @@ Program programFromMessage(const Json &message);
 /// The inputs, then `out`.
 std::vector<Buffer> buffersOf(const Workload &workload);
 
-/// Fails, with the cause, unless `program` has the workload's tensors and sound launches.
+/// Fails, with the cause, unless at the workload's sizes `program` has its tensors, and sound
+/// launches.
 void validate(const Program &program, const Workload &workload);
 
 void write(const Bundle &bundle, const fs::path &folder);

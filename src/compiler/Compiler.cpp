@@ -24,14 +24,14 @@ constexpr const char *scheduleBuffer = "<schedule>", *payloadBuffer = "<payload>
 class Compilation {
 public:
   explicit Compilation(const CompileJob &job)
-      : job(job), schedule(job.stages), translators(job.target.translators()) {
+      : job(job), schedule(job.part.stages), translators(job.target.translators()) {
     DialectRegistry registry;
     registerEverything(registry);
     context.appendDialectRegistry(registry);
     context.printOpOnDiagnostic(false);
     context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { note(diagnostic); });
     parseSchedule();
-    payload = parseSourceString<ModuleOp>(payloadText(job.workload), &context, payloadBuffer);
+    payload = parseSourceString<ModuleOp>(payloadText(job.part.workload, job.part.ranges), &context, payloadBuffer);
     if (!payload)
       throw CompileError(takeDiagnostics());
   }
@@ -76,7 +76,7 @@ public:
 
   bundle::Program finish() {
     if (program.files.empty())
-      badInput(job.stages.back().place,
+      badInput(job.part.stages.back().place,
                "the stages end before there is a kernel; they need "
                "'translate: llvm' and then 'translate: ",
                translators.front().name, "'");
@@ -148,12 +148,12 @@ private:
   }
 
   void leaveMlir(const Stage &stage) {
-    FailureOr<bundle::Program> launches = readLaunches(*payload, job.workload);
+    FailureOr<bundle::Program> launches = readLaunches(*payload, job.part.workload);
     if (failed(launches))
       failStage(stage);
     program = std::move(*launches);
     try {
-      bundle::validate(program, job.workload);
+      bundle::validate(program, job.part.workload);
     } catch (const std::invalid_argument &error) {
       if (job.resumeStage.empty())
         throw CompileError(error.what());
@@ -222,10 +222,10 @@ private:
 
 bundle::Program compile(const CompileJob &job) {
   Compilation compilation(job);
-  auto resumed = std::ranges::find(job.stages, job.resumeStage, &Stage::name);
+  auto resumed = std::ranges::find(job.part.stages, job.resumeStage, &Stage::name);
   // The launches are read off MLIR, so an edit of what comes later still needs the stages before.
-  bool skipping = resumed != job.stages.end() && resumed->translate.empty();
-  for (const Stage &stage : job.stages) {
+  bool skipping = resumed != job.part.stages.end() && resumed->translate.empty();
+  for (const Stage &stage : job.part.stages) {
     if (stage.name == job.resumeStage) {
       compilation.resume(stage);
       skipping = false;
@@ -239,7 +239,7 @@ bundle::Program compile(const CompileJob &job) {
 void dump(const CompileJob &job, const std::string &only,
           const std::function<void(const Dump &)> &take) {
   Compilation compilation(job);
-  for (const Stage &stage : job.stages) {
+  for (const Stage &stage : job.part.stages) {
     if (std::string missing = compilation.missingFor(stage); !missing.empty()) {
       if (stage.name == only)
         throw Error(ExitCode::Missing, missing);

@@ -4,12 +4,11 @@
 
 namespace lh {
 
-/// One point, as the compiler sees it.
+/// One part of a point, as the compiler sees it.
 struct CompileJob {
   const Target &target;
   Json arch;
-  Workload workload;
-  std::vector<Stage> stages;
+  Part part;
   /// If set, `resumeFile` stands in for the result of this stage.
   std::string resumeStage;
   fs::path resumeFile;

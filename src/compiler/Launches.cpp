@@ -1,14 +1,16 @@
 #include "compiler/Launches.h"
 
 #include "compiler/passes/Passes.h"
+#include "compiler/passes/Sizes.h"
 
 namespace lh {
 namespace {
 
-std::optional<DType> dtypeOf(Type type) {
-  std::string name;
-  llvm::raw_string_ostream(name) << type;
-  return parseDType(name);
+/// Sets the one or the other. False if the value is no formula.
+bool readSize(const std::string &text, int64_t &number, std::string &formula) {
+  if (StringRef(text).getAsInteger(10, number))
+    formula = text;
+  return !text.empty();
 }
 
 class LaunchReader {
@@ -35,13 +37,13 @@ public:
 private:
   LogicalResult addBuffer(Value value, const std::string &name, bundle::Buffer::Role role) {
     auto type = dyn_cast<MemRefType>(value.getType());
-    if (!type || !type.hasStaticShape() || !type.getLayout().isIdentity() ||
-        !dtypeOf(type.getElementType()))
+    if (!type || !type.getLayout().isIdentity() || !dtypeOf(type.getElementType()))
       return emitError(value.getLoc())
-             << "'" << name << "' must be a dense memref of static shape, "
-             << "and is " << value.getType();
-    program.buffers.push_back(
-        {{name, *dtypeOf(type.getElementType()), type.getShape().vec()}, role});
+             << "'" << name << "' must be a dense memref, and is " << value.getType();
+    bundle::Buffer &buffer = program.buffers.emplace_back(bundle::Buffer{{name, *dtypeOf(type.getElementType())}, role});
+    for (int64_t i = 0; i < type.getRank(); ++i)
+      if (!readSize(formulaOf(value, i), buffer.tensor.shape.emplace_back(), buffer.shapeFormulas.emplace_back()))
+        return emitError(value.getLoc()) << "a size of '" << name << "' does not follow from the workload's";
     names[value] = name;
     return success();
   }
@@ -64,13 +66,13 @@ private:
     auto kernels = SymbolTable::lookupNearestSymbolFrom(op, op.getKernelModuleName());
     if (auto flags = kernels->getAttrOfType<StringAttr>(buildFlagsAttribute))
       launch.buildFlags = flags.str();
-    for (auto [sizes, into] : {std::pair{op.getGridSizeOperandValues(), &launch.grid},
-                               {op.getBlockSizeOperandValues(), &launch.block}}) {
-      auto constants = getConstantIntValues({sizes.x, sizes.y, sizes.z});
-      if (!constants)
-        return op.emitError("the grid and the block must be constants");
-      llvm::copy(*constants, into->begin());
-    }
+    auto block = getConstantIntValues({op.getBlockSizeX(), op.getBlockSizeY(), op.getBlockSizeZ()});
+    if (!block)
+      return op.emitError("the block's sizes must be constants");
+    llvm::copy(*block, launch.block.begin());
+    for (auto [i, size] : llvm::enumerate(std::array<Value, 3>{op.getGridSizeX(), op.getGridSizeY(), op.getGridSizeZ()}))
+      if (!readSize(formulaOf(size), launch.grid[i], launch.gridFormulas[i]))
+        return op.emitError("the grid must follow from the workload's sizes");
     if (Value bytes = op.getDynamicSharedMemorySize())
       launch.sharedBytes = getConstantIntValue(bytes).value_or(0);
     launch.earlyStart = op->hasAttr(earlyStartAttribute);
@@ -82,10 +84,11 @@ private:
             {.buffer = names[source->getOperand(0)], .box = box.asArrayRef()});
       else if (names.contains(operand))
         launch.arguments.push_back({names[operand]});
-      else if (std::optional<int64_t> value = getConstantIntValue(operand))
-        launch.arguments.push_back({"", *value, operand.getType().isInteger(64) ? 8 : 4});
+      else if (bundle::Argument number{.bytes = operand.getType().isInteger(64) ? 8 : 4};
+               readSize(formulaOf(operand), number.value, number.formula))
+        launch.arguments.push_back(number);
       else
-        return op.emitError("a kernel's arguments must be whole buffers or integer constants");
+        return op.emitError("a kernel's arguments must be whole buffers, or integers that follow from the sizes");
     }
     return success();
   }
@@ -95,6 +98,12 @@ private:
 };
 
 } // namespace
+
+std::optional<DType> dtypeOf(Type type) {
+  std::string name;
+  llvm::raw_string_ostream(name) << type;
+  return parseDType(name);
+}
 
 FailureOr<bundle::Program> readLaunches(ModuleOp module, const Workload &workload) {
   auto hosts = module.getOps<func::FuncOp>();

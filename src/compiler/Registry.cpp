@@ -1,6 +1,7 @@
 #include "compiler/Registry.h"
 
 #include "compiler/Compiler.h"
+#include "compiler/cpu/CpuTarget.h"
 #include "compiler/cuda/CudaTarget.h"
 #include "compiler/passes/Passes.h"
 #include "compiler/xe/XeTarget.h"
@@ -17,7 +18,7 @@
 namespace lh {
 
 const std::vector<const Target *> &allTargets() {
-  static const std::vector<const Target *> targets = {&xe::target(), &cuda::target()};
+  static const std::vector<const Target *> targets = {&xe::target(), &cuda::target(), &cpu::target()};
   return targets;
 }
 
@@ -33,7 +34,7 @@ void registerEverything(DialectRegistry &registry) {
   std::call_once(once, [] {
     registerAllPasses();
     for (auto create : {createApproximateMath, createOutlineKernels, createRepack, createSplitK,
-                        createVectorizeTiles})
+                        createVectorizeTiles, createWidenFloat8})
       registerPass(create);
     for (const Target *target : allTargets())
       target->registerPasses();

@@ -40,6 +40,8 @@ public:
   virtual ~Target() = default;
   virtual std::string name() const = 0;
   virtual std::string defaultArch() const = 0;
+  /// An architecture that has a name but no file, or null.
+  virtual Json archNamed(const std::string &) const { return {}; }
   virtual void registerPasses() const = 0;
   /// In the order in which they must run.
   virtual std::vector<Translator> translators() const = 0;

@@ -6,8 +6,13 @@
 
 namespace lh {
 
-Json loadArch(const Node &reference) {
+Json loadArch(const Node &reference, const std::function<Json(const std::string &)> &builtIn) {
   const Node &file = reference.isMap() ? reference.require("extends") : reference;
+  if (Json arch = builtIn ? builtIn(lowercase(file.asString())) : Json(); !arch.is_null()) {
+    arch.update(reference.isMap() ? reference.toJson() : Json::object());
+    arch.erase("extends");
+    return arch;
+  }
   Node merged;
   for (const Node &layer : loadChain("arch", file, "extends"))
     merged.overlay(layer);

@@ -2,11 +2,14 @@
 
 #include "config/Node.h"
 
+#include <functional>
+
 namespace lh {
 
 /// The hardware's figures, with its `name`: from a shipped name, a path, or a map that `extends`
 /// one. What the keys mean is up to the target and its schedules.
-Json loadArch(const Node &reference);
+/// `builtIn` gives one that has a name but no file, or null.
+Json loadArch(const Node &reference, const std::function<Json(const std::string &)> &builtIn = {});
 
 /// A figure that must be there, and above 0.
 double archNumber(const Json &arch, const std::string &key);

@@ -24,6 +24,12 @@ void normalize(Node &layer) {
     layer.erase("workload");
     layer.entry("workload", workload.place).entry("use", workload.place) = workload;
   }
+  for (Node *owner : {&layer, layer.find("workload") ? &layer.entry("workload", {}) : nullptr})
+    if (const Node *found = owner ? owner->find("specialize") : nullptr) {
+      Node value = *found;
+      owner->erase("specialize");
+      layer.entry("params", value.place).entry("specialize", value.place) = value;
+    }
   if (!section(layer, "sweep").find("grid"))
     return;
   Node &grid = layer.entry("sweep", layer.place).entry("grid", layer.place);
@@ -108,8 +114,11 @@ public:
 private:
   std::shared_ptr<Schedule> load(const Node &reference) {
     std::shared_ptr<Schedule> &schedule = schedules[reference.text];
-    if (!schedule)
+    if (!schedule) {
       schedule = std::make_shared<Schedule>(reference);
+      if (const Node *variants = top.find("variants"))
+        schedule->setVariants(*variants);
+    }
     if (target.empty())
       target = schedule->target.asString();
     if (schedule->target.asString() != target)
@@ -144,11 +153,15 @@ private:
       lay(pin, late);
 
     Grid grid{schedule, loadWorkloadFile(use)};
+    grid.place = top.place;
+    for (const Node *layer : {&top, &own})
+      if (const Node *workload = layer->find("workload"))
+        grid.place = workload->place;
     overlay(grid.fixed, early);
     overlay(grid.fixed, late);
     grid.fixed[slot::Schedule] = schedule->name;
     std::erase_if(grid.fixed, [](const auto &assignment) { return assignment.second.is_null(); });
-    std::erase_if(early, [](const auto &assignment) { return assignment.first > slot::PostOps; });
+    std::erase_if(early, [](const auto &assignment) { return assignment.first >= slot::Arch; });
 
     for (const Node::Entry &entry : section(sweep, "grid").asMap())
       if (entry.key != "schedule" && !(entry.key == "workload.use" && lateUse))
@@ -219,7 +232,7 @@ Config::Config(const std::string &name, const std::vector<Override> &overrides,
       pins.emplace_back().entry(override.path[0], top.place) = section(top, override.path[0]);
   }
   top.allowKeys("a config", {"version", "workload", "schedule", "device", "arch", "params", "sweep",
-                             "measure", "baselines", "cases"});
+                             "measure", "baselines", "variants", "cases"});
 
   json = {{"version", 1}};
   json.update(top.toJson());

@@ -15,6 +15,8 @@ struct Grid {
   std::vector<Axis> axes;
   size_t workloadAxes = 0;
   std::vector<Expression> where;
+  /// Of its workload.
+  Place place;
 };
 
 struct Search {

@@ -21,6 +21,12 @@ enum : int {
   TransposeB,
   Accumulate,
   PostOps,
+  Dynamic,
+  Layers,
+  Source,
+  BoundOfM,
+  BoundOfN,
+  BoundOfK,
   Arch,
   Schedule,
   FirstParam

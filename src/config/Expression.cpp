@@ -142,10 +142,14 @@ static const Json &valueOf(const Term &term, const Env &env, Json &storage) {
   }
 }
 
+Json evaluate(const Term &term, const Env &env) {
+  Json storage;
+  return valueOf(term, env, storage);
+}
+
 Json Expression::evaluate(const Env &env) const {
   try {
-    Json storage;
-    return valueOf(*root, env, storage);
+    return lh::evaluate(*root, env);
   } catch (const EvaluationError &error) {
     badInput(place, "in this expression: ", error.what());
   }

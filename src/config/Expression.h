@@ -11,6 +11,19 @@ namespace lh {
 struct Term;
 class Scope;
 
+/// What a condition says of one size.
+struct SizeRange {
+  int64_t least = 1, most = INT64_MAX, multipleOf = 1;
+};
+
+/// A condition in which only dynamic sizes are left.
+struct Residue {
+  /// In the form of a bundle; "1" and "0" for always and never.
+  std::string formula;
+  /// What holds wherever it does, by the size's slot.
+  std::map<int, SizeRange> ranges;
+};
+
 /// An expression of docs/schedules.md, with its names bound to slots.
 class Expression {
 public:
@@ -20,6 +33,8 @@ public:
 
   Json evaluate(const Env &env) const;
   bool holds(const Env &env) const;
+  /// Takes all but the slots `open` from `env`.
+  Residue residue(const Env &env, const std::set<int> &open) const;
   /// The slots that it reads, through `let` names too.
   std::set<int> inputs() const;
   const Place &where() const { return place; }

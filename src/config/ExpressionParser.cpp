@@ -1,6 +1,6 @@
 #include "config/Expression.h"
 #include "config/Term.h"
-#include "workload/DType.h"
+#include "workload/Workload.h"
 
 #include <algorithm>
 
@@ -248,8 +248,13 @@ Expression::Expression(Json constant, Place place)
 Scope::Scope() {
   for (const char *name :
        {"m", "n", "k", "batch", "batched", "dtypes.a", "dtypes.b", "dtypes.acc", "dtypes.out",
-        "transpose_a", "transpose_b", "accumulate", "post_ops", "arch", "schedule"})
+        "transpose_a", "transpose_b", "accumulate", "post_ops", "dynamic.sizes", "layers.widths", "mlir.source", "bound.m", "bound.n", "bound.k", "arch", "schedule"})
     addSlot(name, {});
+  // Names that come after version 0.1 have a dot, so that they take none of a user's.
+  for (const std::string &size : sizeNames())
+    define("dynamic." + size, {}, scalarNode(cat("'", size, "' in dynamic.sizes"), {}));
+  for (const char *size : {"m", "n", "k"})
+    define(cat("most.", size), {}, scalarNode(cat("max(", size, ", bound.", size, ')'), {}));
   define("sizes", {}, scalarNode("[m, n, k]", {}));
 }
 

@@ -1,4 +1,5 @@
 #include "config/Term.h"
+#include "config/Ukernels.h"
 #include "workload/Workload.h"
 
 #include <algorithm>
@@ -70,6 +71,23 @@ Json needsFloats(Arguments arguments) {
   }
 }
 
+Json ukernelFile(Arguments arguments) { return UkernelFile::of(plainText(arguments[0])).path; }
+
+Json ukernelKeys(Arguments arguments) { return UkernelFile::of(plainText(arguments[0])).keys; }
+
+/// Of a target, a type and a tile.
+Json ukernelKey(Arguments arguments) {
+  return cat(plainText(arguments[0]), ' ', plainText(arguments[1]), ' ',
+             join(listOf(arguments[2]), "x"));
+}
+
+Json concatenate(Arguments arguments) {
+  Json::array_t all;
+  for (const Json &list : arguments)
+    all.insert(all.end(), listOf(list).begin(), listOf(list).end());
+  return all;
+}
+
 } // namespace
 
 const std::vector<Function> &builtinFunctions() {
@@ -82,7 +100,7 @@ const std::vector<Function> &builtinFunctions() {
                                                   {"len", 1, 1, length},
                                                   {"bytes", 1, 1, bytesOfType},
                                                   {"pairs", 2, 2, pairs},
-                                                  {"needs_floats", 1, 1, needsFloats}};
+                                                  {"concat", 1, SIZE_MAX, concatenate}, {"needs_floats", 1, 1, needsFloats}, {"ukernel_file", 1, 1, ukernelFile}, {"ukernel_keys", 1, 1, ukernelKeys}, {"ukernel_key", 3, 3, ukernelKey}};
   return functions;
 }
 

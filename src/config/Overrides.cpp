@@ -14,6 +14,8 @@ Override::Override(const std::string &assignment, const std::string &flag) {
   path = split(name, '.');
   if (equals == std::string::npos || std::ranges::count(path, "") || path.size() > 16)
     badInput(place, "expected PATH=VALUE, such as params.k_tile=32");
+  if (name == "specialize" || name == "workload.specialize")
+    path = {"params", "specialize"};
   // An axis's name has dots of its own.
   if (path.size() > 3 && path[0] == "sweep" && path[1] == "grid") {
     path[2] = join(std::span(path).subspan(2), ".");

@@ -1,5 +1,7 @@
 #include "config/Parameter.h"
 
+#include "config/Ukernels.h"
+
 #include <algorithm>
 
 namespace lh {
@@ -13,7 +15,7 @@ static void declareType(Parameter &parameter, const Node &node) {
     parameter.type = Type::Ints;
     parameter.length = node.items.size();
   } else {
-    parameter.type = Type(node.asChoice("type", {"any", "int", "float", "bool", "string"}));
+    parameter.type = Type(node.asChoice("type", {"any", "int", "float", "bool", "string", "ukernel"}));
   }
 }
 
@@ -38,7 +40,7 @@ static bool isText(const Node &node, Scope &scope) {
 
 static Expression parseUnnamed(const Node &node, Type type, Scope &scope) {
   std::vector<Node> items = node.asList();
-  bool textual = (type == Type::Any || type == Type::String) &&
+  bool textual = (type == Type::Any || type == Type::String || type == Type::Ukernel) &&
                  std::ranges::any_of(items, [&](const Node &item) { return isText(item, scope); });
   return textual ? Expression(node.toJson(), node.place) : Expression(node, scope);
 }
@@ -77,6 +79,8 @@ Json Parameter::parse(const Node &value) const {
     return value.asBool();
   case Type::String:
     return value.asString();
+  case Type::Ukernel:
+    return ukernelNamedBy(value);
   case Type::Ints:
     return value.asInts(length, least, INT32_MAX);
   case Type::Any:

@@ -6,7 +6,7 @@ namespace lh {
 
 /// One entry under a schedule's `params`.
 struct Parameter {
-  enum class Type { Any, Int, Float, Bool, String, Ints };
+  enum class Type { Any, Int, Float, Bool, String, Ukernel, Ints };
 
   /// `scope` already holds every parameter's name.
   Parameter(const Node::Entry &entry, int slot, Scope &scope);

@@ -59,7 +59,7 @@ Schedule::Schedule(const Node &reference)
   std::vector<Node> stageNodes;
   for (Node &file : loadChain("schedule", reference, "extends")) {
     file.allowKeys("a schedule",
-                   {"version", "extends", "target", "params", "let", "rules", "stages"});
+                   {"version", "extends", "target", "params", "let", "rules", "variants", "stages"});
     if (const Node *added = file.find("stages"))
       mergeStages(stageNodes, *added, std::ranges::any_of(stageNodes, [](const Node &stage) {
                     return stage.find("translate");
@@ -94,6 +94,28 @@ Schedule::Schedule(const Node &reference)
   }
   for (const Node &stage : stageNodes)
     parseStage(stage);
+  setVariants(merged.entry("variants", merged.place));
+}
+
+void Schedule::setVariants(const Node &list) {
+  variants.clear();
+  for (const Node &node : list.asList()) {
+    node.allowKeys("a variant", {"name", "when", "params", "help"});
+    const Node &given = node.require("name");
+    if (std::ranges::count(variants, given.asString(), &Variant::name))
+      given.fail("two variants are named '", given.text, "'; rename one");
+    Variant &variant = variants.emplace_back(Variant{given.text, parseWhen(node)});
+    if (variant.when && std::ranges::any_of(variant.when->inputs(),
+                                            [](int input) { return input >= slot::FirstParam; }))
+      badInput(variant.when->where(), "a variant is chosen by the workload, not by parameters");
+    if (const Node *params = node.find("params"))
+      for (const auto &[key, place, value] : params->asMap()) {
+        const Parameter &parameter = requireParameter(key, place);
+        variant.params[parameter.slot] = parameter.parse(value);
+      }
+  }
+  if (variants.empty() || variants.back().when || variants.back().name != "general")
+    variants.push_back({"general"});
 }
 
 void Schedule::orderParameters() {

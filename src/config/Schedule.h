@@ -1,6 +1,7 @@
 #pragma once
 
 #include "config/Parameter.h"
+#include "workload/Workload.h"
 
 namespace lh {
 
@@ -29,6 +30,26 @@ struct Stage {
   std::string translate;
 };
 
+/// A specialisation for some of the values that dynamic sizes may take.
+struct Variant {
+  std::string name;
+  std::optional<Expression> when;
+  Patch params;
+};
+
+/// One run of the compiler: a product of a point's workload, in one variant.
+struct Part {
+  size_t product = 0;
+  /// A dynamic size has the value that the defaults were chosen for.
+  Workload workload;
+  /// These three are empty with static sizes. `when` holds for just one variant of a product.
+  std::string variant, when;
+  std::map<std::string, SizeRange> ranges;
+  std::vector<Stage> stages;
+  /// The hashes of the files that the stages read.
+  std::vector<std::string> reads;
+};
+
 /// A schedule file, merged with those that it extends.
 class Schedule {
 public:
@@ -40,6 +61,8 @@ public:
   /// Every stage, for one point. One whose `when` is false stays, with nothing to do.
   std::vector<Stage> stagesFor(const Env &env) const;
   std::vector<std::string> stageNames() const;
+  /// Takes these in place of its own.
+  void setVariants(const Node &list);
 
   /// As the user wrote it.
   std::string name;
@@ -51,6 +74,8 @@ public:
   /// Indices into `parameters`, each after those that its default or choices read.
   std::vector<size_t> resolutionOrder;
   std::vector<Rule> rules;
+  /// The first that holds is taken. The last is "general", which always does.
+  std::vector<Variant> variants;
 
 private:
   struct StepSource {

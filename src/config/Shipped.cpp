@@ -6,11 +6,15 @@
 
 namespace lh {
 
+static std::string extensionOf(const std::string &kind) {
+  return kind == "ukernel" || kind == "payload" ? ".mlir" : ".yaml";
+}
+
 std::vector<std::string> shippedNames(const std::string &kind) {
   std::vector<std::string> names;
   std::error_code ignored;
   for (const auto &file : fs::directory_iterator(dataFolder() / (kind + "s"), ignored))
-    if (file.path().extension() == ".yaml")
+    if (file.path().extension() == extensionOf(kind))
       names.push_back(file.path().stem());
   std::ranges::sort(names);
   return names;
@@ -20,11 +24,11 @@ fs::path locate(const std::string &kind, const Node &reference) {
   const std::string &name = reference.asString();
   std::vector<std::string> shipped = shippedNames(kind);
   if (std::ranges::count(shipped, lowercase(name)))
-    return fs::canonical(dataFolder() / (kind + "s") / (lowercase(name) + ".yaml"));
+    return fs::canonical(dataFolder() / (kind + "s") / (lowercase(name) + extensionOf(kind)));
 
   fs::path folder = reference.place.line ? fs::path(reference.place.file).parent_path() : "";
   std::error_code ignored;
-  for (const char *suffix : {"", ".yaml"})
+  for (const std::string &suffix : {std::string(), extensionOf(kind)})
     if (fs::path path = folder / (name + suffix);
         fs::exists(path, ignored) && !fs::is_directory(path, ignored))
       return path;

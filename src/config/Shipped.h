@@ -4,7 +4,8 @@
 
 namespace lh {
 
-/// The names of the shipped files of a `kind`: "config", "schedule", "workload" or "arch".
+/// The names of the shipped files of a `kind`: "config", "schedule", "workload", "arch" or
+/// "ukernel".
 std::vector<std::string> shippedNames(const std::string &kind);
 
 /// The file that `reference` names: a shipped one, or a path relative to where it was written.

@@ -58,6 +58,7 @@ struct EvaluationError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+Json evaluate(const Term &term, const Env &env);
 int64_t integerOf(const Json &value);
 double numberOf(const Json &value);
 const Json::array_t &listOf(const Json &value);

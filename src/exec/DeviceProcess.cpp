@@ -45,7 +45,7 @@ std::string DeviceProcess::open(const std::string &device) {
   if (!deviceInfo.is_null() && answer["device"]["uuid"] != deviceInfo["uuid"])
     return "another device has taken its number";
   deviceInfo = answer["device"];
-  useBaselines(std::vector(baselines));
+  openBaselines();
   return "";
 }
 
@@ -63,13 +63,24 @@ DeviceProcess::DeviceProcess(std::string target, const std::string &device, cons
     throw Error(ExitCode::Missing, absence);
 }
 
-void DeviceProcess::useBaselines(const std::vector<std::string> &names) {
-  if (names.empty())
-    return;
-  if (isSimulated())
+void DeviceProcess::openBaselines() {
+  if (!baselines.empty() && !isSimulated())
+    deviceInfo["baselines"] = insist(*worker, {{"baselines", baselines}})["versions"];
+}
+
+void DeviceProcess::useBaselines(const std::vector<std::string> &names, const std::vector<std::string> &contestants) {
+  for (const std::string &name : names)
+    baselines[name] = "";
+  for (const std::string &contestant : contestants) {
+    size_t equals = contestant.find('=');
+    std::string name = contestant.substr(0, equals);
+    if (equals == std::string::npos || name.empty() || equals + 1 == contestant.size() || baselines.contains(name))
+      badInput({"--contestant"}, "expected NAME=COMMAND with a name of its own, and found '", contestant, "'");
+    baselines[name] = contestant.substr(equals + 1);
+  }
+  if (!baselines.empty() && isSimulated())
     std::cerr << "note: the simulator gives no time, so the baselines are left out\n";
-  else
-    deviceInfo["baselines"] = insist(*worker, {{"baselines", baselines = names}})["versions"];
+  openBaselines();
 }
 
 /// Keeps every other lh on this machine, whoever runs it, off the device.

@@ -20,8 +20,9 @@ public:
 
   const Json &info() const { return deviceInfo; }
   bool isSimulated() const { return deviceInfo["simulated"]; }
-  /// Leaves them out on the simulator; throws `Error` if one is missing.
-  void useBaselines(const std::vector<std::string> &names);
+  /// Leaves them out on the simulator; throws `Error` if one is missing. A contestant is
+  /// NAME=COMMAND.
+  void useBaselines(const std::vector<std::string> &names, const std::vector<std::string> &contestants = {});
 
   /// Checks points of one workload, and times them in turns.
   std::vector<Record> run(std::span<const bundle::Point> points);
@@ -29,12 +30,14 @@ public:
 private:
   /// Returns why there is no such hardware; empty once the device is open.
   std::string open(const std::string &device);
+  void openBaselines();
 
   std::string target;
   MeasureOptions measure;
   TensorFolders tensors;
   std::unique_ptr<Worker> worker;
-  std::vector<std::string> baselines;
+  /// The command of each, by name; empty for a library.
+  Json baselines = Json::object();
   Json deviceInfo;
 };
 

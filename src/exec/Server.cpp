@@ -1,9 +1,10 @@
 #include "exec/Server.h"
 
-#include "measure/Bench.h"
+#include "exec/Rivals.h"
 #include "measure/Inputs.h"
 #include "measure/Npy.h"
 #include "report/Record.h"
+#include "support/Parallel.h"
 #include "worker/Pool.h"
 
 namespace lh {
@@ -11,6 +12,10 @@ namespace {
 
 /// Why no hardware could have reached this time; empty if it could.
 std::string doubtAbout(const Record &record, const DeviceInfo &device, bool cold) {
+  // The peak was itself measured, on a machine that may have been busy.
+  if (const Json &measured = member(record.timing, "peak_gflops"); measured.is_number() &&
+      gflopsAt(record.point.workload, *record.timeMs) > 1.25 * measured.get<double>())
+    return cat("this is above the measured peak of ", significant(measured, 3), " GFLOPS");
   const Json &peak = record.point.peak, &ids = member(peak, "pci_ids");
   if (std::find(ids.begin(), ids.end(), Json(device.pciId)) == ids.end())
     return "";
@@ -29,6 +34,11 @@ std::string doubtAbout(const Record &record, const DeviceInfo &device, bool cold
   return "";
 }
 
+int64_t threadsOf(const bundle::Description &point) {
+  const Json &threads = member(point.params, "threads");
+  return threads.is_number_integer() && threads > 0 ? threads.get<int64_t>() : usableCores();
+}
+
 class Server {
 public:
   Json answer(const Json &request) {
@@ -37,6 +47,7 @@ public:
         return {{"gpus", listGpus(request["list"])}};
       if (request.contains("open")) {
         device = openDevice(request["target"], DeviceChoice(request["open"], {"--device"}));
+        rivals.emplace(*device);
         return {{"device", toJson(device->info())}};
       }
       if (request.contains("baselines"))
@@ -50,43 +61,12 @@ public:
   }
 
 private:
-  /// A library's fastest candidate for the present problem.
-  struct Rival {
-    std::string name;
-    /// Without an executable if it has none.
-    Entrant entrant;
-    std::string reason;
-    Json check;
-  };
-
-  Json openBaselines(const std::vector<std::string> &names) {
+  /// `commands` is by name, and empty for a library.
+  Json openBaselines(const Json &commands) {
     Json versions = Json::object();
-    for (const std::string &name : baselines = names)
-      versions[name] = device->openBaseline(name);
+    for (const auto &[name, command] : commands.items())
+      versions[name] = rivals->open(name, command);
     return versions;
-  }
-
-  Rival prepareRival(const std::string &name, TimingBench &bench, const MeasureOptions &options) {
-    const Workload &workload = problem->workload;
-    Baseline baseline = device->baseline(name, workload);
-    if (baseline.candidates.empty())
-      return {name, {}, baseline.unsupported};
-    std::vector<Entrant> candidates;
-    std::vector<Sampler> samplers;
-    candidates.reserve(baseline.candidates.size());
-    samplers.reserve(baseline.candidates.size());
-    for (std::unique_ptr<Executable> &candidate : baseline.candidates)
-      samplers.push_back(bench.samplerFor(
-          candidates.emplace_back(Entrant{bundle::buffersOf(workload), std::move(candidate)})));
-    MeasureOptions heat = options;
-    heat.maxSamples = heat.minSamples = std::min<int64_t>(options.minSamples, 30);
-    std::vector<Timing> timings = race(samplers, heat);
-    auto fastest = std::ranges::min_element(
-        timings, {}, [](const Timing &timing) { return timing.summary.median; });
-    Entrant &entrant = candidates[fastest - timings.begin()];
-    Tensor output(workload.output());
-    CheckResult result = runChecked(*device, entrant, *problem, output);
-    return {name, std::move(entrant), result.failure, toJson(result)};
   }
 
   /// The points are of one workload.
@@ -97,7 +77,7 @@ private:
       Record &record =
           records.emplace_back(Record{bundle::descriptionFromJson(point["description"])});
       if (std::optional<Entrant> entrant =
-              checkPoint(record, bundle::programFromMessage(point["program"]), request))
+              checkPoint(record, bundle::programFromMessage(point["program"]).at(record.point.workload.sizes()), request))
         passed.emplace_back(records.size() - 1, std::move(*entrant));
     }
     if (!passed.empty() && !device->info().simulated)
@@ -109,12 +89,12 @@ private:
   }
 
   /// The reference takes longer than most kernels, so it is kept for the next point.
-  const Problem &problemFor(const Workload &workload, const std::string &folder) {
+  const Problem &problemFor(const Workload &workload, const bundle::Program &program, const std::string &folder) {
     if (!problem || problem->workload != workload) {
       problem.reset();
       inputsForTiming.clear();
-      rivals.clear();
-      problem = folder.empty() ? Problem::generated(workload) : Problem::loaded(workload, folder);
+      rivals->forget();
+      problem = folder.empty() ? Problem::generated(workload, program) : Problem::loaded(workload, folder, program);
     }
     return *problem;
   }
@@ -129,7 +109,7 @@ private:
       record.reason = refusal->reason;
       return std::nullopt;
     }
-    const Problem &current = problemFor(workload, request["load_tensors"]);
+    const Problem &current = problemFor(workload, program, request["load_tensors"]);
     Entrant entrant{program.buffers};
     try {
       entrant.executable = device->load(program);
@@ -156,41 +136,45 @@ private:
     if (inputsForTiming.empty())
       inputsForTiming = timingInputs(problem->workload);
     TimingBench bench(*device, problem->workload, inputsForTiming, options.coldCache);
-    std::vector<Sampler> samplers;
-    samplers.reserve(passed.size());
-    for (const auto &entry : passed)
-      samplers.push_back(bench.samplerFor(entry.second));
-    while (rivals.size() < baselines.size())
-      rivals.push_back(prepareRival(baselines[rivals.size()], bench, options));
-    for (const Rival &rival : rivals)
-      if (rival.entrant.executable)
-        samplers.push_back(bench.samplerFor(rival.entrant));
-    std::vector<Timing> timings = race(samplers, options);
+    std::vector<Sampler> own;
+    int64_t threads = 1;
+    for (const auto &[index, entrant] : passed) {
+      own.push_back(bench.samplerFor(entrant));
+      if (device->info().target == "cpu")
+        own.back() = withLeadIn([plain = own.back()](size_t leadIn, size_t calls) {
+          if (leadIn > 0)
+            plain(leadIn);
+          return plain(calls);
+        });
+      threads = std::max(threads, threadsOf(records[index].point));
+    }
+
+    std::vector<Timing> timings;
+    while (timings.empty()) {
+      std::vector<Sampler> samplers = own;
+      rivals->enter(*problem, inputsForTiming, bench, options, threads, samplers);
+      try {
+        timings = race(samplers, options);
+      } catch (const Contestant::Refusal &refusal) {
+        rivals->disqualify(refusal);
+      }
+    }
     for (size_t i = 0; i < passed.size(); ++i) {
       Record &record = records[passed[i].first];
       record.timeMs = timings[i].summary.median;
       record.timing = toJson(timings[i]);
       record.timing.update(bench.method());
+      if (std::optional<double> peak = device->peakGflops(problem->workload.acc, threadsOf(record.point)))
+        record.timing["peak_gflops"] = *peak;
       record.suspect = doubtAbout(record, device->info(), options.coldCache);
-      for (size_t next = passed.size(); const Rival &rival : rivals) {
-        std::optional<double> ms =
-            rival.entrant.executable ? std::optional(timings[next++].summary.median) : std::nullopt;
-        // A wrong result has a time, but is nothing to be compared with.
-        record.baselines.push_back(
-            {{"name", rival.name},
-             {"time_ms", orNull(ms)},
-             {"speedup", rival.reason.empty() ? Json(*ms / *record.timeMs) : Json()},
-             {"check", rival.check},
-             {"reason", rival.reason.empty() ? Json() : Json(rival.reason)}});
-      }
+      record.baselines = rivals->report(std::span(timings).subspan(passed.size()), *record.timeMs);
     }
   }
 
   std::unique_ptr<Device> device;
   std::optional<Problem> problem;
   Tensors inputsForTiming;
-  std::vector<std::string> baselines;
-  std::vector<Rival> rivals;
+  std::optional<Rivals> rivals;
 };
 
 } // namespace

@@ -1,21 +1,14 @@
 #include "measure/Bench.h"
 
+#include "support/Host.h"
 #include "support/Numbers.h"
 
 #include <algorithm>
 #include <cstring>
-#include <fstream>
-#include <unistd.h>
 
 namespace lh {
 
 using Role = bundle::Buffer::Role;
-
-static uint64_t hostMemoryBytes() {
-  uint64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), allowed = 0;
-  return std::ifstream("/sys/fs/cgroup/memory.max") >> allowed ? std::min(installed, allowed)
-                                                               : installed;
-}
 
 std::optional<Refusal> checkMemory(const DeviceInfo &device,
                                    const std::vector<bundle::Buffer> &buffers,
@@ -27,7 +20,7 @@ std::optional<Refusal> checkMemory(const DeviceInfo &device,
     return Refusal{"device-memory",
                    cat("the buffers need ", formatBytes(total), ", and ", device.name, " has ",
                        formatBytes(device.memoryBytes), "; choose smaller sizes")};
-  for (const auto &[tensor, role] : buffers)
+  for (const auto &[tensor, role, formulas] : buffers)
     if (static_cast<uint64_t>(tensor.bytes()) > device.maxAllocationBytes)
       return Refusal{"device-memory", cat("'", tensor.name, "' needs ", formatBytes(tensor.bytes()),
                                           ", and this driver allocates at most ",
@@ -66,7 +59,7 @@ CheckResult runChecked(Device &device, const Entrant &entrant, const Problem &pr
                        Tensor &output) {
   std::map<std::string, std::unique_ptr<Memory>> memories;
   Bindings bindings;
-  for (const auto &[tensor, role] : entrant.buffers) {
+  for (const auto &[tensor, role, formulas] : entrant.buffers) {
     Memory &memory = *(memories[tensor.name] = device.allocate(tensor.bytes()));
     if (role == Role::Input)
       memory.upload(0, tensorNamed(problem.inputs, tensor.name).bytes);
@@ -121,7 +114,7 @@ void TimingBench::addSlab(const Tensor &tensor) {
 
 Sampler TimingBench::samplerFor(const Entrant &entrant) {
   Bindings first, strides;
-  for (const auto &[tensor, role] : entrant.buffers) {
+  for (const auto &[tensor, role, formulas] : entrant.buffers) {
     bool own = role == Role::Scratch;
     first.push_back(
         (own ? scratch.emplace_back(device.allocate(tensor.bytes())) : slabs.at(tensor.name).memory)

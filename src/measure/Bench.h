@@ -34,6 +34,7 @@ public:
 
   /// Valid while this bench and `entrant` are.
   Sampler samplerFor(const Entrant &entrant);
+  uint64_t copyCount() const { return copies; }
   /// For the record.
   Json method() const;
 

@@ -1,5 +1,6 @@
 #include "measure/Check.h"
 
+#include "measure/CompositeReference.h"
 #include "measure/Inputs.h"
 
 #include <algorithm>
@@ -17,21 +18,26 @@ static bool canFail(const Tensor &expected) {
   return 8 * telling >= count;
 }
 
-Problem Problem::generated(const Workload &workload) {
+static Reference referenceOf(const Workload &workload, const Tensors &inputs, const bundle::Program &program, bool exactSums) {
+  return workload.isComposite() ? compositeReference(workload, inputs, program, exactSums)
+                                : computeReference(workload, inputs, exactSums);
+}
+
+Problem Problem::generated(const Workload &workload, const bundle::Program &program) {
   // Some post-ops give zero for any data, so the search must end.
   constexpr uint64_t lastSeed = 32;
   for (uint64_t seed = 1;; ++seed) {
     Tensors inputs = checkInputs(workload, seed);
     Reference reference =
-        computeReference(workload, inputs, /*exactSums=*/bytesOf(workload.acc) >= 4);
+        referenceOf(workload, inputs, program, /*exactSums=*/bytesOf(workload.acc) >= 4);
     if (canFail(reference.expected) || seed == lastSeed || workload.output().elements() > 1024)
       return {workload, std::move(inputs), std::move(reference)};
   }
 }
 
-Problem Problem::loaded(const Workload &workload, const fs::path &folder) {
+Problem Problem::loaded(const Workload &workload, const fs::path &folder, const bundle::Program &program) {
   Tensors inputs = loadInputs(workload, folder);
-  Reference reference = computeReference(workload, inputs, /*exactSums=*/false);
+  Reference reference = referenceOf(workload, inputs, program, /*exactSums=*/false);
   return {workload, std::move(inputs), std::move(reference)};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bundle/Bundle.h"
 #include "measure/Reference.h"
 
 namespace lh {
@@ -7,8 +8,9 @@ namespace lh {
 /// Inputs, and what they must give.
 struct Problem {
   /// With made-up inputs for which a wrong kernel cannot pass.
-  static Problem generated(const Workload &workload);
-  static Problem loaded(const Workload &workload, const fs::path &folder);
+  /// Of `program`, only the reference of a user's own MLIR is used.
+  static Problem generated(const Workload &workload, const bundle::Program &program = {});
+  static Problem loaded(const Workload &workload, const fs::path &folder, const bundle::Program &program = {});
 
   Workload workload;
   Tensors inputs;

@@ -3,8 +3,10 @@
 #include "measure/Npy.h"
 #include "support/Numbers.h"
 #include "support/Parallel.h"
+#include "workload/Products.h"
 
 #include <cmath>
+#include <set>
 
 namespace lh {
 
@@ -28,19 +30,32 @@ static double nonzeroUpTo(Random &random, int most) {
   return value + (value >= 0);
 }
 
+/// For each factor of a product, the halvings that bring its sums near 1.
+static std::map<std::string, int> halvingsOfFactors(const Workload &workload) {
+  constexpr double spreadOfDraw = 2.16; // from 1 to 3, with either sign
+  std::map<std::string, int> halvings;
+  std::set<std::string> computed;
+  for (const auto &[product, buffers] : productsOf(workload)) {
+    // An earlier product's result is near 1 already.
+    int drawn = 2 - computed.count(buffers[0]) - computed.count(buffers[1]);
+    int total = static_cast<int>(std::round(std::log2(std::pow(spreadOfDraw, drawn) * std::sqrt(product.k))));
+    for (int side : {0, 1})
+      halvings.emplace(buffers[side], drawn == 2 ? (total + side) / 2 : total);
+    computed.insert(buffers.back());
+  }
+  return halvings;
+}
+
 Tensors checkInputs(const Workload &workload, uint64_t seed) {
-  constexpr double spreadOfProduct = 14.0 / 3; // of two draws from 1 to 3
-  int halvings = static_cast<int>(std::round(std::log2(spreadOfProduct * std::sqrt(workload.k))));
+  std::map<std::string, int> halvings = halvingsOfFactors(workload);
   Random seeds(seed);
   Tensors tensors;
   for (const TensorSpec &spec : workload.inputs()) {
-    bool factor = tensors.size() < 2;
+    bool factor = halvings.contains(spec.name);
     int most = !factor ? 7 : isInteger(spec.type) ? 127 : 3;
-    int share = std::min<int>((halvings + tensors.size()) / 2,
-                              bytesOf(spec.type) == 1 ? 6 : 14); // stays normal
-    double unit = isInteger(spec.type) ? 1 : std::ldexp(1.0, factor ? -share : -2);
-    tensors.push_back(
-        generate(spec, seeds, [&](Random &random) { return nonzeroUpTo(random, most) * unit; }));
+    int share = factor ? std::min(halvings[spec.name], bytesOf(spec.type) == 1 ? 6 : 14) : 2; // stays normal
+    double unit = isInteger(spec.type) ? 1 : std::ldexp(1.0, -share);
+    tensors.push_back(generate(spec, seeds, [&](Random &random) { return nonzeroUpTo(random, most) * unit; }));
   }
   return tensors;
 }

@@ -15,6 +15,13 @@ double gflopsAt(const Workload &workload, double timeMs) {
 
 static Json textOrNull(const std::string &text) { return text.empty() ? Json() : Json(text); }
 
+static Json peakShareOf(const Record &record) {
+  const Json &peak = member(record.timing, "peak_gflops");
+  return record.timeMs && peak.is_number()
+             ? Json(gflopsAt(record.point.workload, *record.timeMs) / peak.get<double>())
+             : Json();
+}
+
 Json toJson(const Record &record) {
   Json json = toJson(record.point);
   json.update(
@@ -26,6 +33,7 @@ Json toJson(const Record &record) {
        {"check", record.check},
        {"time_ms", orNull(record.timeMs)},
        {"gflops", record.timeMs ? Json(gflopsAt(record.point.workload, *record.timeMs)) : Json()},
+       {"peak_share", peakShareOf(record)},
        {"timing", record.timing},
        {"suspect", textOrNull(record.suspect)},
        {"kernel", record.kernel},
@@ -66,7 +74,7 @@ std::string pointLabel(const bundle::Description &point) {
   for (const auto &[name, value] : point.params.items())
     if (point.shown.empty() || std::ranges::count(point.shown, name))
       text += cat(' ', replaceAll(name, "_", "-"), '=', plainText(value));
-  return text;
+  return point.variant.empty() ? text : cat(text, " variant=", point.variant);
 }
 
 std::string pointLine(const Record &record) {

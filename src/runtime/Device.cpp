@@ -1,5 +1,6 @@
 #include "runtime/Device.h"
 
+#include "runtime/cpu/CpuDevice.h"
 #include "runtime/cuda/CudaDevice.h"
 #include "runtime/xe/Discovery.h"
 
@@ -67,6 +68,11 @@ std::unique_ptr<Device> openDevice(const std::string &target, const DeviceChoice
     return xe::open(choice);
   if (target == "cuda")
     return cuda::open(choice);
+  if (target == "cpu") {
+    if (choice.kind != DeviceChoice::Kind::Auto && choice.kind != DeviceChoice::Kind::Cpu)
+      throw Error(ExitCode::BadInput, "CPU kernels run on this machine's CPU; say '--device cpu', or name the schedule of a GPU");
+    return cpu::open();
+  }
   unknownTarget(target);
 }
 

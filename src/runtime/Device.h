@@ -49,7 +49,7 @@ struct NoSuchHardware : Error {
 class Memory {
 public:
   virtual ~Memory() = default;
-  /// A multiple of 256.
+  /// A multiple of 256, if the size is.
   virtual uint64_t address() const = 0;
   virtual void upload(uint64_t offset, std::span<const std::byte> bytes) = 0;
   virtual void download(uint64_t offset, std::span<std::byte> bytes) = 0;
@@ -85,7 +85,10 @@ public:
   virtual std::unique_ptr<Memory> allocate(uint64_t bytes) = 0;
   virtual std::unique_ptr<Executable> load(const bundle::Program &program) = 0;
 
-  /// Opens a library, and returns its version. Throws `Error` if it is missing.
+  /// What that many threads can reach, where a device measures it.
+  virtual std::optional<double> peakGflops(DType, int64_t) { return std::nullopt; }
+
+  /// Opens a library that runs in this process, and returns its version. Throws `Error` if it is missing.
   virtual std::string openBaseline(const std::string &name);
   /// Of a library that is open.
   virtual Baseline baseline(const std::string &name, const Workload &workload);

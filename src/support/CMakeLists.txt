@@ -1,4 +1,4 @@
 lh_library(support
-  SOURCES Files.cpp Json.cpp Parallel.cpp Sha256.cpp Text.cpp
+  SOURCES Files.cpp Formula.cpp Host.cpp Json.cpp Parallel.cpp Sha256.cpp Text.cpp
   USES nlohmann_json::nlohmann_json Threads::Threads)
 target_compile_definitions(lh_support PUBLIC LH_VERSION="${PROJECT_VERSION}")

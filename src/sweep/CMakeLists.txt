@@ -1,3 +1,3 @@
 lh_library(sweep
-  SOURCES Completion.cpp Journal.cpp Plan.cpp Ranking.cpp Search.cpp Slurm.cpp Space.cpp Sweep.cpp
+  SOURCES Builder.cpp Completion.cpp Journal.cpp Parts.cpp Plan.cpp Ranking.cpp Search.cpp Slurm.cpp Space.cpp Sweep.cpp
   USES lh_config lh_report lh_worker)

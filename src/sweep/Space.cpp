@@ -274,36 +274,65 @@ double Space::estimateMs(const Indices &point, uint64_t &effort) {
 static void select(const Axis &axis, const Env &env, const Schedule &schedule,
                    std::vector<std::string> &flags) {
   for (int index : axis.slots()) {
-    if (index == slot::Batched)
-      continue;
     Json value = index == slot::Batch && !env[slot::Batched] ? Json() : env[index];
-    flags.insert(flags.end(),
-                 {"--set", cat(index < slot::FirstParam ? "workload." : "params.",
-                               schedule.scope.nameOf(index), '=', compactJson(value))});
+    if (index == slot::Source)
+      value = member(env[index], "file");
+    if (index == slot::Batched || (index >= slot::BoundOfM && index < slot::FirstParam))
+      continue;
+    flags.insert(flags.end(), {"--set", cat(index < slot::FirstParam
+                                                ? "workload." + keyOfSlot(index)
+                                                : "params." + schedule.scope.nameOf(index),
+                                            '=', compactJson(value))});
   }
+}
+
+static bool isSinglePart(const Workload &workload) {
+  return workload.dynamic.empty() && !workload.isComposite();
+}
+
+/// Of the parameters that are not open.
+Patch Space::slotsOf(const Json &params) const {
+  Patch patch;
+  for (const Parameter &parameter : grid.schedule->parameters)
+    if (!std::ranges::count(open, &parameter) && params.contains(parameter.name))
+      patch[parameter.slot] = params[parameter.name];
+  return patch;
 }
 
 Point Space::resolve(const Indices &point) {
   const Schedule &schedule = *grid.schedule;
   Point result{{idOf(point), owner.name, schedule.name, workloadOf(env)}, &schedule};
   bundle::Description &description = result.description;
+  requireConsistent(env, grid.place);
   Json named = namedParameters();
-  defaults->choose(env, model.estimator);
+  if (isSinglePart(description.workload)) {
+    defaults->choose(env, model.estimator);
+    result.parts = singlePart(schedule, env, model.estimator);
+  } else {
+    result.parts =
+        planParts(schedule, description.workload, slotsOf(named), model.arch, model.estimator);
+  }
+  const Parts &parts = result.parts;
+
   if (owner.grids.size() > 1) {
     description.shown.emplace_back("schedule");
     result.selection = {"--set", "schedule=" + compactJson(schedule.name)};
   }
+  description.params = parts.params.empty() ? named : Json::object();
   for (const Parameter &parameter : schedule.parameters) {
-    description.params[parameter.name] = env[parameter.slot];
+    if (!parts.params.empty())
+      description.params[parameter.name] = parts.params.at(parameter.slot);
     if (parameter.shown || named.contains(parameter.name))
       description.shown.push_back(parameter.name);
   }
-  if (Estimate estimate = model.estimator ? model.estimator(env) : Estimate{NAN, ""};
-      std::isfinite(estimate.timeMs))
-    description.estimate = {
-        {"time_ms", estimate.timeMs}, {"arch", model.arch["name"]}, {"bound", estimate.bound}};
+  if (parts.obstacle.empty())
+    description.variant = parts.all[parts.root].variant;
+  if (parts.estimate && std::isfinite(parts.estimate->timeMs))
+    description.estimate = {{"time_ms", parts.estimate->timeMs},
+                            {"arch", model.arch["name"]},
+                            {"bound", parts.estimate->bound}};
   description.peak = model.peak(description.workload);
-  result.stages = schedule.stagesFor(env);
+
   if (!owner.name.empty())
     result.selection.push_back("--case=" + owner.name);
   for (const Axis &axis : grid.axes)
@@ -313,14 +342,13 @@ Point Space::resolve(const Indices &point) {
 
 Point Space::restore(const bundle::Description &description) {
   const Schedule &schedule = *grid.schedule;
-  Env own(schedule.scope.slotCount());
-  Patch workload = patchOf(description.workload);
-  own.borrow(grid.fixed);
-  own.borrow(workload);
-  own.borrow(slot::Arch, model.arch);
-  for (const Parameter &parameter : schedule.parameters)
-    own.borrow(parameter.slot, member(description.params, parameter.name));
-  return {description, &schedule, schedule.stagesFor(own)};
+  Patch named = slotsOf(description.params);
+  // A record from an earlier release may lack a parameter, which then takes its default.
+  for (const Parameter *parameter : open)
+    if (isSinglePart(description.workload) && description.params.contains(parameter->name))
+      named[parameter->slot] = description.params[parameter->name];
+  return {description, &schedule,
+          planParts(schedule, description.workload, named, model.arch, model.estimator)};
 }
 
 } // namespace lh

@@ -3,6 +3,7 @@
 #include "config/Config.h"
 #include "report/Results.h"
 #include "sweep/Completion.h"
+#include "sweep/Parts.h"
 
 #include <unordered_map>
 
@@ -22,7 +23,7 @@ struct Model {
 struct Point {
   bundle::Description description;
   const Schedule *schedule;
-  std::vector<Stage> stages;
+  Parts parts;
   /// The flags that, added to the run's own, leave only this point.
   std::vector<std::string> selection;
 };
@@ -89,6 +90,7 @@ private:
   Tally tally(size_t depth);
   void walkFrom(size_t depth, uint64_t &rank, uint64_t &wanted, const Visitor &visit);
   Json namedParameters() const;
+  Patch slotsOf(const Json &params) const;
 
   Env env;
   Indices indices;

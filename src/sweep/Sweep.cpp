@@ -2,34 +2,10 @@
 
 #include "report/Winners.h"
 #include "worker/Interrupt.h"
-#include "worker/Pool.h"
 
 #include <algorithm>
 
 namespace lh {
-
-std::vector<std::variant<bundle::Program, Record>>
-compileAll(std::span<const Point> points, const Compile &compile, int jobs, double timeoutSeconds) {
-  std::vector<Reply> replies =
-      runInWorkers(points.size(), jobs, timeoutSeconds, [&](size_t index) -> Json {
-        auto outcome = compile(points[index]);
-        const auto *program = std::get_if<bundle::Program>(&outcome);
-        return program ? toMessage(*program) : Json(std::get<std::string>(outcome));
-      });
-  std::vector<std::variant<bundle::Program, Record>> outcomes;
-  for (const Reply &reply : replies) {
-    const bundle::Description &point = points[outcomes.size()].description;
-    if (reply.kind != Reply::Kind::Answered)
-      outcomes.emplace_back(
-          Record{point, reply.kind == Reply::Kind::TimedOut ? Status::Timeout : Status::Crashed,
-                 "the compiler " + reply.failure});
-    else if (reply.message.is_string())
-      outcomes.emplace_back(Record{point, Status::CompileError, reply.message});
-    else
-      outcomes.emplace_back(bundle::programFromMessage(reply.message));
-  }
-  return outcomes;
-}
 
 void forEachChosen(Plan &plan, Shard shard, const std::function<void(const Choice &)> &take) {
   uint64_t number = 0;
@@ -44,17 +20,11 @@ void forEachChosen(Plan &plan, Shard shard, const std::function<void(const Choic
 
 /// With the journal's context, all that could change the result.
 static std::string keyOf(const Point &point) {
-  Json stages = Json::array();
-  for (const Stage &stage : point.stages) {
-    stages.push_back({stage.name, stage.translate});
-    for (const Step &step : stage.steps)
-      stages.push_back({step.kind, step.text, step.within});
-  }
-  return hashJson({point.description.id, point.description.params, stages});
+  return hashJson({point.description.id, point.description.params, programKeyOf(point)});
 }
 
 Sweep::Sweep(Plan &plan, SweepOptions options, Results &results)
-    : plan(plan), options(std::move(options)), results(results) {}
+    : plan(plan), options(std::move(options)), results(results), builder(this->options.compile, this->options.jobs, plan.config.measure.timeoutSeconds) {}
 
 void Sweep::runAll() {
   uint64_t total = 0;
@@ -118,7 +88,7 @@ void Sweep::flush() {
   size_t next = 0;
   finishRecalled(next);
   for (auto &outcome :
-       compileAll(unknown, options.compile, options.jobs, plan.config.measure.timeoutSeconds)) {
+       builder.build(unknown)) {
     const Point &point = batch[next++];
     if (auto *program = std::get_if<bundle::Program>(&outcome)) {
       bundle::Point compiled{point.description, std::move(*program)};
@@ -154,8 +124,7 @@ void Sweep::confirmWinners() {
     for (const Record *record : finalists)
       points.push_back(plan.restore(record->point));
     std::vector<bundle::Point> compiled;
-    for (size_t i = 0; auto &outcome : compileAll(points, options.compile, options.jobs,
-                                                  plan.config.measure.timeoutSeconds)) {
+    for (size_t i = 0; auto &outcome : builder.build(points)) {
       if (auto *program = std::get_if<bundle::Program>(&outcome))
         compiled.push_back({points[i].description, std::move(*program)});
       ++i;

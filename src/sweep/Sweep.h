@@ -1,20 +1,12 @@
 #pragma once
 
 #include "report/Progress.h"
+#include "sweep/Builder.h"
 #include "sweep/Journal.h"
 #include "sweep/Search.h"
 
 #include <span>
-#include <variant>
-
 namespace lh {
-
-/// Runs in a worker. Returns the program, or why the point does not compile.
-using Compile = std::function<std::variant<bundle::Program, std::string>(const Point &)>;
-
-/// Each point in a process of its own. A point that fails gives its record in place of a program.
-std::vector<std::variant<bundle::Program, Record>>
-compileAll(std::span<const Point> points, const Compile &compile, int jobs, double timeoutSeconds);
 
 /// Calls `take` for each point that a run would try, if it has no times to go by.
 void forEachChosen(Plan &plan, Shard shard, const std::function<void(const Choice &)> &take);
@@ -54,6 +46,7 @@ private:
   Plan &plan;
   SweepOptions options;
   Results &results;
+  Builder builder;
   std::vector<Point> queue;
   std::optional<Progress> progress;
   bool warnedOfJournal = false;

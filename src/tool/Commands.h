@@ -19,7 +19,9 @@ struct RunOptions {
   int jobs = 0;
   bool fresh = false;
   uint64_t slurmShards = 0;
-  std::vector<std::string> sbatchOptions;
+  std::vector<std::string> sbatchOptions, contestants;
+  /// For `pack`: the results whose winners to take.
+  std::string best;
 };
 
 struct DumpOptions {

@@ -11,8 +11,9 @@
 namespace lh {
 
 static std::string scheduleUpTo(const Point &point, const std::string &stage) {
-  auto last = std::ranges::find(point.stages, stage, &Stage::name);
-  return ScheduleText({point.stages.begin(), last == point.stages.end() ? last : last + 1}).text;
+  const std::vector<Stage> &stages = point.parts.all[point.parts.root].stages;
+  auto last = std::ranges::find(stages, stage, &Stage::name);
+  return ScheduleText({stages.begin(), last == stages.end() ? last : last + 1}).text;
 }
 
 static void dumpAll(const CompileJob &job, const Point &point, const fs::path &folder) {
@@ -37,6 +38,8 @@ ExitCode dumpCommand(const ConfigOptions &configOptions, const DumpOptions &opti
              join(config.firstSchedule().stageNames()));
   Setup setup(config, Json());
   Point point = setup.plan.find(options.point);
+  if (!point.parts.obstacle.empty())
+    badInput({config.path}, point.parts.obstacle);
   if (!options.stage.empty())
     requireStage(*point.schedule, options.stage, "--stage");
 
@@ -101,9 +104,8 @@ ExitCode packCommand(const ConfigOptions &configOptions, const RunOptions &optio
                         config.measure,      config.baselines,
                         setup.tool(),        config.json};
   Progress failures(0);
-  for (size_t i = 0; auto &outcome : compileAll(points, setup.compiler(options.fromStage),
-                                                options.jobs > 0 ? options.jobs : usableCores(),
-                                                config.measure.timeoutSeconds)) {
+  Builder builder(setup.compiler(options.fromStage), options.jobs > 0 ? options.jobs : usableCores(), config.measure.timeoutSeconds);
+  for (size_t i = 0; Builder::Outcome &outcome : builder.build(points)) {
     if (auto *program = std::get_if<bundle::Program>(&outcome))
       bundle.points.push_back({points[i].description, std::move(*program)});
     else

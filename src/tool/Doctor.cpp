@@ -1,5 +1,8 @@
 #include "compiler/Compiler.h"
+#include "compiler/cpu/SharedObject.h"
 #include "compiler/xe/Ocloc.h"
+#include "runtime/vendors/Vendor.h"
+#include "support/Host.h"
 #include "runtime/xe/XeHardware.h"
 #include "tool/Commands.h"
 
@@ -30,6 +33,16 @@ public:
     } catch (const Error &error) {
       missing(what, error.what());
       return false;
+    }
+  }
+
+  void baseline(const std::string &target, const std::string &name) {
+    try {
+      DeviceProcess process(target, "auto", {});
+      process.useBaselines({name});
+      found(name, process.info()["baselines"][name]);
+    } catch (const Error &error) {
+      missing(name, error.what());
     }
   }
 
@@ -78,16 +91,25 @@ bool examineXe() {
 bool examineCuda() {
   Findings findings;
   bool runs = findings.device("gpu", "cuda", "gpu");
-  try {
-    if (runs) {
-      DeviceProcess process("cuda", "gpu", {});
-      process.useBaselines({"cublaslt"});
-      findings.found("cublaslt", process.info()["baselines"]["cublaslt"]);
-    }
-  } catch (const Error &error) {
-    findings.missing("cublaslt", error.what());
-  }
+  if (runs)
+    findings.baseline("cuda", "cublaslt");
   findings.print("\nNVIDIA Hopper");
+  return runs;
+}
+
+bool examineCpu() {
+  Findings findings;
+  bool runs = findings.device("cpu", "cpu", "cpu");
+  if (!hostHas("avx2") || !hostHas("fma"))
+    runs = false, findings.missing("avx2", "the kernels need AVX2 with FMA");
+  if (fs::path linker = cpu::findLinker(); linker.empty())
+    runs = false, findings.missing("linker", "neither ld.lld nor ld was found; install lld");
+  else
+    findings.found("linker", linker);
+  for (const std::string &name : baselineNames())
+    if (vendors::runsApart(name, "cpu"))
+      findings.baseline("cpu", name);
+  findings.print("\nCPU");
   return runs;
 }
 
@@ -95,8 +117,8 @@ bool examineCuda() {
 
 ExitCode doctorCommand() {
   std::cout << "lh " LH_VERSION ", MLIR " << mlirVersion() << "\n\n";
-  bool xeRuns = examineXe(), cudaRuns = examineCuda();
-  return xeRuns || cudaRuns ? ExitCode::Ok : ExitCode::Missing;
+  bool xeRuns = examineXe(), cudaRuns = examineCuda(), cpuRuns = examineCpu();
+  return xeRuns || cudaRuns || cpuRuns ? ExitCode::Ok : ExitCode::Missing;
 }
 
 ExitCode devicesCommand(bool json) {
@@ -116,6 +138,7 @@ ExitCode devicesCommand(bool json) {
     for (const Json &gpu : listGpusApart("cuda"))
       devices.push_back(gpu);
   });
+  attempt([&] { devices.push_back(DeviceProcess("cpu", "cpu", {}).info()); });
   std::vector<std::vector<std::string>> rows = {
       {"device", "target", "name", "driver", "memory", "note"}};
   for (const Json &device : devices)

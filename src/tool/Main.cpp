@@ -103,6 +103,7 @@ private:
     command.add_option("--load-tensors", run.tensors.load, "A folder with NAME.npy for each input");
     command.add_option("--save-tensors", run.tensors.save,
                        "A folder for the checked run's inputs and out.npy");
+    command.add_option("--contestant", run.contestants, "Time this command beside each kernel")->allow_extra_args(false)->option_text("NAME=COMMAND")->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     command.add_flag("--fresh", run.fresh, "Measure again what the journal holds");
     command.add_option("--cache-dir", run.cacheDir,
                        "The journal's folder; by default ~/.cache/lh/journal");

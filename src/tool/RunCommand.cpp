@@ -35,6 +35,8 @@ static std::vector<std::string> commandOf(const Config &config, const ConfigOpti
                    {"--from-stage", options.fromStage[0], fs::absolute(options.fromStage[1])});
   if (!options.tensors.load.empty())
     command.insert(command.end(), {"--load-tensors", fs::absolute(options.tensors.load)});
+  for (const std::string &contestant : options.contestants)
+    command.push_back("--contestant=" + contestant);
   return command;
 }
 
@@ -66,7 +68,7 @@ ExitCode runCommand(const ConfigOptions &configOptions, const RunOptions &option
 
   DeviceProcess device(targetOf(config.firstSchedule()).name(), config.device.text,
                        config.device.place, config.measure, options.tensors);
-  device.useBaselines(config.baselines);
+  device.useBaselines(config.baselines, options.contestants);
   Setup setup(config, device.info());
   setup.plan.requireLegalPoint();
   if (!options.tensors.save.empty() && options.point.empty() && setup.plan.counts().legal() > 1)
@@ -84,7 +86,7 @@ ExitCode runCommand(const ConfigOptions &configOptions, const RunOptions &option
   // The journal's key knows nothing of the user's files.
   std::optional<Journal> journal;
   if (options.tensors.load.empty() && options.tensors.save.empty() && options.fromStage.empty() &&
-      options.finalists.empty())
+      options.finalists.empty() && options.contestants.empty())
     journal.emplace(options.cacheDir.empty() ? cacheFolder() / "journal"
                                              : fs::path(options.cacheDir),
                     journalContext(setup, results));

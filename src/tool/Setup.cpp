@@ -1,8 +1,10 @@
 #include "tool/Setup.h"
 
+#include "bundle/Linker.h"
 #include "config/Arch.h"
 #include "config/Shipped.h"
 #include "runtime/xe/XeHardware.h"
+#include "support/Parallel.h"
 
 #include <iostream>
 
@@ -84,7 +86,19 @@ static Json archOfMachine(const Target &target) {
   return best;
 }
 
+static Json namedArch(const Node &reference, const Target &target) {
+  Json arch = loadArch(reference, [&](const std::string &name) { return target.archNamed(name); });
+  if (member(arch, "target") != target.name())
+    reference.fail("this architecture is for target ", member(arch, "target"), ", and the schedule for '", target.name(), "'");
+  return arch;
+}
+
 static Json chooseArch(const Config &config, const Target &target, const Json &device) {
+  if (target.name() == "cpu") {
+    Json arch = namedArch(config.arch.value_or(scalarNode(target.defaultArch(), {"arch"})), target);
+    arch.emplace("cores", usableCores());
+    return arch;
+  }
   bool onHardware = !device.is_null() && device["simulated"] == false;
   Json present = onHardware    ? archOfCard(device["pci_id"])
                  : config.arch ? Json()
@@ -96,10 +110,7 @@ static Json chooseArch(const Config &config, const Target &target, const Json &d
                 << "; 'arch' can name a file with its own\n";
     return present.is_null() ? loadArch(scalarNode(target.defaultArch(), {"arch"})) : present;
   }
-  Json named = loadArch(*config.arch);
-  if (member(named, "target") != target.name())
-    config.arch->fail("this architecture is for target ", member(named, "target"),
-                      ", and the schedule for '", target.name(), "'");
+  Json named = namedArch(*config.arch, target);
   if (present.is_null() || hasPciId(named, device["pci_id"]))
     return named;
   std::cerr << "note: the device is a " << plainText(present["name"])
@@ -120,7 +131,7 @@ Setup::Setup(const Config &config, const Json &device)
       }) {}
 
 CompileJob Setup::jobFor(const Point &point, const std::vector<std::string> &fromStage) const {
-  CompileJob job{target, arch, point.description.workload, point.stages};
+  CompileJob job{target, arch, point.parts.all[point.parts.root]};
   if (!fromStage.empty()) {
     requireStage(*point.schedule, fromStage[0], "--from-stage");
     job.resumeStage = fromStage[0];
@@ -132,7 +143,14 @@ CompileJob Setup::jobFor(const Point &point, const std::vector<std::string> &fro
 Compile Setup::compiler(const std::vector<std::string> &fromStage) const {
   return [this, fromStage](const Point &point) -> std::variant<bundle::Program, std::string> {
     try {
-      return compile(jobFor(point, fromStage));
+      const Workload &workload = point.description.workload;
+      bundle::Linker linker(workload);
+      for (const Part &part : point.parts.all) {
+        bool isRoot = &part == &point.parts.all[point.parts.root];
+        linker.add(part.product, compile(isRoot ? jobFor(point, fromStage) : CompileJob{target, arch, part}), part.variant, part.when);
+      }
+      //REF
+      return linker.finish();
     } catch (const CompileError &error) {
       return error.what();
     }

@@ -16,6 +16,8 @@ bool Channel::send(const Json &message) {
   Json::to_cbor(message, frame);
   uint64_t size = frame.size() - sizeof size;
   std::memcpy(frame.data(), &size, sizeof size);
+  if (inLines)
+    frame = compactJson(message) + '\n';
   for (std::string_view rest = frame; !rest.empty();) {
     ssize_t sent = ::send(socket.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
     if (sent < 0 && errno != EINTR)
@@ -33,6 +35,15 @@ bool Channel::readSome() {
 }
 
 std::optional<Json> Channel::take() {
+  if (inLines) {
+    size_t end = received.find('\n');
+    if (end == std::string::npos)
+      return std::nullopt;
+    std::string line = received.substr(0, end);
+    received.erase(0, end + 1);
+    Json message = Json::parse(line, nullptr, /*allow_exceptions=*/false);
+    return message.is_discarded() ? Json(line) : message;
+  }
   uint64_t size;
   if (received.size() < sizeof size)
     return std::nullopt;

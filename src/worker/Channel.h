@@ -22,6 +22,9 @@ public:
   std::optional<Json> take();
 
   static constexpr int workerFd = 3;
+  /// For a program that is not ours: each value is a line of text. One that is no JSON comes as
+  /// a string.
+  bool inLines = false;
 
 private:
   Descriptor socket;

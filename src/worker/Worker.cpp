@@ -58,17 +58,34 @@ Worker::Worker(const std::function<int()> &body) : log(memfd_create("lh-worker",
   _exit(code);
 }
 
-Worker::Worker(const std::vector<std::string> &command)
+static int execute(const std::vector<std::string> &command) {
+  std::vector<char *> arguments;
+  arguments.reserve(command.size() + 1);
+  for (const std::string &word : command)
+    arguments.push_back(const_cast<char *>(word.c_str()));
+  arguments.push_back(nullptr);
+  execvp(arguments[0], arguments.data());
+  std::cerr << "cannot run " << command[0] << ": " << std::strerror(errno) << '\n';
+  return 127;
+}
+
+Worker::Worker(const std::vector<std::string> &command) : Worker([&] { return execute(command); }) {}
+
+Worker::Worker(const std::vector<std::string> &command, const fs::path &libraries)
     : Worker([&] {
-        std::vector<char *> arguments;
-        arguments.reserve(command.size() + 1);
-        for (const std::string &word : command)
-          arguments.push_back(const_cast<char *>(word.c_str()));
-        arguments.push_back(nullptr);
-        execvp(arguments[0], arguments.data());
-        std::cerr << "cannot run " << command[0] << ": " << std::strerror(errno) << '\n';
-        return 127;
-      }) {}
+        dup2(Channel::workerFd, STDIN_FILENO);
+        dup2(Channel::workerFd, STDOUT_FILENO);
+        if (std::string others = environment("LD_LIBRARY_PATH"); !libraries.empty())
+          setenv("LD_LIBRARY_PATH", cat(libraries.string(), others.empty() ? "" : ":", others).c_str(), 1);
+        return execute(command);
+      }) {
+  channel.inLines = true;
+}
+
+void Worker::freeze(bool frozen) const {
+  if (pid > 0)
+    kill(-pid, frozen ? SIGSTOP : SIGCONT);
+}
 
 Worker::~Worker() { stop(); }
 

@@ -22,6 +22,9 @@ public:
   /// Runs `body` in a copy of this process, which must have a single thread.
   explicit Worker(const std::function<int()> &body);
   explicit Worker(const std::vector<std::string> &command);
+  /// Talks in lines of JSON, over the command's standard input and output. `libraries`, if given,
+  /// is searched first for shared libraries.
+  Worker(const std::vector<std::string> &command, const fs::path &libraries);
   Worker(const Worker &) = delete;
   ~Worker();
 
@@ -30,6 +33,9 @@ public:
   Reply ask(const Json &request, double seconds);
   /// Waits until one of the workers answers, ends or runs out of time.
   static std::pair<size_t, Reply> awaitAny(std::span<Worker *const> workers);
+
+  /// Stops it and its children from running at all, or lets them go on.
+  void freeze(bool frozen) const;
 
   /// What it has printed since the last request.
   std::string output() const { return log.readFrom(logStart); }

@@ -1,5 +1,8 @@
 #include "workload/Workload.h"
 
+#include "support/Files.h"
+#include "workload/Products.h"
+
 #include <algorithm>
 
 namespace lh {
@@ -44,6 +47,20 @@ int64_t TensorSpec::elements() const {
 
 int64_t TensorSpec::bytes() const { return cappedProduct(elements(), bytesOf(type)); }
 
+const std::vector<std::string> &sizeNames() {
+  static const std::vector<std::string> names = {"m", "n", "k", "batch"};
+  return names;
+}
+
+bool Workload::isDynamic(std::string_view size) const { return std::ranges::count(dynamic, size); }
+
+void Workload::setSize(std::string_view size, int64_t value) {
+  if (size == "batch")
+    batch = value;
+  else
+    (size == "m" ? m : size == "n" ? n : k) = value;
+}
+
 static TensorSpec matrix(const Workload &workload, std::string name, DType type, int64_t rows,
                          int64_t columns, bool transposed = false) {
   std::vector<int64_t> shape = {transposed ? columns : rows, transposed ? rows : columns};
@@ -53,6 +70,8 @@ static TensorSpec matrix(const Workload &workload, std::string name, DType type,
 }
 
 std::vector<TensorSpec> Workload::inputs() const {
+  if (isComposite())
+    return inputsOfComposite(*this);
   std::vector<TensorSpec> specs = {matrix(*this, "a", a, m, k, transposeA),
                                    matrix(*this, "b", b, k, n, transposeB)};
   if (accumulate)
@@ -61,12 +80,26 @@ std::vector<TensorSpec> Workload::inputs() const {
     if (op.hasInput() && !std::ranges::count(specs, op.name(), &TensorSpec::name))
       specs.push_back(op.kind == PostOp::Kind::Bias ? TensorSpec{op.name(), out, {n}}
                                                     : matrix(*this, op.name(), out, m, n));
+  for (const Json &input : member(epilogue, "inputs")) {
+    DType type = dtypeFromJson(input.at("dtype"));
+    specs.push_back(input.at("row") ? TensorSpec{input.at("name"), type, {n}}
+                                    : matrix(*this, input.at("name"), type, m, n));
+  }
   return specs;
 }
 
-TensorSpec Workload::output() const { return matrix(*this, "out", out, m, n); }
+TensorSpec Workload::output() const {
+  return isComposite() ? outputOfComposite(*this) : matrix(*this, "out", out, m, n);
+}
 
-double Workload::flops() const { return 2.0 * batches() * m * n * k; }
+double Workload::flops() const {
+  if (!isComposite())
+    return 2.0 * batches() * m * n * k;
+  double total = 0;
+  for (const Product &product : productsOf(*this))
+    total += product.workload.flops();
+  return total;
+}
 
 double Workload::bytes() const {
   double total = output().bytes();
@@ -91,6 +124,12 @@ std::string Workload::label() const {
     text += " accumulate=true";
   if (!postOps.empty())
     text += " post-ops=" + plainText(toJson(*this)["post_ops"]);
+  if (!dynamic.empty())
+    text += " dynamic=" + join(dynamic, ",");
+  if (!layers.empty())
+    text += " layers=" + join(layers, ",");
+  if (!source.is_null())
+    text += " mlir=" + fs::path(plainText(source.at("file"))).filename().string();
   return text;
 }
 
@@ -98,7 +137,7 @@ Json toJson(const Workload &workload) {
   Json postOps = Json::array();
   for (const PostOp &op : workload.postOps)
     postOps.push_back(toJson(op));
-  return {{"sizes", {workload.m, workload.n, workload.k}},
+  Json json = {{"sizes", {workload.m, workload.n, workload.k}},
           {"batch", orNull(workload.batch)},
           {"dtypes",
            {{"a", nameOf(workload.a)},
@@ -109,6 +148,15 @@ Json toJson(const Workload &workload) {
           {"transpose_b", workload.transposeB},
           {"accumulate", workload.accumulate},
           {"post_ops", postOps}};
+  if (!workload.dynamic.empty())
+    json["dynamic"] = workload.dynamic;
+  if (!workload.layers.empty())
+    json["layers"] = workload.layers;
+  if (!workload.source.is_null())
+    json["mlir"] = workload.source;
+  if (!workload.epilogue.is_null())
+    json["epilogue"] = workload.epilogue;
+  return json;
 }
 
 DType dtypeFromJson(const Json &json) {
@@ -137,6 +185,18 @@ Workload workloadFromJson(const Json &json) {
   workload.accumulate = json.value("accumulate", false);
   for (const Json &op : member(json, "post_ops"))
     workload.postOps.push_back(postOpFromJson(op));
+  for (const std::string &size : sizeNames())
+    if (const Json &names = member(json, "dynamic"); std::count(names.begin(), names.end(), size))
+      workload.dynamic.push_back(size);
+  workload.layers = json.value("layers", std::vector<int64_t>());
+  if (workload.layers.size() == 1 || std::ranges::any_of(workload.layers, [](int64_t width) { return width < 1; }))
+    throw std::invalid_argument("'layers' must be two or more widths of at least 1");
+  workload.source = member(json, "mlir");
+  workload.epilogue = member(json, "epilogue");
+  // What is amiss in these two shows now, while the file is known.
+  workload.bytes();
+  workload.flops();
+  workload.label();
   return workload;
 }
 
@@ -146,6 +206,8 @@ Json identityOf(const Workload &workload) {
   for (const auto &[key, value] : defaults.items())
     if (key != "sizes" && key != "dtypes" && identity[key] == value)
       identity.erase(key);
+  if (!workload.source.is_null())
+    identity["mlir"] = workload.source.at("named");
   return identity;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/Formula.h"
 #include "support/Json.h"
 #include "workload/DType.h"
 
@@ -35,6 +36,11 @@ struct TensorSpec {
   bool operator==(const TensorSpec &) const = default;
 };
 
+/// m, n, k and batch.
+const std::vector<std::string> &sizeNames();
+/// The most that a dynamic size may be: kernels are compiled on that promise.
+constexpr int64_t maxDynamicSize = 1 << 22;
+
 /// out = postOps(a x b [+ c]), summed in `acc` and rounded once, to `out`.
 struct Workload {
   int64_t m = 1, n = 1, k = 1;
@@ -42,12 +48,27 @@ struct Workload {
   DType a = DType::F16, b = DType::F16, acc = DType::F32, out = DType::F32;
   bool transposeA = false, transposeB = false, accumulate = false;
   std::vector<PostOp> postOps;
+  /// The sizes that the compiler is not told, in the order of `sizeNames`.
+  std::vector<std::string> dynamic;
+  /// Of an MLP: the widths, from the input's. `n` and `k` are then those of its largest layer.
+  std::vector<int64_t> layers;
+  /// Null, or the user's own MLIR, as workload/Products.h describes it. The fields above are then
+  /// those of its root op.
+  Json source;
+  /// Null, or in one product of such a file what takes the place of `postOps`.
+  Json epilogue;
+
+  bool isDynamic(std::string_view size) const;
+  /// Whether `productsOf` gives anything but this workload itself.
+  bool isComposite() const { return !layers.empty() || !source.is_null(); }
+  Sizes sizes() const { return {{"m", m}, {"n", n}, {"k", k}, {"batch", batches()}}; }
+  void setSize(std::string_view size, int64_t value);
 
   int64_t batches() const { return batch.value_or(1); }
   /// a, b, then c and the post-ops' inputs in order of first use: the payload's arguments.
   std::vector<TensorSpec> inputs() const;
   TensorSpec output() const;
-  /// Of the product alone, as libraries count.
+  /// Of the products alone, as libraries count.
   double flops() const;
   /// Every input read once and the output written once.
   double bytes() const;

@@ -96,9 +96,9 @@ stages:
   - {name: prefetch, passes: ["p{order=${order}}"]})");
   Point point = load("schedule: mine/s.yaml\nworkload: {sizes: 8x8x8}").find("");
   CHECK(point.description.params["k_tile"] == 48);
-  CHECK(point.stages[2].name == "mine");
-  CHECK(point.stages[2].steps.size() == 1);
-  CHECK(std::ranges::find(point.stages, "prefetch", &Stage::name)->steps.at(0).text ==
+  CHECK(point.parts.all[0].stages[2].name == "mine");
+  CHECK(point.parts.all[0].stages[2].steps.size() == 1);
+  CHECK(std::ranges::find(point.parts.all[0].stages, "prefetch", &Stage::name)->steps.at(0).text ==
         "p{order=row-major}");
   CHECK(!std::ranges::count(point.schedule->rules, "spill-space", &Rule::name));
   CHECK_FAILS(load("schedule: mine/s.yaml").find(""), "k is 4096");

@@ -89,8 +89,8 @@ std::string outcomeOf(const std::function<void(Host &)> &commands) {
     Point point =
         fixture.load("workload: {sizes: 16x16x32}\nparams: {wg_tile: 16x16, sg_tile: 16x16}")
             .find("");
-    point.stages.pop_back();
-    return compile({targetOf(*point.schedule), {}, point.description.workload, point.stages});
+    point.parts.all[0].stages.pop_back();
+    return compile({targetOf(*point.schedule), {}, point.parts.all[0]});
   }();
   return runInWorkers(1, 1, 60,
                       [&](size_t) {

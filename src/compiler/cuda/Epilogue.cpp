@@ -127,7 +127,7 @@ private:
     return getElementTypeOrSelf(type).getIntOrFloatBitWidth() / (isa<VectorType>(type) ? 4 : 8);
   }
   bool holdsPairs(Operation *transfer) {
-    return cast<MemRefType>(positions[transfer].whole.getType()).getShape().back() % 2 == 0;
+    return extentOf(positions[transfer].whole, -1).multipleOf % 2 == 0;
   }
   Int ownWarp() {
     return emit.read<NVVM::ThreadIdXOp>() / warpThreads -
@@ -152,11 +152,8 @@ private:
       std::swap(within[0], within[1]);
 
     Address address{values.lookup(position.whole), intConstant(b, 1, 1)};
-    SmallVector<int64_t> strides = type.getStridesAndOffset().first;
-    auto advance = [&](Value index, size_t dimension) {
-      Value offset = b.createOrFold<arith::MulIOp>(
-          b.createOrFold<arith::ExtUIOp>(b.getI64Type(), index),
-          intConstant(b, strides[dimension] * type.getElementTypeBitWidth() / 8, 64));
+    auto advance = [&](Value index, int64_t dimension) {
+      Value offset = emit.number(index).as(b.getI64Type()) * strideOf(position.whole, dimension - type.getRank());
       address.pointer = LLVM::GEPOp::create(b, address.pointer.getType(), b.getI8Type(),
                                             address.pointer, ValueRange{offset});
     };
@@ -166,13 +163,13 @@ private:
       if (back >= tile.size()) {
         advance(index, dimension);
       } else if (auto [own, constant] = within[back];
-                 type.getDimSize(dimension) % (tile.end()[-1 - back] * (back ? cluster : 1)) == 0) {
+                 extentOf(position.whole, dimension).multipleOf % (tile.end()[-1 - back] * (back ? cluster : 1)) == 0) {
         // With no edge in any tile, the constant part can be the instruction's own offset.
         advance(index + own, dimension);
         advance(emit.number(constant), dimension);
       } else {
         index = index + own + constant;
-        Value inside = index.below(type.getDimSize(dimension));
+        Value inside = index.below(sizeOf(position.whole, -1 - int64_t(back)));
         address.inside = b.createOrFold<arith::AndIOp>(address.inside, inside);
         advance(b.createOrFold<arith::SelectOp>(inside, index.value, emit.number(0).value),
                 dimension);
@@ -192,7 +189,7 @@ private:
       for (int64_t element = 0; element < (holdsPairs(write) ? 1 : 2); ++element) {
         Address address = addressOf(write, index, element);
         Value value = holdsPairs(write) ? piece : vector::ExtractOp::create(b, piece, element);
-        emit.when(address.inside, [&] {
+        emitIf(b, address.inside, [&] {
           LLVM::StoreOp::create(b, value, address.pointer, bytesOf(value.getType()));
         });
       }
@@ -218,7 +215,7 @@ private:
       NVVM::FenceProxyOp::create(b, NVVM::ProxyKind::async_shared,
                                  b.getAttr<NVVM::SharedSpaceAttr>(NVVM::SharedSpace::shared_cta));
       syncWarp();
-      emit.when(emit.lane().below(1), [&] {
+      emitIf(b, emit.lane().below(1), [&] {
         SmallVector<Value> coordinates;
         for (Value index : llvm::reverse(positions[write].indices))
           coordinates.push_back(emit.number(values.lookup(index)));

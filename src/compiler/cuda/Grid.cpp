@@ -17,13 +17,15 @@ struct ShiftEdges : SimplePass<ShiftEdges> {
         continue;
       auto b = ImplicitLocOpBuilder::atBlockBegin(loop.getLoc(), loop.getBody());
       for (int64_t side : {loop.getRank() - 2, loop.getRank() - 1}) {
-        int64_t end = loop.getStaticUpperBound()[side], tile = loop.getStaticStep()[side];
+        OpFoldResult end = loop.getMixedUpperBound()[side];
+        Extent extent = extentOf(end);
+        int64_t tile = loop.getStaticStep()[side];
         // A box must start on 16 bytes of its row, which are at most 8 elements here.
-        bool aligned = end % 8 == 0 || (side == loop.getRank() - 2 && readsRowsOfA(loop));
-        if (tile < 1 || end < tile || !aligned)
+        bool aligned = extent.multipleOf % 8 == 0 || (side == loop.getRank() - 2 && readsRowsOfA(loop));
+        if (tile < 1 || extent.most < tile || !aligned)
           continue;
         auto shifted =
-            arith::MinUIOp::create(b, loop.getInductionVar(side), indexConstant(b, end - tile));
+            arith::MinUIOp::create(b, loop.getInductionVar(side), indexOf(b, end).max(tile) - tile);
         loop.getInductionVar(side).replaceAllUsesExcept(shifted, shifted);
       }
     }
@@ -75,14 +77,15 @@ struct PersistentGrid : SimplePass<PersistentGrid, NVVM::NVVMDialect, scf::SCFDi
     if (!hasProduct(kernel))
       return success();
     gpu::LaunchFuncOp launch = launchOf(kernel);
-    auto grid = launch ? getConstantIntValues(
-                             {launch.getGridSizeX(), launch.getGridSizeY(), launch.getGridSizeZ()})
-                       : std::nullopt;
-    if (!grid || cluster < 1 || blocks < cluster)
-      return kernel.emitError("expected a launch with a constant grid, and room for a cluster");
-    int64_t items = llvm::product_of(*grid), clusters = std::min<int64_t>(items, blocks / cluster);
+    if (!launch || cluster < 1 || blocks < cluster)
+      return kernel.emitError("expected a kernel that is launched, and room for a cluster");
+
     ImplicitLocOpBuilder b(launch.getLoc(), launch);
-    launch.getGridSizeXMutable().assign(indexConstant(b, clusters * cluster));
+    Emitter emit(b);
+    SmallVector<Int> grid = {emit.number(launch.getGridSizeX()), emit.number(launch.getGridSizeY()),
+                             emit.number(launch.getGridSizeZ())};
+    Int clusters = (grid[0] * grid[1].value * grid[2].value).min(blocks / cluster);
+    launch.getGridSizeXMutable().assign((clusters * cluster.getValue()).as(b.getIndexType()).value);
     launch.getGridSizeYMutable().assign(indexConstant(b, 1));
     launch.getGridSizeZMutable().assign(indexConstant(b, 1));
     if (cluster > 1)
@@ -92,19 +95,23 @@ struct PersistentGrid : SimplePass<PersistentGrid, NVVM::NVVMDialect, scf::SCFDi
     SmallVector<gpu::BlockIdOp> ids = collect<gpu::BlockIdOp>(kernel);
     Block &entry = kernel.front();
     b.setInsertionPointToStart(&entry);
-    Emitter emit(b);
+    for (Int *size : {&grid[0], &grid[1], &grid[2], &clusters})
+      *size = size->known() ? emit.number(*size->known()) : emit.number(addArgument(kernel, *size));
     Int first = emit.read<NVVM::BlockIdXOp>() / cluster.getValue();
-    auto loop = scf::ForOp::create(b, first, emit.number(items), emit.number(clusters));
+    auto loop = scf::ForOp::create(b, first, grid[0] * grid[1].value * grid[2].value, clusters);
     Block *body = loop.getBody();
     body->getOperations().splice(body->begin(), entry.getOperations(), ++loop->getIterator(),
                                  entry.getTerminator()->getIterator());
     for (gpu::BlockIdOp id : ids) {
       b.setInsertionPoint(id);
       auto axis = static_cast<size_t>(id.getDimension());
-      Int number = emit.number(loop.getInductionVar()) /
-                   llvm::product_of(ArrayRef(*grid).take_front(axis)) % (*grid)[axis];
-      id.replaceAllUsesWith(
-          arith::IndexCastUIOp::create(b, b.getIndexType(), number.value).getResult());
+      Int number = emit.number(loop.getInductionVar());
+      for (Int faster : ArrayRef(grid).take_front(axis))
+        number = number / faster.value;
+      // A division by what is not a constant takes long, and the slowest axis needs none.
+      if (llvm::any_of(ArrayRef(grid).drop_front(axis + 1), [](Int size) { return size.known() != 1; }))
+        number = number % grid[axis].value;
+      id.replaceAllUsesWith(grid[axis].known() == 1 ? indexConstant(b, 0) : number.as(b.getIndexType()).value);
       id.erase();
     }
     return success();

@@ -18,20 +18,6 @@ Value Emitter::shared(Value offset) const {
                              LLVM::AddressOfOp::create(b, type, sharedSymbol), ValueRange{offset});
 }
 
-void Emitter::when(Value condition, function_ref<void()> body) const {
-  auto branch = scf::IfOp::create(b, condition, /*withElseRegion=*/false);
-  b.setInsertionPoint(branch.thenYield());
-  body();
-  b.setInsertionPointAfter(branch);
-}
-
-gpu::LaunchFuncOp launchOf(gpu::GPUFuncOp kernel) {
-  for (gpu::LaunchFuncOp launch : collect<gpu::LaunchFuncOp>(kernel->getParentOp()->getParentOp()))
-    if (launch.getKernelName() == kernel.getName())
-      return launch;
-  return nullptr;
-}
-
 bool hasProduct(Operation *op) { return !collect<vector::ContractionOp>(op).empty(); }
 
 scf::ForOp kLoopOf(vector::ContractionOp product) {
@@ -79,7 +65,7 @@ FailureOr<Value> addTensorMap(gpu::GPUFuncOp kernel, Value matrix, int64_t rows)
   auto argument = dyn_cast<BlockArgument>(matrix);
   auto type = cast<MemRefType>(matrix.getType());
   int64_t bytes = type.getElementTypeBitWidth() / 8;
-  if (!argument || type.getShape().back() * bytes % pitchAlignment != 0)
+  if (!argument || extentOf(matrix, -1).multipleOf * bytes % pitchAlignment != 0)
     return emitError(matrix.getLoc())
            << "TMA needs an argument whose rows are a multiple of 16 bytes, not " << type;
   gpu::LaunchFuncOp launch = launchOf(kernel);
@@ -88,16 +74,12 @@ FailureOr<Value> addTensorMap(gpu::GPUFuncOp kernel, Value matrix, int64_t rows)
   auto map = UnrealizedConversionCastOp::create(b, pointer,
                                                 launch.getKernelOperand(argument.getArgNumber()));
   map->setAttr(tensorMapBoxAttribute, b.getDenseI64ArrayAttr({rows, rowBytes / bytes}));
-  launch.getKernelOperandsMutable().append(map.getResult(0));
 
   DictionaryAttr byValue =
       b.getDictionaryAttr({{LLVM::LLVMDialect::getByValAttrName(),
                             TypeAttr::get(LLVM::LLVMArrayType::get(b.getI8Type(), mapBytes))},
                            {LLVM::LLVMDialect::getAlignAttrName(), b.getI64IntegerAttr(64)}});
-  unsigned index = kernel.getNumArguments();
-  if (failed(kernel.insertArgument(index, pointer, byValue, kernel.getLoc())))
-    return failure();
-  return Value(kernel.getArgument(index));
+  return addArgument(kernel, map.getResult(0), byValue);
 }
 
 } // namespace lh::cuda

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/passes/Passes.h"
+#include "compiler/passes/Sizes.h"
 
 #include <mlir/Dialect/LLVMIR/NVVMDialect.h>
 
@@ -30,39 +31,9 @@ class Emitter {
 public:
   explicit Emitter(ImplicitLocOpBuilder &b) : b(b) {}
 
-  /// An unsigned 32-bit value, on which C++'s operators emit arithmetic.
-  struct Int {
-    ImplicitLocOpBuilder *b;
-    Value value;
-
-    operator Value() const { return value; }
-    template <typename Op>
-    Int with(Value other) const {
-      return {b, b->createOrFold<Op>(value, other)};
-    }
-    template <typename Op>
-    Int with(int64_t other) const {
-      return with<Op>(intConstant(*b, other));
-    }
-    Int operator+(auto other) const { return with<arith::AddIOp>(other); }
-    Int operator-(auto other) const { return with<arith::SubIOp>(other); }
-    Int operator*(auto other) const { return with<arith::MulIOp>(other); }
-    Int operator/(auto other) const { return with<arith::DivUIOp>(other); }
-    Int operator%(auto other) const { return with<arith::RemUIOp>(other); }
-    Int operator^(auto other) const { return with<arith::XOrIOp>(other); }
-    Value below(int64_t limit) const {
-      return b->createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ult, value,
-                                            intConstant(*b, limit));
-    }
-  };
-
   Int number(int64_t value) const { return {&b, intConstant(b, value)}; }
   /// From an index, or a 32-bit integer.
-  Int number(Value value) const {
-    return {&b, value.getType().isIndex()
-                    ? b.createOrFold<arith::IndexCastUIOp>(b.getI32Type(), value)
-                    : value};
-  }
+  Int number(Value value) const { return Int{&b, value}.as(b.getI32Type()); }
   template <typename Register>
   Int read() const {
     return number(Register::create(b, b.getI32Type()).getResult());
@@ -72,14 +43,11 @@ public:
   Int warp() const;
   /// The address of a byte of the block's shared memory.
   Value shared(Value offset) const;
-  void when(Value condition, function_ref<void()> body) const;
 
   ImplicitLocOpBuilder &b;
 };
 
-using Int = Emitter::Int;
 
-gpu::LaunchFuncOp launchOf(gpu::GPUFuncOp kernel);
 bool hasProduct(Operation *op);
 /// Null if K is a single step, which has no loop.
 scf::ForOp kLoopOf(vector::ContractionOp product);

@@ -38,7 +38,7 @@ public:
     auto roles = scf::IfOp::create(b, emit.warp().below(producerWarps), /*withElseRegion=*/true);
     b.setInsertionPoint(roles.thenYield());
     setRegisters(NVVM::SetMaxRegisterAction::decrease);
-    emit.when(isFirstThread(), [&] { produce(); });
+    emitIf(b, isFirstThread(), [&] { produce(); });
     b.setInsertionPoint(roles.elseYield());
     setRegisters(NVVM::SetMaxRegisterAction::increase);
     tiles->moveBefore(roles.elseYield());
@@ -55,12 +55,11 @@ private:
     steps = kLoopOf(product);
     tiles = dyn_cast<scf::ForOp>(steps ? steps->getParentOp() : product->getParentOp());
     auto result = cast<VectorType>(product.getType());
-    if (!tiles || tiles->getParentOp() != kernel || (steps && !steps.getStaticTripCount()) ||
+    if (!tiles || tiles->getParentOp() != kernel || (steps && !steps.getConstantStep()) ||
         result.getDimSize(0) % warpgroupRows != 0)
       return product.emitError(
-          "expected a tile of a multiple of 64 rows and a K loop of constant length, in the "
+          "expected a tile of a multiple of 64 rows and a K loop of constant step, in the "
           "loop that lh-cuda-persistent-grid makes");
-    stepCount = steps ? steps.getStaticTripCount()->getSExtValue() : 1;
     consumers = result.getDimSize(0) / warpgroupRows;
 
     for (unsigned i : {0, 1}) {
@@ -74,7 +73,7 @@ private:
         return product.emitError("a K step must be 128 bytes, and 8-bit operands must lie along K");
       // TMA is slow to fill with zeros. The stale rows that this leaves reach only rows that are
       // clipped.
-      int64_t side = result.getDimSize(i), extent = read.getShapedType().getShape().end()[-2];
+      int64_t side = result.getDimSize(i), extent = extentOf(read.getBase(), -2).most;
       Operand &operand =
           operands[i] = {read, alongK, side, i == 0 && alongK ? std::min(side, extent) : side,
                          i == 0 ? 1 : cluster};
@@ -111,7 +110,7 @@ private:
   }
 
   void initialize() {
-    emit.when(isFirstThread(), [&] {
+    emitIf(b, isFirstThread(), [&] {
       for (const Operand &operand : operands)
         NVVM::PrefetchOp::create(b, nullptr, nullptr, operand.map, nullptr, /*tensormap=*/true,
                                  false, false);
@@ -144,6 +143,13 @@ private:
            emit.number(loop.getStep());
   }
 
+  /// Inside the loop over tiles, where its bound may be computed.
+  Int stepCountOf(scf::ForOp loop) {
+    return loop ? (emit.number(loop.getUpperBound()) - emit.number(loop.getLowerBound()))
+                      .ceilDiv(loop.getConstantStep()->getSExtValue())
+                : emit.number(1);
+  }
+
   void load(const Operand &operand, ValueRange indices, Int stage) {
     Int share = operand.sharers > 1
                     ? emit.read<NVVM::ClusterId>() * (operand.side / operand.sharers)
@@ -170,7 +176,7 @@ private:
     auto loop = cast<scf::ForOp>(b.clone(*tiles, copies));
     auto copy = cast<vector::ContractionOp>(copies.lookup(product.getOperation()));
     b.setInsertionPoint(copy);
-    Int step = tripOf(loop) * stepCount + tripOf(kLoopOf(copy));
+    Int step = tripOf(loop) * stepCountOf(kLoopOf(copy)) + tripOf(kLoopOf(copy));
     Int stage = step % stages;
     wait(empty(stage), (step / stages % 2) ^ 1); // the first lap passes at once
     NVVM::MBarrierArriveExpectTxOp::create(
@@ -192,7 +198,7 @@ private:
 
   /// Each warp tells every block of the cluster that it has read a stage.
   void release(Int step) {
-    emit.when(emit.lane().below(cluster), [&] {
+    emitIf(b, emit.lane().below(cluster), [&] {
       Value barrier = empty(step % stages);
       if (cluster > 1)
         barrier = NVVM::MapaOp::create(b, LLVM::LLVMPointerType::get(b.getContext(), clusterSpace),
@@ -203,8 +209,8 @@ private:
   }
 
   void consume() {
-    b.setInsertionPointToStart(tiles.getBody());
-    Int first = tripOf(tiles) * stepCount;
+    b.setInsertionPoint(steps ? steps : product.getOperation());
+    Int stepCount = stepCountOf(steps), first = tripOf(tiles) * stepCount;
     b.setInsertionPoint(product);
     Int trip = tripOf(steps), step = first + trip;
     wait(full(step % stages), step / stages % 2);
@@ -216,7 +222,7 @@ private:
     // late.
     b.setInsertionPointAfter(product);
     if (steps) {
-      emit.when((trip - 1).below(stepCount), [&] { release(step - 1); });
+      emitIf(b, (trip - 1).below(stepCount), [&] { release(step - 1); });
       b.setInsertionPointAfter(steps);
     }
     release(first + (stepCount - 1));
@@ -229,7 +235,7 @@ private:
   Emitter emit;
   scf::ForOp tiles, steps;
   std::array<Operand, 2> operands = {};
-  int64_t stepCount = 0, consumers = 0, stageBytes = 0, ring = 0;
+  int64_t consumers = 0, stageBytes = 0, ring = 0;
 };
 
 struct Pipeline : SimplePass<Pipeline, NVVM::NVVMDialect, LLVM::LLVMDialect> {

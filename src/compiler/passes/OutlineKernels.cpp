@@ -1,6 +1,7 @@
 // Upstream's mapping gives each loop dimension a grid dimension of its own, which leaves no say in
 // the order of the tiles, and puts each kernel in a module of its own.
 
+#include "compiler/passes/Int.h"
 #include "compiler/passes/Passes.h"
 
 #include <mlir/Transforms/RegionUtils.h>
@@ -9,20 +10,24 @@ namespace lh {
 namespace {
 
 /// Walks down a band of `band` rows, then to the right: tiles that run together share operands.
-std::array<Value, 2> tileAt(ImplicitLocOpBuilder &b, Value number, int64_t rows, int64_t columns,
-                            int64_t band) {
-  auto divide = [&](Value x, Value y) { return b.createOrFold<arith::DivUIOp>(x, y); };
-  auto remainder = [&](Value x, Value y) { return b.createOrFold<arith::RemUIOp>(x, y); };
-  band = std::min(band, rows);
-  Value height = indexConstant(b, band), perBand = indexConstant(b, band * columns);
-  if (band == rows)
-    return {remainder(number, height), divide(number, height)};
-  Value top = b.createOrFold<arith::MulIOp>(divide(number, perBand), height);
-  if (rows % band != 0)
-    height =
-        arith::MinUIOp::create(b, height, arith::SubIOp::create(b, indexConstant(b, rows), top));
-  Value within = remainder(number, perBand);
-  return {b.createOrFold<arith::AddIOp>(top, remainder(within, height)), divide(within, height)};
+std::array<Value, 2> tileAt(Int number, Int rows, Int columns, int64_t band) {
+  if (rows.known() && *rows.known() <= band)
+    return {number % rows.value, number / rows.value};
+  Value perBand = columns * band;
+  Int top = number / perBand * band, within = number % perBand;
+  Value height = rows.known() && *rows.known() % band == 0 ? rows.like(band)
+                                                           : (rows - top.value).min(band).value;
+  return {top + (within % height).value, within / height};
+}
+
+/// The trips, padded in front to two outer dimensions and the rows and columns of tiles.
+SmallVector<Int> tripsOf(ImplicitLocOpBuilder &b, scf::ForallOp loop, const IRMapping &mapping) {
+  SmallVector<Int> counts(4 - loop.getRank(), indexOf(b, 1));
+  for (auto [end, step] : llvm::zip(loop.getMixedUpperBound(), loop.getStaticStep())) {
+    auto value = dyn_cast<Value>(end);
+    counts.push_back(indexOf(b, value ? mapping.lookupOrDefault(value) : end).ceilDiv(step));
+  }
+  return counts;
 }
 
 struct OutlineKernels : SimplePass<OutlineKernels, gpu::GPUDialect> {
@@ -33,20 +38,19 @@ struct OutlineKernels : SimplePass<OutlineKernels, gpu::GPUDialect> {
 
   LogicalResult outline(scf::ForallOp loop, gpu::GPUModuleOp kernels) {
     auto host = dyn_cast<func::FuncOp>(loop->getParentOp());
-    auto ends = getConstantIntValues(loop.getMixedUpperBound());
-    auto steps = getConstantIntValues(loop.getMixedStep());
-    if (!host || loop.getNumResults() > 0 || !ends || !steps || loop.getRank() > 4 ||
+    if (!host || loop.getNumResults() > 0 || !loop.getDynamicStep().empty() || loop.getRank() > 4 ||
         !llvm::all_of(loop.getMixedLowerBound(), isZeroInteger))
       return loop.emitError(
-          "expected a bufferized scf.forall of at most four dimensions, from 0 to "
-          "constant ends, directly in a function");
-    // Padded in front, to two outer dimensions and the rows and columns of tiles.
-    SmallVector<int64_t> counts(4 - loop.getRank(), 1);
-    for (auto [end, step] : llvm::zip(*ends, *steps))
-      counts.push_back(ceilDiv(end, step));
+          "expected a bufferized scf.forall of at most four dimensions, from 0 in "
+          "constant steps, directly in a function");
 
     SetVector<Value> captured;
     getUsedValuesDefinedAbove(loop.getRegion(), captured);
+    captured.insert_range(loop.getDynamicUpperBound());
+    // A dynamic size is read off a buffer, which the kernel must then have too.
+    for (size_t i = 0; i < captured.size(); ++i)
+      if (Operation *op = captured[i].getDefiningOp(); op && !isa<memref::AllocOp>(op))
+        captured.insert_range(op->getOperands());
     SmallVector<Value> buffers;
     for (Value argument : host.getArguments())
       if (captured.remove(argument))
@@ -72,10 +76,11 @@ struct OutlineKernels : SimplePass<OutlineKernels, gpu::GPUDialect> {
     auto blockId = [&](gpu::Dimension dimension) -> Value {
       return gpu::BlockIdOp::create(b, dimension);
     };
-    auto [row, column] = tileAt(b, blockId(gpu::Dimension::x), counts[2], counts[3], band);
+    SmallVector<Int> counts = tripsOf(b, loop, mapping);
+    auto [row, column] = tileAt({&b, blockId(gpu::Dimension::x)}, counts[2], counts[3], band);
     SmallVector<Value> tile = {blockId(gpu::Dimension::z), blockId(gpu::Dimension::y), row, column};
     for (auto [variable, number, step] :
-         llvm::zip(loop.getInductionVars(), ArrayRef(tile).take_back(loop.getRank()), *steps))
+         llvm::zip(loop.getInductionVars(), ArrayRef(tile).take_back(loop.getRank()), loop.getStaticStep()))
       mapping.map(variable, b.createOrFold<arith::MulIOp>(number, indexConstant(b, step)));
     for (Operation &op : loop.getBody()->without_terminator())
       b.clone(op, mapping);
@@ -84,8 +89,8 @@ struct OutlineKernels : SimplePass<OutlineKernels, gpu::GPUDialect> {
     // The target sets the block's size, once it has shared the tile out.
     b.setInsertionPoint(loop);
     Value one = indexConstant(b, 1);
-    gpu::KernelDim3 grid = {indexConstant(b, counts[2] * counts[3]), indexConstant(b, counts[1]),
-                            indexConstant(b, counts[0])};
+    counts = tripsOf(b, loop, {});
+    gpu::KernelDim3 grid = {counts[2] * counts[3].value, counts[1], counts[0]};
     gpu::LaunchFuncOp::create(b, kernel, grid, gpu::KernelDim3{one, one, one}, nullptr, buffers);
     loop.erase();
     return success();

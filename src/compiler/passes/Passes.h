@@ -9,6 +9,7 @@ std::unique_ptr<Pass> createRepack();
 std::unique_ptr<Pass> createSplitK();
 std::unique_ptr<Pass> createOutlineKernels();
 std::unique_ptr<Pass> createApproximateMath();
+std::unique_ptr<Pass> createWidenFloat8();
 
 /// On an scf.forall: what to append to the function's name to name its kernel.
 constexpr StringLiteral kernelSuffixAttribute = "lh.kernel_suffix";

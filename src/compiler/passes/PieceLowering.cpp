@@ -6,19 +6,52 @@ static InFlightDiagnostic unsupported(Operation &op) {
   return op.emitError() << "'" << op.getName() << "' has no lowering to single threads";
 }
 
-FailureOr<LLVM::LLVMFuncOp> PieceLowering::lowerKernel() {
-  constexpr unsigned globalMemory = 1;
+void PieceLowering::passDynamicSizes() {
+  gpu::LaunchFuncOp launch = launchOf(kernel);
+  if (!launch)
+    return;
+  ImplicitLocOpBuilder host(launch.getLoc(), launch);
+  for (Value buffer : llvm::to_vector(launch.getKernelOperands())) {
+    auto type = dyn_cast<MemRefType>(buffer.getType());
+    for (int64_t i = 0; type && i < type.getRank(); ++i)
+      if (type.isDynamicDim(i) && !sizeArguments.contains(formulaOf(buffer, i)))
+        sizeArguments[formulaOf(buffer, i)] =
+            addArgument(kernel, lh::sizeOf(host, buffer, i).as(b.getI32Type()));
+  }
+}
+
+Int PieceLowering::sizeOf(Value buffer, int64_t dimension) {
+  int64_t size = cast<MemRefType>(buffer.getType()).getShape().end()[dimension];
+  return {&b, ShapedType::isDynamic(size)
+                  ? values.lookup(sizeArguments.at(formulaOf(buffer, dimension)))
+                  : intConstant(b, size)};
+}
+
+Int PieceLowering::strideOf(Value buffer, int64_t dimension) {
+  Int stride{&b, intConstant(b, cast<MemRefType>(buffer.getType()).getElementTypeBitWidth() / 8, 64)};
+  while (++dimension < 0)
+    stride = stride * sizeOf(buffer, dimension).as(b.getI64Type()).value;
+  return stride;
+}
+
+FailureOr<LLVM::LLVMFuncOp> PieceLowering::lowerKernel(unsigned addressSpace, TypeRange implicit) {
+  passDynamicSizes();
+  if (sizeArguments.contains(""))
+    return kernel.emitError("a dynamic size of a buffer is not one of the workload's");
   SmallVector<Type> arguments;
   for (Type type : kernel.getArgumentTypes())
     arguments.push_back(
-        isa<MemRefType>(type) ? LLVM::LLVMPointerType::get(b.getContext(), globalMemory) : type);
+        isa<MemRefType>(type) ? LLVM::LLVMPointerType::get(b.getContext(), addressSpace) : type);
+  llvm::append_range(arguments, implicit);
   auto function = LLVM::LLVMFuncOp::create(
       b, kernel.getName(), LLVM::LLVMFunctionType::get(b.getType<LLVM::LLVMVoidType>(), arguments));
   function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
-  if (ArrayAttr attributes = kernel.getArgAttrsAttr())
-    function.setArgAttrsAttr(attributes);
+  for (unsigned i = 0; i < kernel.getNumArguments(); ++i)
+    if (DictionaryAttr attributes = kernel.getArgAttrDict(i); attributes && !attributes.empty())
+      function.setArgAttrs(i, attributes);
   b.setInsertionPointToStart(function.addEntryBlock(b));
   values.map(kernel.getArguments(), function.getArguments());
+  enter(function);
   if (failed(lowerBlock(kernel.front())))
     return failure();
   LLVM::ReturnOp::create(b, ValueRange());
@@ -36,6 +69,11 @@ LogicalResult PieceLowering::lowerBlock(Block &block) {
 LogicalResult PieceLowering::lower(Operation &op) {
   if (std::optional<LogicalResult> own = lowerOwn(op))
     return *own;
+  if (auto size = dyn_cast<memref::DimOp>(op); size && size.getConstantIndex()) {
+    int64_t rank = cast<MemRefType>(size.getSource().getType()).getRank();
+    values.map(size.getResult(), sizeOf(size.getSource(), *size.getConstantIndex() - rank).as(b.getIndexType()).value);
+    return success();
+  }
   if (isa<scf::ForOp, scf::IfOp>(op))
     return lowerRegions(op);
   if (llvm::any_of(op.getResultTypes(), llvm::IsaPred<ShapedType>))

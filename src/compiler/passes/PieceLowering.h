@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/Ir.h"
+#include "compiler/passes/Sizes.h"
 
 namespace lh {
 
@@ -12,8 +12,15 @@ public:
   explicit PieceLowering(gpu::GPUFuncOp kernel) : kernel(kernel), b(kernel.getLoc(), kernel) {}
   virtual ~PieceLowering() = default;
 
-  /// Replaces the kernel. Memrefs become pointers to global memory.
-  FailureOr<LLVM::LLVMFuncOp> lowerKernel();
+  /// Replaces the kernel. Memrefs become pointers, and their dynamic sizes further arguments.
+  /// `implicit` are the types of yet more, which no launch names.
+  FailureOr<LLVM::LLVMFuncOp> lowerKernel(unsigned addressSpace = 1, TypeRange implicit = {});
+  /// In 32 bits. Of a kernel's argument, or of a view that keeps its last dimensions; so
+  /// `dimension` is negative, and counts from the end.
+  Int sizeOf(Value buffer, int64_t dimension);
+  /// The bytes from one index of that dimension to the next, in 64 bits.
+  Int strideOf(Value buffer, int64_t dimension);
+  Value mapped(Value old) const { return values.lookupOrNull(old); }
 
 protected:
   virtual int64_t pieceCount(VectorType tile) const = 0;
@@ -24,6 +31,8 @@ protected:
   virtual std::optional<LogicalResult> lowerOwn(Operation &op) = 0;
   virtual std::optional<Value> ownPiece(Value tile, int64_t index) = 0;
   virtual Value spread(Value value, Type type);
+  /// Called at the start of the new function, when its arguments are in `values`.
+  virtual void enter(LLVM::LLVMFuncOp) {}
 
   /// Null after an error.
   Value pieceOf(Value tile, int64_t index);
@@ -42,7 +51,11 @@ private:
   LogicalResult lowerRegions(Operation &op);
   Value computePiece(Value tile, int64_t index);
 
+  void passDynamicSizes();
+
   DenseMap<std::pair<Value, int64_t>, Value> pieces;
+  /// The kernel's argument for each dynamic size, by its formula.
+  std::map<std::string, Value> sizeArguments;
 };
 
 } // namespace lh

@@ -26,20 +26,17 @@ struct Repack : SimplePass<Repack, gpu::GPUDialect, memref::MemRefDialect, scf::
     auto read = contraction->getOperand(operand == "b").getDefiningOp<vector::TransferReadOp>();
     auto product = contraction->getParentOfType<scf::ForallOp>();
     auto type = read ? dyn_cast<MemRefType>(read.getShapedType()) : nullptr;
-    if (!product || !type || !type.hasStaticShape() || !isa<BlockArgument>(read.getBase()))
+    if (!product || !type || !isa<BlockArgument>(read.getBase()))
       return contraction.emitError(
           "expected to find the operand read from a memref argument, in an "
           "scf.forall");
-    Value packed = allocatePadded(product, asPacked(type.getShape()), type.getElementType());
-
     ImplicitLocOpBuilder b(read.getLoc(), product);
-    ArrayRef<int64_t> ends = cast<MemRefType>(packed.getType()).getShape();
+    Value packed = allocatePadded(product, asPacked(sizesOf(b, read.getBase())), type.getElementType());
+
+    SmallVector<OpFoldResult> ends = sizesOf(b, packed);
     SmallVector<int64_t> steps(ends.size() - 2, 1);
     llvm::append_range(steps, tile);
-    auto mixed = [&](ArrayRef<int64_t> values) {
-      return getAsIndexOpFoldResult(b.getContext(), values);
-    };
-    auto copy = createWorkgroups(b, mixed(ends), mixed(steps));
+    auto copy = createWorkgroups(b, ends, getAsIndexOpFoldResult(b.getContext(), steps));
     copy->setAttr(kernelSuffixAttribute, b.getStringAttr("_repack_" + operand));
     if (!subgroupTile.empty())
       copy->setAttr(subgroupTileAttribute, b.getDenseI64ArrayAttr(subgroupTile));

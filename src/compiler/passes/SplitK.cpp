@@ -8,16 +8,16 @@ namespace {
 /// second adds them, always in the same order, and runs the epilogue.
 class Splitter {
 public:
-  Splitter(scf::ForOp loop, scf::ForallOp workgroups, vector::TransferWriteOp store, int64_t depth,
-           int64_t parts)
-      : loop(loop), workgroups(workgroups), store(store), depth(depth), parts(parts),
+  Splitter(scf::ForOp loop, scf::ForallOp workgroups, vector::TransferWriteOp store, int64_t parts)
+      : loop(loop), workgroups(workgroups), store(store), parts(parts),
         tileType(cast<VectorType>(loop.getResult(0).getType())) {}
 
   void run() {
     ImplicitLocOpBuilder b(store.getLoc(), store);
     out = resolveSlices(b, store.getBase(), store.getIndices());
-    SmallVector<int64_t> shape = {parts};
-    llvm::append_range(shape, cast<ShapedType>(out.whole.getType()).getShape());
+    b.setInsertionPoint(workgroups);
+    SmallVector<OpFoldResult> shape = {b.getIndexAttr(parts)};
+    llvm::append_range(shape, sizesOf(b, out.whole));
     partials = allocatePadded(workgroups, shape, tileType.getElementType());
     addPartialProducts();
     replaceLoopWithSum();
@@ -51,7 +51,8 @@ private:
     // Every part takes as many steps; the last one's surplus lies past the edge, and adds zero.
     auto partial = cast<scf::ForOp>(mapping.lookup(loop.getOperation()));
     b.setInsertionPoint(partial);
-    Value length = indexConstant(b, depth), start = arith::MulIOp::create(b, part, length);
+    Int length = indexOf(b, partial.getUpperBound()).ceilDiv(parts).roundUp(*getConstantIntValue(loop.getStep()));
+    Value start = arith::MulIOp::create(b, part, length);
     partial.setUpperBound(length);
     partial.getInitArgsMutable().assign(zeroOf(b, tileType));
     b.setInsertionPointToStart(partial.getBody());
@@ -82,7 +83,7 @@ private:
   scf::ForOp loop;
   scf::ForallOp workgroups;
   vector::TransferWriteOp store;
-  int64_t depth, parts;
+  int64_t parts;
   VectorType tileType;
   Position out;
   Value partials;
@@ -100,16 +101,14 @@ struct SplitK : SimplePass<SplitK, affine::AffineDialect, gpu::GPUDialect, memre
     auto workgroups = dyn_cast<scf::ForallOp>(loop->getParentOp());
     std::optional<int64_t> end = getConstantIntValue(loop.getUpperBound());
     std::optional<int64_t> step = getConstantIntValue(loop.getStep());
-    if (!workgroups || workgroups.getNumResults() > 0 || loop.getNumResults() != 1 || !end ||
+    if (!workgroups || workgroups.getNumResults() > 0 || loop.getNumResults() != 1 ||
         !step || !isZeroInteger(loop.getLowerBound()) ||
         !llvm::hasSingleElement(workgroups.getOps<vector::TransferWriteOp>()))
-      return loop.emitError("expected a K loop of constant length, in a bufferized scf.forall with "
+      return loop.emitError("expected a K loop of constant step, in a bufferized scf.forall with "
                             "one store");
-    int64_t depth = roundUp(ceilDiv(*end, parts), *step);
-    if (depth < *end)
-      Splitter(loop, workgroups, *workgroups.getOps<vector::TransferWriteOp>().begin(), depth,
-               ceilDiv(*end, depth))
-          .run();
+    int64_t needed = end ? ceilDiv(*end, roundUp(ceilDiv(*end, parts), *step)) : parts.getValue();
+    if (needed > 1)
+      Splitter(loop, workgroups, *workgroups.getOps<vector::TransferWriteOp>().begin(), needed).run();
     return success();
   }
 

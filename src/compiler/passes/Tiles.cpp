@@ -47,11 +47,12 @@ scf::ForallOp createWorkgroups(ImplicitLocOpBuilder &b, ArrayRef<OpFoldResult> e
                                steps, ValueRange(), b.getArrayAttr(mapping));
 }
 
-Value allocatePadded(Operation *user, SmallVector<int64_t> shape, Type element) {
+Value allocatePadded(Operation *user, SmallVector<OpFoldResult> shape, Type element) {
   constexpr int64_t cacheLineBits = 512;
-  shape.back() = roundUp(shape.back(), cacheLineBits / element.getIntOrFloatBitWidth());
   ImplicitLocOpBuilder b(user->getLoc(), user);
-  return memref::AllocOp::create(b, MemRefType::get(shape, element));
+  shape.back() = getAsOpFoldResult(
+      indexOf(b, shape.back()).roundUp(cacheLineBits / element.getIntOrFloatBitWidth()).value);
+  return memref::AllocOp::create(b, shape, element);
 }
 
 } // namespace lh

@@ -3,7 +3,7 @@
 // Tiles are read and written whole, with transfers that may pass the edge of the matrix: there a
 // read gives zero and a write is dropped, as in the hardware's block accesses.
 
-#include "compiler/Ir.h"
+#include "compiler/passes/Sizes.h"
 
 namespace lh {
 
@@ -24,6 +24,6 @@ scf::ForallOp createWorkgroups(ImplicitLocOpBuilder &b, ArrayRef<OpFoldResult> e
                                ArrayRef<OpFoldResult> steps);
 
 /// Scratch before `user`, with rows padded to whole cache lines.
-Value allocatePadded(Operation *user, SmallVector<int64_t> shape, Type element);
+Value allocatePadded(Operation *user, SmallVector<OpFoldResult> shape, Type element);
 
 } // namespace lh

@@ -93,7 +93,7 @@ private:
 
   template <typename Access>
   FailureOr<Surface> surfaceOf(Access access) {
-    return Surface::of(b, access.getTensorDesc(), access.getMixedOffsets(), values);
+    return Surface::of(b, access.getTensorDesc(), access.getMixedOffsets(), *this);
   }
 
   std::optional<Value> ownPiece(Value tile, int64_t index) override {

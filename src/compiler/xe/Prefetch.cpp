@@ -66,8 +66,9 @@ struct Prefetch : SimplePass<Prefetch> {
     if (loads.empty() || (tripCount && tripCount->ult(2)))
       return success();
     int64_t trips = tripCount ? tripCount->getSExtValue() : INT32_MAX;
-    int64_t span = std::min<int64_t>(steps, trips / 2);
-    // The remainder is unrolled too: upstream cannot distribute a loop that feeds another.
+    // The remainder is unrolled too, so it must be known: upstream cannot distribute a loop that
+    // feeds another.
+    int64_t span = tripCount ? std::min<int64_t>(steps, trips / 2) : 1;
     FailureOr<UnrolledLoopInfo> unrolled = loopUnrollByFactor(loop, span);
     if (failed(unrolled) ||
         (unrolled->epilogueLoopOp && failed(loopUnrollFull(*unrolled->epilogueLoopOp))))

@@ -11,31 +11,27 @@ static Value advance(ImplicitLocOpBuilder &b, Value pointer, Value bytes) {
 }
 
 /// In 64 bits: coordinates fit in 32, but offsets into a large matrix do not.
-static Value bytesAt(ImplicitLocOpBuilder &b, Value index, int64_t strideBytes) {
-  return b.createOrFold<arith::MulIOp>(b.createOrFold<arith::ExtUIOp>(b.getI64Type(), index),
-                                       intConstant(b, strideBytes, 64));
+static Value bytesAt(ImplicitLocOpBuilder &b, Value index, Value strideBytes) {
+  return Int{&b, index}.as(b.getI64Type()) * strideBytes;
 }
 
 FailureOr<Surface> Surface::of(ImplicitLocOpBuilder &b, Value descriptor,
-                               ArrayRef<OpFoldResult> offsets, const IRMapping &values) {
+                               ArrayRef<OpFoldResult> offsets, PieceLowering &lowering) {
   auto create = descriptor.getDefiningOp<xegpu::CreateNdDescOp>();
   auto type = create ? dyn_cast<MemRefType>(create.getSourceType()) : nullptr;
-  if (!type || type.getRank() != 2 || !type.hasStaticShape() || !type.isLastDimUnitStride() ||
+  if (!type || type.getRank() != 2 || !type.isLastDimUnitStride() ||
       offsets.size() != 2 || create.getType().getRank() != 2)
     return b.emitError(
-        "expected two offsets, and a descriptor of a row-major matrix of static shape");
+        "expected two offsets, and a descriptor of a row-major matrix");
   auto coordinate = [&](OpFoldResult offset) {
     if (std::optional<int64_t> constant = getConstantIntValue(offset))
       return intConstant(b, *constant);
-    return b.createOrFold<arith::IndexCastUIOp>(b.getI32Type(), values.lookup(cast<Value>(offset)));
+    return b.createOrFold<arith::IndexCastUIOp>(b.getI32Type(), lowering.mapped(cast<Value>(offset)));
   };
 
   Surface surface(b);
   surface.element = type.getElementType();
   surface.bytes = type.getElementTypeBitWidth() / 8;
-  surface.height = type.getDimSize(0);
-  surface.width = type.getDimSize(1);
-  surface.pitchBytes = type.getStridesAndOffset().first[0] * surface.bytes;
   surface.top = coordinate(offsets[0]);
   surface.left = coordinate(offsets[1]);
   llvm::copy(create.getType().getShape(), surface.tile.begin());
@@ -44,27 +40,46 @@ FailureOr<Surface> Surface::of(ImplicitLocOpBuilder &b, Value descriptor,
     for (int i : {0, 1})
       surface.largestBlock[i] = std::min<int64_t>(surface.largestBlock[i], layout.getInstData()[i]);
 
-  Value matrix = create.getSource();
+  Value matrix = create.getSource(), whole = matrix;
   auto view = matrix.getDefiningOp<memref::SubViewOp>();
   if (view || matrix.getDefiningOp<memref::ExpandShapeOp>())
-    matrix = matrix.getDefiningOp()->getOperand(0);
-  surface.base = values.lookupOrNull(matrix);
+    whole = matrix.getDefiningOp()->getOperand(0);
+  if (auto asBytes = whole.getDefiningOp<UnrealizedConversionCastOp>())
+    whole = asBytes.getOperand(0);
+  surface.base = lowering.mapped(whole);
   if (!surface.base)
     return b.emitError("a descriptor must be of a kernel's argument, or of one view of it");
-  int64_t baseStride = 0;
-  if (view)
-    for (auto [offset, stride, size] :
-         llvm::zip(view.getMixedOffsets(), view.getSourceType().getStridesAndOffset().first,
-                   view.getSourceType().getShape()))
-      if (size > 1 && !isZeroInteger(offset)) {
-        baseStride = std::gcd(baseStride, stride * surface.bytes);
-        surface.base =
-            advance(b, surface.base, bytesAt(b, coordinate(offset), stride * surface.bytes));
-      }
-  if (surface.height == 1)
-    surface.pitchBytes = roundUp(surface.width * surface.bytes, pitchAlignment);
-  surface.blockable = allowsBlockAccess(surface.height, surface.width * surface.bytes,
-                                        surface.pitchBytes, baseStride);
+
+  Extent rows = extentOf(matrix, -2), columns = extentOf(matrix, -1);
+  bool startsAligned = true;
+  for (int64_t i = 0; view && i < view.getSourceType().getRank(); ++i) {
+    OpFoldResult offset = view.getMixedOffsets()[i];
+    int64_t fromEnd = i - view.getSourceType().getRank(), unit = surface.bytes;
+    if (extentOf(whole, fromEnd).most == 1 || isZeroInteger(offset))
+      continue;
+    for (int64_t inner = fromEnd + 1; inner < 0; ++inner)
+      unit = unit * extentOf(whole, inner).multipleOf % baseAlignment;
+    startsAligned &= unit % baseAlignment == 0;
+    surface.base =
+        advance(b, surface.base, bytesAt(b, coordinate(offset), lowering.strideOf(whole, fromEnd)));
+  }
+  auto allows = [&](int64_t width) {
+    return allowsBlockAccess(rows.most, width * surface.bytes, width * surface.bytes, 0);
+  };
+  // Two neighbours and the largest stand for every width that there may be.
+  int64_t widest = columns.most / columns.multipleOf * columns.multipleOf;
+  surface.blockable = startsAligned && allows(columns.least) && allows(widest) &&
+                      allows(std::min(columns.least + columns.multipleOf, widest));
+
+  Int width = lowering.sizeOf(matrix, -1);
+  surface.height = lowering.sizeOf(matrix, -2);
+  surface.width = width;
+  surface.rowStride = width.as(b.getI64Type()) * surface.bytes;
+  if (surface.blockable) {
+    surface.widthBytes = width * surface.bytes;
+    surface.pitchBytes = rows.most == 1 ? (width * surface.bytes).roundUp(pitchAlignment).value
+                                        : surface.widthBytes;
+  }
   return surface;
 }
 
@@ -83,8 +98,7 @@ Value Surface::loadBlock(const Block &block, Type resultElement) {
   Value x = plus(b.createOrFold<arith::DivUIOp>(left, intConstant(b, perElement)),
                  block.column / perElement);
   return xevm::BlockLoad2dOp::create(
-      b, type, base, intConstant(b, width * bytes), intConstant(b, height),
-      intConstant(b, pitchBytes), x, plus(top, block.row), 8 * block.elementBytes, block.columns,
+      b, type, base, widthBytes, height, pitchBytes, x, plus(top, block.row), 8 * block.elementBytes, block.columns,
       block.rows, block.count, block.transposed, block.packed, nullptr);
 }
 
@@ -116,8 +130,7 @@ void Surface::prefetch() {
       tile[1] * bytes % 4 == 0 ? left : arith::AndIOp::create(b, left, intConstant(b, -4 / bytes));
   for (int64_t row = 0; row < tile[0]; row += rows)
     for (int64_t column = 0; column < tile[1]; column += columns * count)
-      xevm::BlockPrefetch2dOp::create(b, base, intConstant(b, width * bytes),
-                                      intConstant(b, height), intConstant(b, pitchBytes),
+      xevm::BlockPrefetch2dOp::create(b, base, widthBytes, height, pitchBytes,
                                       plus(start, column), plus(top, row), 8 * bytes, columns, rows,
                                       count, nullptr);
 }
@@ -127,7 +140,7 @@ void Surface::prefetch() {
 /// Past an edge the pointer stays inside the matrix, so that a load needs no branch.
 Surface::Address Surface::addressOf(Coordinate row, Coordinate column) {
   Address address{base, intConstant(b, 1, 1)};
-  auto add = [&](Value origin, Coordinate coordinate, int64_t limit, int64_t strideBytes) {
+  auto add = [&](Value origin, Coordinate coordinate, Value limit, Value strideBytes) {
     if (coordinate.laneStride != 0) {
       Value lane = xevm::LaneIdOp::create(b, b.getI32Type(), nullptr);
       origin = arith::AddIOp::create(
@@ -135,13 +148,13 @@ Surface::Address Surface::addressOf(Coordinate row, Coordinate column) {
     }
     Value index = plus(origin, coordinate.offset);
     Value inside =
-        b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ult, index, intConstant(b, limit));
+        b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ult, index, limit);
     index = b.createOrFold<arith::SelectOp>(inside, index, intConstant(b, 0));
     address = {advance(b, address.pointer, bytesAt(b, index, strideBytes)),
                b.createOrFold<arith::AndIOp>(address.inside, inside)};
   };
-  add(top, row, height, pitchBytes);
-  add(left, column, width, bytes);
+  add(top, row, height, rowStride);
+  add(left, column, width, intConstant(b, bytes, 64));
   return address;
 }
 
@@ -190,8 +203,7 @@ void Surface::storePiece(Value piece, int64_t row, int64_t column, int64_t rows)
   Value bits = b.createOrFold<arith::BitcastOp>(pieceType(rows, integerType(bytes)), piece);
   bits = b.createOrFold<vector::BroadcastOp>(VectorType::get(rows, integerType(bytes)), bits);
   if (blockable && bytes <= 4) {
-    xevm::BlockStore2dOp::create(b, base, intConstant(b, width * bytes), intConstant(b, height),
-                                 intConstant(b, pitchBytes), plus(left, column), plus(top, row),
+    xevm::BlockStore2dOp::create(b, base, widthBytes, height, pitchBytes, plus(left, column), plus(top, row),
                                  8 * bytes, lanes, rows, bits, nullptr);
     return;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/passes/PieceLowering.h"
 #include "compiler/xe/Passes.h"
 
 namespace lh::xe {
@@ -12,9 +13,8 @@ Type pieceType(int64_t rows, Type element);
 /// hardware allows them, and otherwise an access per element, with the same clipping.
 class Surface {
 public:
-  /// `values` maps the kernel's arguments to pointers, and its scalars to their copies.
   static FailureOr<Surface> of(ImplicitLocOpBuilder &b, Value descriptor,
-                               ArrayRef<OpFoldResult> offsets, const IRMapping &values);
+                               ArrayRef<OpFoldResult> offsets, PieceLowering &lowering);
 
   /// Each lane takes a column of the `rows` x 16 elements at this place in the tile.
   Value loadPiece(int64_t row, int64_t column, int64_t rows, bool transposed);
@@ -55,9 +55,11 @@ private:
   Type integerType(int64_t size) { return b.getIntegerType(8 * size); }
 
   ImplicitLocOpBuilder &b;
-  Value base, top, left;
+  Value base, top, left, height, width;
+  /// For block access; and in 64 bits, for access by element.
+  Value widthBytes, pitchBytes, rowStride;
   Type element;
-  int64_t bytes = 0, height = 0, width = 0, pitchBytes = 0;
+  int64_t bytes = 0;
   std::array<int64_t, 2> tile = {}, largestBlock = {};
   bool blockable = false;
 };

@@ -20,7 +20,8 @@ Value matrixOf(ImplicitLocOpBuilder &b, Position &position) {
   if (type.getRank() == 1) {
     position.indices.insert(position.indices.begin(), indexConstant(b, 0));
     return memref::ExpandShapeOp::create(b, ArrayRef<int64_t>{1, type.getDimSize(0)},
-                                         position.whole, ArrayRef<ReassociationIndices>{{0, 1}});
+                                         position.whole, ArrayRef<ReassociationIndices>{{0, 1}},
+ArrayRef<OpFoldResult>{b.getIndexAttr(1), sizesOf(b, position.whole)[0]});
   }
   if (type.getRank() == 2)
     return position.whole;
@@ -30,7 +31,7 @@ Value matrixOf(ImplicitLocOpBuilder &b, Position &position) {
   offsets.append(2, b.getIndexAttr(0));
   SmallVector<OpFoldResult> strides(type.getRank(), b.getIndexAttr(1)), sizes = strides;
   for (size_t i : {outer, outer + 1})
-    sizes[i] = b.getIndexAttr(type.getDimSize(i));
+    sizes[i] = sizesOf(b, position.whole)[i];
   auto matrix = memref::SubViewOp::inferRankReducedResultType(type.getShape().take_back(2), type,
                                                               offsets, sizes, strides);
   return memref::SubViewOp::create(b, matrix, position.whole, offsets, sizes, strides);
@@ -40,11 +41,10 @@ FailureOr<Access> describe(ImplicitLocOpBuilder &b, VectorTransferOpInterface tr
   Position position = resolveSlices(b, transfer.getBase(), transfer.getIndices());
   auto type = dyn_cast<MemRefType>(position.whole.getType());
   VectorType tile = transfer.getVectorType();
-  if (!type || !type.hasStaticShape() || transfer.getMask() || tile.getRank() < 1 ||
+  if (!type || transfer.getMask() || tile.getRank() < 1 ||
       tile.getRank() != std::min<int64_t>(type.getRank(), 2) ||
       !transfer.getPermutationMap().isMinorIdentity())
-    return transfer->emitError("expected an unmasked transfer of the last two dimensions of a "
-                               "memref of static shape");
+    return transfer->emitError("expected an unmasked transfer of the last two dimensions of a memref");
   SmallVector<int64_t> shape = {tile.getRank() == 2 ? tile.getDimSize(0) : 1,
                                 tile.getShape().back()};
   Value descriptor =

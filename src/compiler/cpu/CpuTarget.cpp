@@ -1,0 +1,75 @@
+#include "compiler/cpu/CpuTarget.h"
+
+#include "compiler/cpu/CostModel.h"
+#include "compiler/cpu/Passes.h"
+#include "compiler/cpu/SharedObject.h"
+#include "config/Arch.h"
+#include "support/Host.h"
+
+#include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/X86TargetParser.h>
+
+namespace lh::cpu {
+namespace {
+
+std::string translate(Translation &translation, bool wanted) {
+  // The loops are as the schedule wants them, so nothing here unrolls or vectorizes.
+  return makeSharedObject(translation, "always-inline,function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce,"
+      "loop-mssa(loop-rotate,licm),early-cse,instcombine<no-verify-fixpoint>,simplifycfg),globaldce", wanted);
+}
+
+/// A shipped kind of CPU, under another name.
+Json archLike(bool hasAvx512, const std::string &name, const std::string &tune) {
+  Json arch = loadArch(scalarNode(hasAvx512 ? "avx512" : "avx2", {"arch"}));
+  arch.update({{"name", name}, {"tune", tune}});
+  return arch;
+}
+
+class CpuTarget final : public Target {
+public:
+  std::string name() const override { return "cpu"; }
+  std::string defaultArch() const override { return "host"; }
+
+  /// "host" or "native", or any CPU that LLVM knows.
+  Json archNamed(const std::string &name) const override {
+    if (name == "host" || name == "native") {
+      Json arch = archLike(hostHas("avx512bw") && hostHas("avx512vl"), "host", llvm::sys::getHostCPUName().str());
+      for (int level : {1, 2, 3})
+        if (int64_t bytes = hostCacheBytes(level); bytes > 0)
+          arch[cat('l', level, "_kib")] = bytes / 1024;
+      return arch;
+    }
+    if (llvm::X86::parseArchX86(name, /*Only64Bit=*/true) == llvm::X86::CK_None)
+      return {};
+    SmallVector<StringRef> features;
+    llvm::X86::getFeaturesForCPU(name, features);
+    if (!llvm::is_contained(features, "avx2") || !llvm::is_contained(features, "fma"))
+      badInput({"arch " + name}, "this CPU lacks AVX2 with FMA, which the kernels need; name a later one");
+    return archLike(llvm::is_contained(features, "avx512bw"), name, name.starts_with("x86-64") ? "generic" : name);
+  }
+
+  void registerPasses() const override {
+    for (auto create : {createRegisterTiles, createPack, createPrefetch, createSplitEdges, createThreads, createUkernel, createRegisters})
+      registerPass(create);
+  }
+
+  std::vector<Translator> translators() const override { return {{"asm", "s", translate}}; }
+
+  Estimator estimator(const Schedule &schedule, const Json &arch) const override {
+    return makeEstimator(schedule, arch);
+  }
+
+  /// A CPU's clock is not known, so the runtime measures its peak.
+  Json peak(const Json &, const Workload &) const override { return {}; }
+
+  Json toolVersions() const override { return Json::object(); }
+};
+
+} // namespace
+
+const Target &target() {
+  static const CpuTarget instance;
+  return instance;
+}
+
+} // namespace lh::cpu

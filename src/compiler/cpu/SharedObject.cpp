@@ -1,0 +1,84 @@
+#include "compiler/cpu/SharedObject.h"
+
+#include "compiler/CodeGen.h"
+#include "worker/Worker.h"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+namespace lh::cpu {
+
+fs::path findLinker() {
+  std::error_code ignored;
+  for (const fs::path &path : {simulatorPath().parent_path() / "ld.lld", fs::path(LH_LLVM_TOOLS) / "ld.lld", findProgram("ld.lld"), findProgram("ld")})
+    if (fs::exists(path, ignored))
+      return path;
+  return {};
+}
+
+/// Puts in the function's place one that reads its arguments from an array of 64-bit words.
+static void packArguments(llvm::Function &function) {
+  std::string name = function.getName().str();
+  function.setName(name + ".body");
+  llvm::IRBuilder<> b(function.getContext());
+  llvm::Function *entry = llvm::Function::Create(llvm::FunctionType::get(b.getVoidTy(), b.getPtrTy(), false), llvm::Function::ExternalLinkage, name, function.getParent());
+  b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "", entry));
+  llvm::SmallVector<llvm::Value *> arguments;
+  for (const llvm::Argument &argument : function.args())
+    arguments.push_back(b.CreateLoad(argument.getType(), b.CreateConstGEP1_64(b.getInt64Ty(), entry->getArg(0), argument.getArgNo())));
+  b.CreateCall(&function, arguments);
+  b.CreateRetVoid();
+}
+
+static std::string link(const std::string &object) {
+  fs::path linker = findLinker();
+  if (linker.empty())
+    throw Error(ExitCode::Missing, "a CPU kernel needs a linker, and neither ld.lld nor ld was found; install lld");
+  TemporaryFolder folder;
+  writeFile(folder.path / "kernels.o", object);
+  constexpr double patienceSeconds = 3600; // the worker's own limit comes first
+  if (ProgramOutput output = runProgram({linker, "-shared", "-s", "-z", "noexecstack", "-o", folder.path / "kernels.so", folder.path / "kernels.o"}, patienceSeconds); !output.succeeded)
+    throw CompileError(output.text);
+  return readFile(folder.path / "kernels.so");
+}
+
+std::string makeSharedObject(Translation &translation, const std::string &pipeline, bool wanted) {
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  llvm::Module &module = *translation.llvm;
+  std::vector<std::string> features, flags;
+  for (const Json &feature : member(translation.arch, "features"))
+    flags.push_back('+' + features.emplace_back(plainText(feature)));
+
+  for (llvm::Function &function : module)
+    if (!function.isDeclaration()) {
+      function.setLinkage(llvm::Function::InternalLinkage);
+      function.addFnAttr(llvm::Attribute::AlwaysInline);
+    }
+  for (bundle::Launch &launch : translation.program.launches) {
+    llvm::Function *function = module.getFunction(launch.entry);
+    if (!function)
+      throw CompileError(cat("the module has no kernel '", launch.entry, "'"));
+    if (function->hasInternalLinkage())
+      packArguments(*function);
+    launch.cpuFeatures = features;
+  }
+  // The instructions are only those that the bundle names; the CPU's own name only tunes.
+  for (llvm::Function &function : module) {
+    function.addFnAttr(llvm::Attribute::NoUnwind);
+    function.addFnAttr("tune-cpu", translation.arch.value("tune", "generic"));
+    function.addFnAttr("prefer-vector-width", "512");
+  }
+
+  Machine machine{"x86_64-unknown-linux-gnu", "x86-64", join(flags, ","), /*optimize=*/true};
+  optimizeLlvm(module, machine, pipeline);
+  std::string assembly = wanted ? generateCode(*llvm::CloneModule(module), machine, CodeForm::Assembly) : "";
+  translation.program.setCode("kernels.so", link(generateCode(module, machine, CodeForm::Object)));
+  return assembly;
+}
+
+} // namespace lh::cpu

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "compiler/Target.h"
+
+namespace lh::cpu {
+
+/// Makes the program's file, from the functions that its launches name. Each gets the one signature
+/// of docs/formats.md. Returns the assembly, if that is `wanted`.
+std::string makeSharedObject(Translation &translation, const std::string &pipeline, bool wanted);
+
+/// Empty if there is none.
+fs::path findLinker();
+
+} // namespace lh::cpu

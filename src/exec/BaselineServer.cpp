@@ -1,0 +1,84 @@
+// The other side of `Contestant`, for a vendor's library.
+
+#include "exec/Contestant.h"
+#include "measure/Check.h"
+#include "runtime/vendors/Vendor.h"
+
+#include <chrono>
+#include <unistd.h>
+
+namespace lh {
+namespace {
+
+class BaselineServer {
+public:
+  explicit BaselineServer(std::string name) : name(std::move(name)) {}
+
+  Json answer(const Json &request) {
+    if (request.at("request") == "start") {
+      vendor = vendors::open(name, request.at("target"), request.at("threads"));
+      return {{"version", vendor->version()}};
+    }
+    if (request["request"] == "load" && vendor)
+      return load(request), Json::object();
+    if (request["request"] != "time" || !gemm)
+      throw std::invalid_argument("expected 'start', then 'load', then 'time'");
+    call(request.at("warm_up"));
+    auto start = std::chrono::steady_clock::now();
+    call(request.at("calls"));
+    return {{"time_ms", std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count()}};
+  }
+
+private:
+  void call(size_t count) {
+    for (size_t i = 0; i < count; ++i) {
+      gemm->call(nextCopy);
+      nextCopy = nextCopy + 1 == copies ? 0 : nextCopy + 1;
+    }
+    gemm->wait();
+  }
+
+  void load(const Json &request) {
+    Workload workload = workloadFromJson(request.at("workload"));
+    gemm.reset();
+    copies = request.at("copies");
+    nextCopy = 0;
+    gemm = vendor->prepare(workload, copies);
+    std::vector<TensorSpec> inputs = workload.inputs();
+    std::vector<std::byte> output(workload.output().bytes(), poisonFor(workload.out));
+    gemm->upload(inputs.size(), output);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      std::string bytes = readFile(request.at("inputs").at(inputs[i].name).get<std::string>(), inputs[i].bytes());
+      gemm->upload(inputs[i].name == "c" ? inputs.size() : i, std::as_bytes(std::span(bytes)));
+    }
+    if (const Json &path = member(request, "output"); path.is_string()) {
+      call(1);
+      gemm->downloadOutput(output);
+      writeFile(path.get<std::string>(), {reinterpret_cast<const char *>(output.data()), output.size()});
+    }
+  }
+
+  std::string name;
+  std::unique_ptr<vendors::Vendor> vendor;
+  std::unique_ptr<vendors::Gemm> gemm;
+  size_t copies = 1, nextCopy = 0;
+};
+
+} // namespace
+
+int serveBaseline(const std::string &name) {
+  Channel parent{Descriptor(dup(STDIN_FILENO))};
+  parent.inLines = true;
+  dup2(STDERR_FILENO, STDOUT_FILENO); // what a library prints is no answer
+  BaselineServer server(name);
+  while (std::optional<Json> request = parent.receive()) {
+    try {
+      parent.send(server.answer(*request));
+    } catch (const std::exception &error) {
+      parent.send({{"error", causeOf(error)}});
+    }
+  }
+  return 0;
+}
+
+} // namespace lh

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "measure/Tensor.h"
+#include "measure/Timer.h"
+#include "worker/Worker.h"
+
+namespace lh {
+
+/// A program that computes and times workloads by the exchange of docs/measuring.md: a user's
+/// command, or lh-exec with a vendor's library. It is frozen between requests, so that threads
+/// which spin while they wait take no core from the next contestant.
+class Contestant {
+public:
+  /// With an empty `command`, the library of that name.
+  Contestant(std::string name, std::string command, std::string target);
+
+  /// It does not take the workload, or has failed.
+  struct Refusal : std::runtime_error {
+    using std::runtime_error::runtime_error;
+  };
+
+  /// Starts it, unless it runs with that many threads. Throws `Error` if it is missing.
+  std::string start(int64_t threads);
+  /// These three throw `Refusal`. `compute` runs once, on those inputs.
+  void compute(const Workload &workload, const Tensors &inputs, Tensor &output);
+  void loadForTiming(const Workload &workload, const Tensors &inputs, uint64_t copies);
+  double time(size_t leadIn, size_t calls);
+
+  const std::string name;
+  double timeoutSeconds = 120;
+
+private:
+  Json ask(const Json &request);
+  void load(const Workload &workload, const Tensors &inputs, uint64_t copies, Tensor *output);
+
+  std::string command, target, version;
+  int64_t threads = 0;
+  std::unique_ptr<Worker> worker;
+};
+
+/// The flag that makes lh-exec the contestant for a library.
+constexpr std::string_view baselineFlag = "--baseline";
+int serveBaseline(const std::string &name);
+
+} // namespace lh

@@ -1,0 +1,120 @@
+#include "exec/Rivals.h"
+
+#include "runtime/vendors/Vendor.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace lh {
+
+Sampler withLeadIn(LedSampler sampler) {
+  return [sampler = std::move(sampler), eachMs = 0.0](size_t calls) mutable {
+    constexpr double leadInMs = 1, longMs = 20;
+    size_t leadIn = eachMs == 0 || eachMs > longMs ? 0 : std::min<size_t>(std::ceil(leadInMs / eachMs), Executable::maxCalls);
+    double total = sampler(leadIn, calls);
+    eachMs = total / static_cast<double>(calls);
+    return total;
+  };
+}
+
+std::string Rivals::open(const std::string &name, const std::string &command) {
+  const std::string &target = device.info().target;
+  Rival rival{name};
+  if (!command.empty() || vendors::runsApart(name, target))
+    rival.apart = std::make_unique<Contestant>(name, command, target);
+  std::string version = rival.apart ? rival.apart->start(1) : device.openBaseline(name);
+  rivals.push_back(std::move(rival));
+  return version;
+}
+
+void Rivals::prepareHere(Rival &rival, const Product &product, const Problem &problem, TimingBench &bench, const MeasureOptions &options) {
+  Baseline baseline = device.baseline(rival.name, product.workload);
+  if (baseline.candidates.empty())
+    throw Contestant::Refusal(baseline.unsupported);
+  std::vector<bundle::Buffer> buffers = bundle::buffersOf(product.workload);
+  for (size_t i = 0; i < buffers.size(); ++i)
+    buffers[i].tensor.name = product.buffers[i];
+  std::vector<Entrant> candidates;
+  std::vector<Sampler> samplers;
+  candidates.reserve(baseline.candidates.size());
+  samplers.reserve(baseline.candidates.size());
+  for (std::unique_ptr<Executable> &candidate : baseline.candidates)
+    samplers.push_back(bench.samplerFor(candidates.emplace_back(Entrant{buffers, std::move(candidate)})));
+  MeasureOptions heat = options;
+  heat.maxSamples = heat.minSamples = std::min<int64_t>(options.minSamples, 30);
+  std::vector<Timing> timings = race(samplers, heat);
+  auto fastest = std::ranges::min_element(timings, {}, [](const Timing &timing) { return timing.summary.median; });
+  rival.entrant = std::move(candidates[fastest - timings.begin()]);
+  Tensor output(problem.workload.output());
+  CheckResult result = runChecked(device, rival.entrant, problem, output);
+  rival.reason = result.failure;
+  rival.check = toJson(result);
+}
+
+void Rivals::prepareApart(Rival &rival, const Product &product, const Problem &problem, const Tensors &timingInputs, uint64_t copies) const {
+  auto inOrder = [&](const Tensors &all) {
+    Tensors own;
+    for (const std::string &name : std::span(product.buffers).first(product.buffers.size() - 1))
+      own.push_back(tensorNamed(all, name));
+    return own;
+  };
+  rival.apart->start(threads);
+  Tensor output(problem.workload.output());
+  rival.apart->compute(product.workload, inOrder(problem.inputs), output);
+  CheckResult result = check(output, problem.reference);
+  rival.reason = result.failure;
+  rival.check = toJson(result);
+  rival.apart->loadForTiming(product.workload, inOrder(timingInputs), copies);
+}
+
+void Rivals::enter(const Problem &problem, const Tensors &timingInputs, TimingBench &bench,
+                   const MeasureOptions &options, int64_t wanted, std::vector<Sampler> &samplers) {
+  bool prepared = std::exchange(threads, wanted) == wanted;
+  std::vector<Product> products = productsOf(problem.workload);
+  Product &product = products.front();
+  product.workload.dynamic.clear();
+  for (Rival &rival : rivals) {
+    try {
+      if (!prepared) {
+        rival = {rival.name, std::move(rival.apart)};
+        if (products.size() > 1 || !product.workload.epilogue.is_null() || product.workload.inputs().size() != problem.inputs.size())
+          throw Contestant::Refusal("a baseline takes a single product, and of your own MLIR one without further ops");
+        if (rival.apart) {
+          rival.apart->timeoutSeconds = options.timeoutSeconds / 2;
+          prepareApart(rival, product, problem, timingInputs, bench.copyCount());
+        } else {
+          prepareHere(rival, product, problem, bench, options);
+        }
+        rival.timed = true;
+      }
+    } catch (const Contestant::Refusal &refusal) {
+      rival.reason = refusal.what();
+    }
+    if (rival.timed)
+      samplers.push_back(!rival.apart ? bench.samplerFor(rival.entrant) : withLeadIn([&](size_t leadIn, size_t calls) {
+        sampling = &rival;
+        return rival.apart->time(leadIn, calls);
+      }));
+  }
+}
+
+void Rivals::disqualify(const Contestant::Refusal &refusal) {
+  sampling->timed = false;
+  sampling->reason = refusal.what();
+}
+
+Json Rivals::report(std::span<const Timing> timings, double ownMs) const {
+  Json entries = Json::array();
+  for (size_t next = 0; const Rival &rival : rivals) {
+    std::optional<double> ms = rival.timed ? std::optional(timings[next++].summary.median) : std::nullopt;
+    // A wrong result has a time, but is nothing to be compared with.
+    entries.push_back({{"name", rival.name},
+                       {"time_ms", orNull(ms)},
+                       {"speedup", rival.reason.empty() ? Json(*ms / ownMs) : Json()},
+                       {"check", rival.check},
+                       {"reason", rival.reason.empty() ? Json() : Json(rival.reason)}});
+  }
+  return entries;
+}
+
+} // namespace lh

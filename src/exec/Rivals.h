@@ -1,0 +1,57 @@
+#pragma once
+
+#include "exec/Contestant.h"
+#include "measure/Bench.h"
+#include "workload/Products.h"
+
+#include <list>
+
+namespace lh {
+
+/// Runs `leadIn` calls that do not count, and then a sample.
+using LedSampler = std::function<double(size_t leadIn, size_t calls)>;
+
+/// Starts each sample of a short kernel with calls that bring back its threads and its cache,
+/// which the contestants before it have taken.
+Sampler withLeadIn(LedSampler sampler);
+
+/// The baselines and contestants that are timed in turns with our kernels.
+class Rivals {
+public:
+  explicit Rivals(Device &device) : device(device) {}
+
+  /// Returns the version. `command` is empty for a library. Throws `Error` if it is missing.
+  std::string open(const std::string &name, const std::string &command);
+  /// Before the next problem.
+  void forget() { threads = 0; }
+
+  /// Checks each, unless that is done, and adds a sampler for each that has a time to give.
+  void enter(const Problem &problem, const Tensors &timingInputs, TimingBench &bench,
+             const MeasureOptions &options, int64_t threads, std::vector<Sampler> &samplers);
+  /// Takes out the one that has thrown `refusal` in a race.
+  void disqualify(const Contestant::Refusal &refusal);
+  /// The `baselines` of a record, from the timings of those samplers.
+  Json report(std::span<const Timing> timings, double ownMs) const;
+
+private:
+  struct Rival {
+    std::string name;
+    /// Null for one that runs in this process.
+    std::unique_ptr<Contestant> apart;
+    Entrant entrant;
+    bool timed = false;
+    std::string reason;
+    Json check;
+  };
+
+  void prepareHere(Rival &rival, const Product &product, const Problem &problem, TimingBench &bench, const MeasureOptions &options);
+  void prepareApart(Rival &rival, const Product &product, const Problem &problem, const Tensors &timingInputs, uint64_t copies) const;
+
+  Device &device;
+  std::list<Rival> rivals;
+  Rival *sampling = nullptr;
+  /// What they are prepared for; 0 for nothing.
+  int64_t threads = 0;
+};
+
+} // namespace lh

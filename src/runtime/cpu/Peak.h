@@ -1,0 +1,10 @@
+#pragma once
+
+#include "runtime/cpu/Team.h"
+
+namespace lh::cpu {
+
+/// The GFLOP/s of nothing but the widest multiply-adds in f32: the best of some short runs.
+double measurePeakGflops(Team &team, int64_t threads);
+
+} // namespace lh::cpu

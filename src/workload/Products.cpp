@@ -1,0 +1,99 @@
+#include "workload/Products.h"
+
+#include <algorithm>
+
+namespace lh {
+
+std::vector<TensorSpec> Product::tensors() const {
+  std::vector<TensorSpec> specs = workload.inputs();
+  specs.push_back(workload.output());
+  for (size_t i = 0; i < specs.size(); ++i)
+    specs[i].name = buffers.at(i);
+  return specs;
+}
+
+static Product withOwnNames(const Workload &workload, const std::string &suffix = "") {
+  Product product{workload};
+  for (const TensorSpec &input : workload.inputs())
+    product.buffers.push_back(input.name + suffix);
+  product.buffers.emplace_back("out");
+  return product;
+}
+
+/// Each layer has the post-ops, with inputs of its own, and hands on the type of `a`.
+static std::vector<Product> layersOf(const Workload &whole) {
+  std::vector<Product> products;
+  for (size_t i = 0; i + 1 < whole.layers.size(); ++i) {
+    bool last = i + 2 == whole.layers.size();
+    Workload layer = whole;
+    layer.layers.clear();
+    layer.k = whole.layers[i];
+    layer.n = whole.layers[i + 1];
+    layer.transposeA &= i == 0;
+    layer.out = last ? whole.out : whole.a;
+    Product &product = products.emplace_back(withOwnNames(layer, cat(i)));
+    product.buffers.front() = i == 0 ? "a" : cat("hidden", i - 1);
+    product.buffers.back() = last ? "out" : cat("hidden", i);
+  }
+  return products;
+}
+
+std::vector<Product> productsOf(const Workload &workload) {
+  if (workload.source.is_null())
+    return workload.layers.empty() ? std::vector{withOwnNames(workload)} : layersOf(workload);
+  std::vector<Product> products;
+  for (const Json &json : workload.source.at("products")) {
+    if (json.at("workload").contains("mlir") || json["workload"].contains("layers"))
+      throw std::invalid_argument("a product cannot hold others");
+    Product &product =
+        products.emplace_back(Product{workloadFromJson(json["workload"]), json.at("buffers")});
+    for (const std::string &size : product.workload.dynamic)
+      product.workload.setSize(size, workload.sizes().at(size));
+    product.tensors();
+  }
+  if (rootProductOf(workload) >= products.size())
+    throw std::invalid_argument("the root op is none of the products");
+  return products;
+}
+
+size_t largestLayer(const std::vector<int64_t> &widths) {
+  size_t best = 0;
+  for (size_t i = 1; i + 1 < widths.size(); ++i)
+    if (1.0 * widths[i] * widths[i + 1] > 1.0 * widths[best] * widths[best + 1])
+      best = i;
+  return best;
+}
+
+size_t rootProductOf(const Workload &workload) {
+  return workload.source.is_null() ? largestLayer(workload.layers)
+                                   : workload.source.at("root").get<size_t>();
+}
+
+static TensorSpec declared(const std::string &name, const Json &json, const Sizes &sizes) {
+  TensorSpec spec{name, dtypeFromJson(json.at("dtype"))};
+  for (const Json &size : json.at("shape"))
+    spec.shape.push_back(std::max<int64_t>(evaluateFormula(plainText(size), sizes), 0));
+  return spec;
+}
+
+std::vector<TensorSpec> inputsOfComposite(const Workload &workload) {
+  std::vector<TensorSpec> specs;
+  if (!workload.source.is_null()) {
+    for (const Json &argument : workload.source.at("arguments"))
+      specs.push_back(declared(argument.at("name"), argument, workload.sizes()));
+    return specs;
+  }
+  for (const Product &layer : layersOf(workload)) {
+    std::vector<TensorSpec> tensors = layer.tensors();
+    specs.insert(specs.end(), tensors.begin() + !specs.empty(), tensors.end() - 1);
+  }
+  return specs;
+}
+
+TensorSpec outputOfComposite(const Workload &workload) {
+  return workload.source.is_null()
+             ? layersOf(workload).back().tensors().back()
+             : declared("out", workload.source.at("result"), workload.sizes());
+}
+
+} // namespace lh

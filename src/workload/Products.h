@@ -1,0 +1,43 @@
+#pragma once
+
+// An MLP, or a user's own MLIR, as plain products that run one after another.
+//
+// `Workload::source` holds:
+//   file, named  the file's path, and how the user spelled it
+//   sha256       of its text
+//   arguments    [{name, dtype, shape}]; a size is a number or a formula
+//   result       {dtype, shape}
+//   products     [{workload, buffers}]; a dynamic size there is the root's of that name
+//   units        what each dynamic size must be a multiple of
+//   root         which of them is the root op
+//   epsilon      of the narrowest float that an op rounds to
+//   exact        whether every right kernel gives the same bits, on the check's inputs
+// `Workload::epilogue` holds:
+//   inputs       [{name, dtype, row}]
+//   body         scalar MLIR from %sum and each %NAME_i, to a linalg.yield
+
+#include "workload/Workload.h"
+
+namespace lh {
+
+struct Product {
+  Workload workload;
+  /// What the whole calls this product's inputs, in their order, and then its output.
+  std::vector<std::string> buffers;
+
+  /// Its inputs and output, under those names.
+  std::vector<TensorSpec> tensors() const;
+};
+
+/// At least one. The last writes `out`.
+std::vector<Product> productsOf(const Workload &workload);
+/// The one whose sizes and parameters stand for the whole.
+size_t rootProductOf(const Workload &workload);
+
+std::vector<TensorSpec> inputsOfComposite(const Workload &workload);
+TensorSpec outputOfComposite(const Workload &workload);
+
+/// The layer with the most weights; of several, the first.
+size_t largestLayer(const std::vector<int64_t> &widths);
+
+} // namespace lh
