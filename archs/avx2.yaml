@@ -1,7 +1,7 @@
 # An x86-64 CPU with AVX2 and FMA. The default, 'host', is this or avx512, with the machine's caches.
 version: 1
 target: cpu
-features: [avx2, fma, f16c, bmi1, bmi2]
+features: [avx2, fma, f16c, bmi2]
 tune: generic # LLVM's name of the CPU to order the instructions for
 vector_bytes: 32
 vector_registers: 16

@@ -8,6 +8,20 @@ let:
   sum_bytes: bytes(dtypes.acc)
   lanes: arch.vector_bytes / sum_bytes
   widens: dtypes.a != dtypes.acc
+  l2_bytes: arch.l2_kib * 1024
+  b_stays: 1.0 * k * n * sum_bytes <= l2_bytes / 2
+  all_stays: 1.0 * (m * k + k * n + m * n) * sum_bytes <= 2 * l2_bytes
+  # With few rows, the time goes to reading b, which is fastest along whole rows of it.
+  streams: m <= 12 && !b_stays && !transpose_b && n * sum_bytes >= 1024
+  deepest: "streams ? 8 : b_stays ? 512 : transpose_b || m > 256 || n < 128 ? 2048 / sum_bytes : m > 64 ? 128 : 64"
+  # A step's part of b fills less than half of L2; while the next is prefetched, a quarter.
+  widest: "streams ? l2_bytes / 4 / sum_bytes / max(m, 8) : l2_bytes / (m > 64 ? 2 : 4) / sum_bytes / min(k_tile, k)"
+  least_across: ceil_div(n, max(widest / reg_tile[1], 1) * reg_tile[1])
+  parts: "threads == 1 ? [1] : [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64]"
+  across: concat(least_across * parts, [round_up(least_across, threads)])
+  rows: "dynamic.m ? min(most.m, 3072) : m"
+  heights: "((rows - 1) / (ceil_div(rows, 3072) * parts) / reg_tile[0] + 1) * reg_tile[0]"
+  widths: ((n - 1) / across / reg_tile[1] + 1) * reg_tile[1]
 
 params:
   threads:
@@ -19,37 +33,54 @@ params:
   reg_tile:
     help: the part of the result whose sums stay in registers
     type: [int, int]
-    default: [6, 2 * lanes]
+    default: auto
+    choices: pairs([6, 5, 4, 8, 12, 3, 2, 1], lanes * [2, 3, 4, 1, 8])
     min: 1
     show: true
   wg_tile:
     help: the part of the result that one thread computes at a time
     type: [int, int]
-    default: ["round_up(m, reg_tile[0])", "round_up(min(n, 256), reg_tile[1])"]
+    default: auto
+    choices: pairs(heights, widths)
     min: 1
     show: true
   k_tile:
     help: depth of the part of b that stays in the cache
     type: int
-    default: 256
+    default: round_up(ceil_div(k, ceil_div(k, deepest)), 8)
     min: 1
     show: true
   pack_a:
     help: copy each register tile's rows of a to scratch first, widened
     type: bool
-    default: widens || transpose_a
+    # Rows that lie a multiple of 4 KiB apart compete for the same sets of L1.
+    default: widens || n >= 128 && !streams && (transpose_a && !all_stays || m > 64 && k * sum_bytes % 4096 == 0)
   pack_b:
     help: copy each step's part of b to scratch first, widened and in the order of use
     type: bool
-    default: true
+    default: "transpose_b || m > 12 && (widens || n * sum_bytes > 512 && (!b_stays || m >= 64))"
   k_unroll:
     help: steps along K in one trip of the innermost loop
     type: int
     default: 4
     min: 1
-  prefetch_a: {help: prefetch the next rows of a, type: bool, default: false}
-  prefetch_b: {help: prefetch the next step's part of b, type: bool, default: false}
-  prefetch_out: {help: prefetch a register tile's output before its K loop, type: bool, default: false}
+  prefetch:
+    help: steps along K by which a register tile prefetches b; 0 for none
+    type: int
+    default: 0
+    min: 0
+  prefetch_a:
+    help: prefetch the next rows of a
+    type: bool
+    default: "!all_stays && m > 64"
+  prefetch_b:
+    help: prefetch the next step's part of b
+    type: bool
+    default: "!b_stays && m > 2 && m <= 512"
+  prefetch_out:
+    help: prefetch a register tile's output before its K loop
+    type: bool
+    default: "!all_stays && m > 64"
   ukernel:
     help: a micro-kernel for the K loop of full register tiles, or none
     type: ukernel
@@ -90,6 +121,12 @@ rules:
     holds: ukernel == 'none' || ukernel_key('cpu', dtypes.acc, reg_tile) in ukernel_keys(ukernel) && (!widens || pack_a && pack_b)
     else: the micro-kernel is for ${ukernel_keys(ukernel)}, on operands of that type or packed to it, and this is ${ukernel_key('cpu', dtypes.acc, reg_tile)}
 
+variants:
+  - {name: m-1, when: dynamic.m && m <= 1}
+  - {name: m-to-12, when: dynamic.m && m <= 12}
+  - {name: m-to-64, when: dynamic.m && m <= 64}
+  - {name: m-to-256, when: dynamic.m && m <= 256}
+
 stages:
   - name: register-tiles
     passes: ["lh-cpu-register-tiles{tile=${reg_tile}}"]
@@ -101,6 +138,7 @@ stages:
     passes:
       - {pass: "lh-cpu-pack{operand=a lanes=${lanes}}", when: pack_a}
       - {pass: "lh-cpu-pack{operand=b lanes=${lanes}}", when: pack_b}
+      - {pass: "lh-cpu-prefetch{ahead=${prefetch}}", when: prefetch > 0}
 
   - name: peeled
     passes: [lh-cpu-split-edges, lower-affine]
@@ -115,17 +153,11 @@ stages:
     passes: ["lh-cpu-ukernel{file={${ukernel_file(ukernel)}}}"]
 
   - name: registers
-    steps:
+    passes:
       - canonicalize
       - lh-cpu-registers{lanes=${lanes}}
       - canonicalize
-      - when: k_unroll > 1
-        transform: |
-          %loops = transform.structured.match attributes {lh.loop = "depth"} in %root : (!transform.any_op) -> !transform.any_op
-          transform.foreach %loops : !transform.any_op {
-          ^bb0(%loop: !transform.any_op):
-            transform.loop.unroll %loop {factor = ${k_unroll}} : !transform.any_op
-          }
+      - {pass: "lh-cpu-unroll{factor=${k_unroll}}", when: k_unroll > 1}
       - cse
 
   - name: llvm

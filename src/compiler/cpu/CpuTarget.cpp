@@ -49,7 +49,7 @@ public:
   }
 
   void registerPasses() const override {
-    for (auto create : {createRegisterTiles, createPack, createPrefetch, createSplitEdges, createThreads, createUkernel, createRegisters})
+    for (auto create : {createRegisterTiles, createPack, createPrefetch, createSplitEdges, createThreads, createUkernel, createRegisters, createUnroll})
       registerPass(create);
   }
 
