@@ -166,6 +166,7 @@ stages:
       - lh-approximate-math # of f32; f64 calls the C library
       - convert-math-to-libm
       - arith-expand{include-bf16}
+      - canonicalize
       - {pass: expand-strided-metadata, within: gpu.module}
       - {pass: lower-affine, within: gpu.module}
       - convert-scf-to-cf

@@ -10,7 +10,7 @@ let:
   # ptxas fits a wgmma in the registers that a thread starts with, before any are handed over.
   registers: min(512 / (consumers + 1) / 8 * 8, 255)
   a_transposed: transpose_a && !repack_a
-  a_rows: "a_transposed ? wg_tile[0] : max(round_up(min(m, wg_tile[0]), 8), wg_tile[0] - wg_tile[1])"
+  a_rows: "a_transposed ? wg_tile[0] : max(round_up(min(most.m, wg_tile[0]), 8), wg_tile[0] - wg_tile[1])"
   stage_bytes: (a_rows + wg_tile[1]) * 128 + 16
   store_bytes: "tma_store ? wg_tile[0] * 256 + 1024 : 0"
   shared_bytes: stages * stage_bytes + store_bytes
@@ -19,6 +19,7 @@ let:
   b_turns: "!transpose_b && bytes(dtypes.b) == 1"
   b_needs_repack: "(transpose_b ? k : n) * bytes(dtypes.b) % 16 != 0 || b_turns"
   out_suits_tma: n * bytes(dtypes.out) % 16 == 0
+  aligned_rows: (!dynamic.n || n % 16 == 0) && (!dynamic.k || k % 16 == 0)
 
 params:
   wg_tile:
@@ -95,6 +96,13 @@ rules:
   shared-memory:
     holds: stages >= 2 && shared_bytes <= arch.shared_bytes
     else: the pipeline needs at least 2 stages in ${arch.shared_bytes} bytes, and ${stages} take ${shared_bytes}
+
+variants:
+  - {name: m-to-8, when: dynamic.m && m <= 8 && aligned_rows}
+  - {name: m-to-32, when: dynamic.m && m <= 32 && aligned_rows}
+  - {name: m-to-128, when: dynamic.m && m <= 128 && aligned_rows}
+  - {name: m-to-512, when: dynamic.m && m <= 512 && aligned_rows}
+  - {name: aligned, when: aligned_rows}
 
 stages:
   - name: repacked

@@ -15,6 +15,9 @@ let:
   tile_registers: (4.0 * sg_tile[0] * sg_tile[1] + (1.0 * sg_tile[0] + sg_tile[1]) * k_tile * bytes(dtypes.a)) / 64
   pitch_a: "(transpose_a ? m : k) * bytes(dtypes.a)"
   pitch_b: "(transpose_b ? k : n) * bytes(dtypes.b)"
+  ukernel_tile: ukernel_key('xe', dtypes.a, [sg_tile[0], sg_tile[1], k_tile])
+  # Block accesses need whole cache lines in a row of dynamic length.
+  aligned_rows: (!dynamic.n || n % line == 0) && (!dynamic.k || k % line == 0)
 
 params:
   wg_tile:
@@ -28,6 +31,7 @@ params:
     type: [int, int]
     default: auto
     choices: pairs([32, 16, 8, 4, 2, 1], [64, 32, 16])
+    last_resort: pairs(concat(8 * [1, 2, 3, 4, 5, 6, 7, 8], [4, 2, 1]), 16 * [1, 2, 3, 4, 5, 6, 7, 8])
     show: true
   k_tile:
     help: depth of one step of the K loop
@@ -79,11 +83,15 @@ params:
     type: bool
     default: auto
     choices: "pitch_b % 64 == 0 ? [false] : [false, true]"
+  ukernel:
+    help: a micro-kernel for one K step of a subgroup's tile, or none
+    type: ukernel
+    default: none
 
 rules:
   input-types:
-    holds: dtypes.a == dtypes.b && dtypes.a in [f16, bf16, i8]
-    else: Xe multiplies two f16, two bf16 or two i8 matrices, not ${dtypes.a} by ${dtypes.b}
+    holds: dtypes.a == dtypes.b && dtypes.a in [f16, bf16, f8e4m3, f8e5m2, i8]
+    else: Xe multiplies two f16, bf16, f8e4m3, f8e5m2 or i8 matrices, not ${dtypes.a} by ${dtypes.b}
   accumulator-type:
     holds: "dtypes.acc == (dtypes.a == i8 ? i32 : f32)"
     else: Xe sums floats in f32 and i8 in i32, not ${dtypes.a} in ${dtypes.acc}
@@ -122,6 +130,15 @@ rules:
       is_pow2(load_a[0]) && is_pow2(load_a[1]) && is_pow2(load_b[0]) && is_pow2(load_b[1]) &&
       is_pow2(prefetch_a[0]) && is_pow2(prefetch_a[1]) && is_pow2(prefetch_b[0]) && is_pow2(prefetch_b[1])
     else: a block's sides are powers of two; these are ${load_a}, ${load_b}, ${prefetch_a} and ${prefetch_b}
+  ukernel-fits:
+    holds: ukernel == 'none' || ukernel_tile in ukernel_keys(ukernel) && (!transpose_a || repack_a) && !transpose_b
+    else: the micro-kernel is for ${ukernel_keys(ukernel)}, without transposes, and this is ${ukernel_tile}
+
+variants:
+  - {name: m-to-8, when: dynamic.m && m <= 8 && aligned_rows}
+  - {name: m-to-32, when: dynamic.m && m <= 32 && aligned_rows}
+  - {name: m-to-128, when: dynamic.m && m <= 128 && aligned_rows}
+  - {name: aligned, when: aligned_rows}
 
 stages:
   - name: repacked
@@ -159,6 +176,10 @@ stages:
       - {pass: lh-xe-distribute, within: gpu.module}
       - canonicalize
       - cse
+
+  - name: ukernel
+    when: ukernel != 'none'
+    passes: ["lh-xe-ukernel{file={${ukernel_file(ukernel)}}}", canonicalize, cse]
 
   - name: xevm
     passes: [lh-xe-lower-to-lanes, canonicalize, loop-invariant-code-motion, cse]

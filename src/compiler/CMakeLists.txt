@@ -6,8 +6,9 @@ add_library(lh_compiler_ir OBJECT
   cuda/CudaTarget.cpp cuda/Epilogue.cpp cuda/Grid.cpp cuda/Kernels.cpp cuda/Mma.cpp cuda/Pipeline.cpp
   passes/ApproximateMath.cpp passes/Float8.cpp passes/OutlineKernels.cpp passes/PieceLowering.cpp passes/Repack.cpp
   passes/Sizes.cpp passes/SplitK.cpp passes/Tiles.cpp passes/Ukernel.cpp passes/VectorizeTiles.cpp
+  source/Contraction.cpp source/Epilogue.cpp source/PlainLowering.cpp source/Source.cpp source/SourceFile.cpp
   xe/AssignLayouts.cpp xe/Distribute.cpp xe/LowerToLanes.cpp xe/Prefetch.cpp
-  xe/Spirv.cpp xe/Surface.cpp
+  xe/Spirv.cpp xe/Surface.cpp xe/Ukernel.cpp
   xe/VectorToXeGPU.cpp xe/XeTarget.cpp xe/XeVMToCalls.cpp)
 target_link_libraries(lh_compiler_ir PRIVATE lh_config mlir_libraries SPIRV-Tools-static)
 set_source_files_properties(cpu/SharedObject.cpp PROPERTIES COMPILE_DEFINITIONS LH_LLVM_TOOLS="${LLVM_TOOLS_BINARY_DIR}")

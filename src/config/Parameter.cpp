@@ -49,7 +49,7 @@ Parameter::Parameter(const Node::Entry &entry, int slot, Scope &scope)
     : name(entry.key), place(entry.place), slot(slot) {
   const Node &node = entry.value;
   if (node.isMap())
-    node.allowKeys("a parameter", {"default", "choices", "help", "type", "min", "show"});
+    node.allowKeys("a parameter", {"default", "choices", "last_resort", "help", "type", "min", "show"});
   const Node *fallback = node.isMap() || node.isNull() ? node.find("default") : &node;
   const Node *choices = node.find("choices");
   automatic = !fallback || fallback->text == "auto";
@@ -67,6 +67,15 @@ Parameter::Parameter(const Node::Entry &entry, int slot, Scope &scope)
   if (const Node *show = node.find("show"))
     shown = show->asBool();
   unnamed = parseUnnamed(automatic ? *choices : *fallback, type, scope);
+  if (const Node *more = node.find("last_resort"); more && automatic)
+    lastResort = parseUnnamed(*more, type, scope);
+}
+
+std::set<int> Parameter::inputs() const {
+  std::set<int> slots = unnamed->inputs();
+  if (lastResort)
+    slots.merge(lastResort->inputs());
+  return slots;
 }
 
 Json Parameter::parse(const Node &value) const {
@@ -91,12 +100,15 @@ Json Parameter::parse(const Node &value) const {
   return value.toJson();
 }
 
-Json Parameter::candidates(const Env &env) const {
+Json Parameter::candidates(const Env &env, bool widely) const {
   Json value = unnamed->evaluate(env);
   if (!automatic)
     return Json::array({std::move(value)});
   if (!value.is_array() || value.empty())
     badInput(place, "the choices of '", name, "' must be a list with something in it");
+  if (widely && lastResort)
+    for (const Json &more : lastResort->evaluate(env))
+      value.push_back(more);
   return value;
 }
 

@@ -14,7 +14,9 @@ struct Parameter {
   /// A value that the user wrote, in this parameter's type.
   Json parse(const Node &value) const;
   /// What it may be when the user names no value: its default, or with `auto` its choices.
-  Json candidates(const Env &env) const;
+  Json candidates(const Env &env, bool widely = false) const;
+  /// The slots that those depend on.
+  std::set<int> inputs() const;
 
   std::string name;
   Place place;
@@ -27,6 +29,8 @@ struct Parameter {
   bool automatic = false;
   /// The choices if `automatic`, else the default.
   std::optional<Expression> unnamed;
+  /// More choices, for when none of the usual ones is legal.
+  std::optional<Expression> lastResort;
 };
 
 } // namespace lh

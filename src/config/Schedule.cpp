@@ -123,7 +123,7 @@ void Schedule::orderParameters() {
   while (resolutionOrder.size() < parameters.size()) {
     auto waiting = [&](const Parameter &parameter) { return !placed.contains(parameter.slot); };
     auto next = std::ranges::find_if(parameters, [&](const Parameter &parameter) {
-      return waiting(parameter) && std::ranges::all_of(parameter.unnamed->inputs(), [&](int input) {
+      return waiting(parameter) && std::ranges::all_of(parameter.inputs(), [&](int input) {
                return input < slot::FirstParam || placed.contains(input);
              });
     });

@@ -7,6 +7,6 @@ configure_file(Page.h.in Page.h @ONLY)
 
 lh_library(report
   SOURCES Compare.cpp Export.cpp Html.cpp Merge.cpp Progress.cpp Record.cpp Results.cpp
-          Winners.cpp
+          Winners.cpp WinningConfigs.cpp
   USES lh_bundle)
 target_include_directories(lh_report SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

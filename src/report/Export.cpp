@@ -29,6 +29,13 @@ static std::string basisOf(const Best &best) {
              best.basis == Best::Basis::Confirmed ? "the winner" : "measured once");
 }
 
+Json keysOf(const Workload &workload, const fs::path &folder) {
+  Json keys = identityOf(workload);
+  if (!workload.source.is_null())
+    keys["mlir"] = fs::proximate(workload.source.at("file").get<std::string>(), folder);
+  return keys;
+}
+
 std::string exportBest(const Results &results, const fs::path &folder) {
   std::string text = cat("# The best points of a sweep on ",
                          compactJson(member(results.device, "name")), ".\nversion: 1\n");
@@ -53,7 +60,7 @@ std::string exportBest(const Results &results, const fs::path &folder) {
     for (int suffix = 2; !taken.insert(name).second; ++suffix)
       name = cat(stem, '-', suffix);
     text += cat("  - name: ", flowYaml(name), " # ", basisOf(best),
-                "\n    workload: ", flowYaml(identityOf(workload)), '\n');
+                "\n    workload: ", flowYaml(keysOf(workload, folder)), '\n');
 
     Json schedule =
         point.schedule.empty() ? member(results.config, "schedule") : Json(point.schedule);

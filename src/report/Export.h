@@ -4,6 +4,8 @@
 
 namespace lh {
 
+/// As a config in `folder` would name it.
+Json keysOf(const Workload &workload, const fs::path &folder);
 /// A config with a case for each problem's best point. Its paths are relative to `folder`.
 std::string exportBest(const Results &results, const fs::path &folder);
 

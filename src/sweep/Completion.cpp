@@ -8,7 +8,7 @@ namespace lh {
 Completion::Completion(const std::vector<const Parameter *> &open,
                        const std::vector<Constraint> &constraints) {
   auto readsOpen = [&](const Parameter *parameter) {
-    std::set<int> inputs = parameter->unnamed->inputs();
+    std::set<int> inputs = parameter->inputs();
     return std::ranges::any_of(
         open, [&](const Parameter *other) { return inputs.contains(other->slot); });
   };
@@ -37,6 +37,8 @@ struct Completion::Walk {
   std::vector<Json> candidates;
   const Constraint *obstacle = nullptr;
   std::pair<size_t, size_t> furthest;
+  /// With the choices of last resort.
+  bool widely = false;
 };
 
 bool Completion::descend(size_t depth, Walk &walk) const {
@@ -58,7 +60,7 @@ bool Completion::descend(size_t depth, Walk &walk) const {
   const Level &next = levels[depth];
   walk.candidates.resize(levels.size());
   if (next.readsOpen || walk.candidates[depth].is_null())
-    walk.candidates[depth] = next.parameter->candidates(walk.env);
+    walk.candidates[depth] = next.parameter->candidates(walk.env, walk.widely);
   for (const Json &value : walk.candidates[depth]) {
     walk.env.borrow(next.parameter->slot, value);
     if (descend(depth, walk))
@@ -67,9 +69,14 @@ bool Completion::descend(size_t depth, Walk &walk) const {
   return false;
 }
 
+bool Completion::hasLastResort() const {
+  return std::ranges::any_of(levels, [](const Level &level) { return level.parameter && level.parameter->lastResort; });
+}
+
 const Constraint *Completion::obstacle(Env &env, std::string *why) const {
   Walk walk{env, [] { return true; }, why};
-  const Constraint *found = descend(0, walk) ? nullptr : walk.obstacle;
+  Walk wider{.env = env, .complete = walk.complete, .widely = true};
+  const Constraint *found = descend(0, walk) || (hasLastResort() && descend(0, wider)) ? nullptr : walk.obstacle;
   for (size_t depth = 1; depth < levels.size(); ++depth)
     env.set(levels[depth].parameter->slot, nullptr);
   return found;
@@ -90,6 +97,10 @@ uint64_t Completion::choose(Env &env, const Estimator &estimator) const {
               return !estimator;
             }};
   descend(0, walk);
+  if (looked == 0 && hasLastResort()) {
+    Walk wider{.env = env, .complete = walk.complete, .widely = true};
+    descend(0, wider);
+  }
   for (size_t depth = 1; depth < levels.size(); ++depth)
     env.set(levels[depth].parameter->slot, std::move(best[depth]));
   return looked;

@@ -34,6 +34,7 @@ private:
     bool readsOpen = false;
   };
   struct Walk;
+  bool hasLastResort() const;
   bool descend(size_t depth, Walk &walk) const;
 
   std::vector<Level> levels;

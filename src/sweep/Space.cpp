@@ -44,7 +44,7 @@ void Space::planChecks() {
     for (const auto &parameter : std::views::reverse(open))
       if (inputs.contains(parameter->slot)) {
         found.insert(parameter->slot);
-        inputs.merge(parameter->unnamed->inputs());
+        inputs.merge(parameter->inputs());
       }
     return found;
   };
@@ -90,7 +90,7 @@ void Space::addCheck(const std::vector<const Parameter *> &parameters,
   for (const Constraint &constraint : constraints)
     inputs.merge(constraint.holds->inputs());
   for (const Parameter *parameter : parameters)
-    inputs.merge(parameter->unnamed->inputs());
+    inputs.merge(parameter->inputs());
   Check check{Completion(parameters, constraints)};
   size_t depth = 0;
   for (size_t axis = 0; axis < grid.axes.size(); ++axis)

@@ -3,9 +3,14 @@ target_link_libraries(lh-exec PRIVATE lh_exec CLI11::CLI11)
 install(TARGETS lh-exec)
 
 if(LH_COMPILER)
-  add_executable(lh CompileCommands.cpp Doctor.cpp Main.cpp ResultCommands.cpp RunCommand.cpp Setup.cpp)
+  add_executable(lh
+    CompileCommands.cpp Completion.cpp Doctor.cpp InitCommand.cpp Main.cpp PayloadCommands.cpp
+    ResultCommands.cpp RunCommand.cpp Setup.cpp)
   target_link_libraries(lh PRIVATE lh_compiler lh_exec lh_sweep CLI11::CLI11)
   set_target_properties(lh PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   add_dependencies(lh lh-exec ze_xesim)
   install(TARGETS lh)
+  file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  file(CREATE_LINK lh ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mlir-gen SYMBOLIC)
+  install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mlir-gen DESTINATION bin)
 endif()

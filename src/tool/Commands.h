@@ -4,6 +4,8 @@
 
 namespace lh {
 
+struct Results;
+
 /// What every command that takes a config takes.
 struct ConfigOptions {
   std::string config = "xegpu_matmul";
@@ -34,15 +36,30 @@ struct ExportOptions {
   bool best = false, csv = false, t4 = false;
 };
 
+struct GenOptions {
+  std::string workload = "matmul", output;
+  /// Workload keys, with their values as YAML.
+  std::map<std::string, std::string> keys;
+  std::vector<std::string> sizes, sets, schedules;
+  bool generic = false, tests = false;
+  uint64_t count = 0, seed = 0;
+};
+
+ExitCode genCommand(const GenOptions &options);
+ExitCode inspectCommand(const std::string &file, bool json);
+ExitCode initCommand(const std::string &file, const std::string &schedule);
+
 ExitCode runCommand(const ConfigOptions &config, const RunOptions &options);
 ExitCode dumpCommand(const ConfigOptions &config, const DumpOptions &options);
 ExitCode planCommand(const ConfigOptions &config, uint64_t top, bool json);
-/// Reads `output`, `point`, `shard`, `fromStage` and `jobs`.
+/// Reads `output`, `point`, `shard`, `fromStage`, `jobs` and `best`.
 ExitCode packCommand(const ConfigOptions &config, const RunOptions &options);
 
 ExitCode compareCommand(const std::string &before, const std::string &after, bool best,
                         const std::string &threshold);
 ExitCode mergeCommand(const std::vector<std::string> &inputs, const std::string &output);
+/// Warns if they were not timed.
+void requireBestPoints(const Results &results, const std::string &file);
 ExitCode exportCommand(const ExportOptions &options);
 ExitCode reportCommand(const std::vector<std::string> &inputs, const std::string &output);
 

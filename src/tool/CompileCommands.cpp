@@ -1,6 +1,7 @@
 // The commands that need no device: dump, plan and pack.
 
 #include "compiler/ScheduleText.h"
+#include "report/WinningConfigs.h"
 #include "support/Parallel.h"
 #include "sweep/Ranking.h"
 #include "tool/Setup.h"
@@ -87,11 +88,12 @@ ExitCode planCommand(const ConfigOptions &configOptions, uint64_t top, bool json
   return ExitCode::Ok;
 }
 
-ExitCode packCommand(const ConfigOptions &configOptions, const RunOptions &options) {
-  Config config = loadConfig(configOptions);
+/// Adds a config's points to the bundle, and returns how many it has tried.
+static size_t packInto(bundle::Bundle &bundle, const Config &config, const RunOptions &options) {
   Setup setup(config, Json());
   setup.plan.requireLegalPoint();
   requireWritable(fs::path(options.output) / "manifest.json");
+
   std::vector<Point> points;
   if (!options.point.empty() || !options.fromStage.empty())
     points.push_back(setup.plan.find(options.point));
@@ -100,9 +102,8 @@ ExitCode packCommand(const ConfigOptions &configOptions, const RunOptions &optio
       points.push_back(choice.space->resolve(choice.point));
     });
 
-  bundle::Bundle bundle{setup.target.name(), plainText(setup.arch["name"]),
-                        config.measure,      config.baselines,
-                        setup.tool(),        config.json};
+  bundle = {setup.target.name(), plainText(setup.arch["name"]), config.measure, config.baselines,
+            setup.tool(), config.json, std::move(bundle.points)};
   Progress failures(0);
   Builder builder(setup.compiler(options.fromStage), options.jobs > 0 ? options.jobs : usableCores(), config.measure.timeoutSeconds);
   for (size_t i = 0; Builder::Outcome &outcome : builder.build(points)) {
@@ -112,11 +113,33 @@ ExitCode packCommand(const ConfigOptions &configOptions, const RunOptions &optio
       failures.finished(std::get<Record>(outcome));
     ++i;
   }
+  return points.size();
+}
+
+static size_t packWinners(bundle::Bundle &bundle, ConfigOptions configOptions, const RunOptions &options) {
+  Results results = readResults(options.best);
+  requireBestPoints(results, options.best);
+  TemporaryFolder folder;
+  configOptions.config = folder.path / "winners.yaml";
+  size_t tried = 0;
+  for (const Json &config : winningConfigs(results, folder.path)) {
+    writeJsonFile(configOptions.config, config);
+    tried += packInto(bundle, loadConfig(configOptions), options);
+  }
+  bundle.config = results.config;
+  for (const auto &[point, program] : bundle.points)
+    if (point.variant != cat("m-to-", point.workload.m))
+      std::cerr << "warning: the winner for " << point.workload.label() << " is not legal with a dynamic m, so variant '" << point.variant << "' takes its place\n";
+  return tried;
+}
+
+ExitCode packCommand(const ConfigOptions &configOptions, const RunOptions &options) {
+  bundle::Bundle bundle;
+  size_t tried = options.best.empty() ? packInto(bundle, loadConfig(configOptions), options) : packWinners(bundle, configOptions, options);
   if (!bundle.points.empty())
     bundle::write(bundle, options.output);
-  std::cerr << "packed " << bundle.points.size() << " of " << points.size() << " point(s) into "
-            << options.output << '\n';
-  return bundle.points.size() == points.size() ? ExitCode::Ok : ExitCode::Failed;
+  std::cerr << "packed " << bundle.points.size() << " of " << tried << " point(s) into " << options.output << '\n';
+  return bundle.points.size() == tried ? ExitCode::Ok : ExitCode::Failed;
 }
 
 } // namespace lh

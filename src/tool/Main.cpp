@@ -1,5 +1,8 @@
 #include "compiler/Compiler.h"
+#include "compiler/source/Source.h"
+#include "config/WorkloadKeys.h"
 #include "tool/Commands.h"
+#include "tool/Completion.h"
 #include "tool/Program.h"
 
 using namespace lh;
@@ -15,6 +18,8 @@ public:
     addDump();
     addPlanAndPack();
     addResultCommands();
+    addPayloadCommands();
+    addSetUpCommands();
     add("opt", "mlir-opt with this project's passes", "lh opt payload.mlir --canonicalize", {});
     add("doctor", "Say what was found on this machine, what is missing, and how to get it",
         "lh doctor", doctorCommand);
@@ -31,6 +36,11 @@ public:
       run.sbatchOptions.insert(run.sbatchOptions.end(), passedOn.begin(), passedOn.end());
       return actions.at(app.get_subcommands().front())();
     });
+  }
+
+  void complete(const std::vector<std::string> &words) const {
+    for (const std::string &each : completionsOf(app, words))
+      std::cout << each << '\n';
   }
 
   /// Empty if `word` is a command or a flag.
@@ -151,6 +161,7 @@ private:
             "lh pack xegpu_llm -o bundle", [this] { return packCommand(config, run); });
     addCompileOptions(pack);
     pack.add_option("-o,--output", run.output, "The bundle's folder")->required();
+    pack.add_option("--best", run.best, "Make one kernel with a dynamic m out of the winners in these results")->option_text("RESULTS")->excludes("CONFIG", "--point", "--shard", "--from-stage", "--case");
   }
 
   void addResultCommands() {
@@ -185,13 +196,48 @@ private:
                        "The file to write; by default standard output");
   }
 
+  void addPayloadCommands() {
+    CLI::App &command = add("gen", "Print a workload as MLIR; also installed as mlir-gen",
+                            "lh gen --sizes 64 4096 4096 --dynamic m --post-ops bias,relu", [this] { return genCommand(gen); });
+    command.add_option("WORKLOAD", gen.workload, "A workload file, or a shipped one's name; by default matmul");
+    addWords(command, "--sizes", gen.sizes, 3, "M N K", "The problem's sizes");
+    for (auto [key, example] : {std::pair{"dtypes", "f16,f32"}, {"batch", "8"}, {"post_ops", "bias,relu"}, {"dynamic", "m,k"}, {"layers", "1024,4096,1024"}})
+      command.add_option("--" + replaceAll(key, "_", "-"), gen.keys[key], cat("The workload's key; for example ", example));
+    for (const char *key : {"transpose_a", "transpose_b", "accumulate"})
+      command.add_flag_callback("--" + replaceAll(key, "_", "-"), [this, key] { gen.keys[key] = "true"; }, "Set the workload's key");
+    command.add_option("--set", gen.sets, "Set any key of the workload")->allow_extra_args(false)->option_text("KEY=YAML");
+    command.add_flag("--generic", gen.generic, "linalg.generic in place of named ops");
+    command.add_option("-o,--output", gen.output, "The file to write; with --tests, the folder");
+    command.add_flag("--tests", gen.tests, "Write a config of end-to-end tests for each target");
+    command.add_option("--schedule", gen.schedules, "Only the tests of this schedule")->needs("--tests");
+    command.add_option("--count", gen.count, "Only this many cases of each")->needs("--tests")->check(CLI::NonNegativeNumber);
+    command.add_option("--seed", gen.seed, "Which ones")->needs("--tests");
+
+    CLI::App &inspect = add("inspect", "Show the root op of an MLIR file, its sizes and its post-ops", "lh inspect dispatch.mlir --json", [this] { return inspectCommand(file, json); });
+    inspect.add_option("FILE", file, "The MLIR file")->required();
+    inspect.add_flag("--json", json, "Print JSON");
+  }
+
+  void addSetUpCommands() {
+    CLI::App &init = add("init", "Start a sweep file", "lh init sweep.yaml --schedule cpu", [this] { return initCommand(file.empty() ? "sweep.yaml" : file, schedule); });
+    init.add_option("FILE", file, "The file to make; by default sweep.yaml");
+    init.add_option("--schedule", schedule, "xegpu, cpu or cuda; by default xegpu");
+
+    add("completion", "Print a shell's completion script", "source <(lh completion bash)", [this] {
+      std::cout << completionScript(shell);
+      return ExitCode::Ok;
+    }).add_option("SHELL", shell, "bash, zsh or fish")->required();
+  }
+
   CLI::App app{"Runs matrix-multiplication kernels made with MLIR, from YAML.", "lh"};
   std::map<const CLI::App *, std::function<ExitCode()>> actions;
   ConfigOptions config;
   RunOptions run;
   DumpOptions dump;
   ExportOptions exported;
+  GenOptions gen;
   std::vector<std::string> files;
+  std::string file, schedule = "xegpu", shell;
   std::string threshold = "5";
   uint64_t top = 20;
   bool json = false;
@@ -200,6 +246,16 @@ private:
 } // namespace
 
 int main(int argc, char **argv) {
+  readMlirWorkload = source::read;
+  std::string gen = "gen";
+  std::vector<char *> words(argv, argv + argc);
+  if (argc > 0 && fs::path(argv[0]).filename() == "mlir-gen") {
+    words.insert(words.begin() + 1, gen.data());
+    return CommandLine().main(argc + 1, words.data());
+  }
+  // These words are unfinished, and not to be parsed.
+  if (argc > 3 && argv[1] == std::string_view("completion") && argv[2] == std::string_view("--words"))
+    return CommandLine().complete({argv + 3, argv + argc}), 0;
   if (argc > 1 && argv[1] == std::string_view("opt"))
     return runOpt(argc - 1, argv + 1);
   CommandLine commandLine;

@@ -51,18 +51,21 @@ ExitCode mergeCommand(const std::vector<std::string> &inputs, const std::string 
   return missing.empty() && !results.interrupted ? ExitCode::Ok : ExitCode::Failed;
 }
 
+void requireBestPoints(const Results &results, const std::string &file) {
+  std::vector<Best> best = bestPoints(results);
+  if (best.empty())
+    badInput({file}, "no point is ok, so there is no best; give the results of a run");
+  if (std::ranges::count(best, Best::Basis::Estimate, &Best::basis))
+    warn({"nothing was timed, so these points are the best by the estimate, not winners"});
+}
+
 ExitCode exportCommand(const ExportOptions &options) {
   if (options.best + options.csv + options.t4 != 1)
     badInput({"lh export"}, "choose one of --best, --csv and --t4");
   requireApart(options.output, {options.input});
   Results results = readResults(options.input);
-  if (options.best) {
-    std::vector<Best> best = bestPoints(results);
-    if (best.empty())
-      badInput({options.input}, "no point is ok, so there is no best; export the results of a run");
-    if (std::ranges::count(best, Best::Basis::Estimate, &Best::basis))
-      warn({"nothing was timed, so these points are the best by the estimate, not winners"});
-  }
+  if (options.best)
+    requireBestPoints(results, options.input);
   fs::path folder =
       options.output.empty() ? fs::current_path() : fs::absolute(options.output).parent_path();
   std::string text = options.best  ? exportBest(results, folder)

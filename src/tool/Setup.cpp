@@ -1,6 +1,7 @@
 #include "tool/Setup.h"
 
 #include "bundle/Linker.h"
+#include "compiler/source/Source.h"
 #include "config/Arch.h"
 #include "config/Shipped.h"
 #include "runtime/xe/XeHardware.h"
@@ -149,7 +150,8 @@ Compile Setup::compiler(const std::vector<std::string> &fromStage) const {
         bool isRoot = &part == &point.parts.all[point.parts.root];
         linker.add(part.product, compile(isRoot ? jobFor(point, fromStage) : CompileJob{target, arch, part}), part.variant, part.when);
       }
-      //REF
+      if (!workload.source.is_null())
+        linker.addReference(source::compileReference(workload));
       return linker.finish();
     } catch (const CompileError &error) {
       return error.what();

@@ -8,7 +8,7 @@ namespace lh::cpu {
 namespace {
 
 // Times are in cycles, and rates in bytes a cycle, of one core.
-constexpr double fmaUnits = 2, fmaLatency = 4, loadUnits = 2, startOfThreads = 1500;
+constexpr double fmaUnits = 2, fmaLatency = 4, loadUnits = 2, startOfThreads = 1500, startOfRunBytes = 512;
 
 struct Cpu {
   explicit Cpu(const Json &arch)
@@ -76,7 +76,10 @@ private:
                      (t.packB ? columns * w.k / lanes * (w.transposeB ? 3 : 1.5) : 0);
     // Prefetches hide most of this.
     double reading = 0.25 * (bytesOfA + bytesOfB) / rateFrom(w.bytes());
-    return 30 + packing + reading + overTiles(rows, columns, t.regM, t.regN, [&](double height, double width) { return tileCycles(height, width); });
+    // Each run along a row of b starts with a wait for memory.
+    if (bytesOfB * w.n / columns > cpu.l2Bytes && !w.transposeB)
+      reading += w.k * startOfRunBytes / rateFrom(w.bytes());
+    return 30 + t.regM + packing + reading + overTiles(rows, columns, t.regM, t.regN, [&](double height, double width) { return tileCycles(height, width); });
   }
 
   const Cpu &cpu;

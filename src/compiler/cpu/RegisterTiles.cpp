@@ -53,6 +53,12 @@ public:
       accessSums([&](const Position &place) { return writeTile(b, sums, place); });
       b.setInsertionPoint(branch.elseYield());
     }
+    // Canonicalization moves a bias to the start of a product that has no K loop.
+    if (Value start = steps ? steps.getInitArgs()[0] : product.getAcc(); !matchPattern(start, m_AnyZeroFloat()) && !matchPattern(start, m_Zero())) {
+      if (!shrink(start))
+        return failure();
+      sums = add(sums, shrink(start));
+    }
     small.map((steps ? steps : product.getOperation())->getResult(0), sums);
     Value result = shrink(store.getVector());
     if (!result)
@@ -107,14 +113,17 @@ private:
     return transfer;
   }
 
+  Value add(Value x, Value y) {
+    return element.isInteger() ? arith::AddIOp::create(b, x, y).getResult() : arith::AddFOp::create(b, x, y).getResult();
+  }
+
   Value addEarlierSums(Value sums, Value thereAreSome) {
     auto branch = scf::IfOp::create(b, sums.getType(), thereAreSome, /*withElseRegion=*/true);
     b.setInsertionPointToStart(branch.thenBlock());
     Value earlier = accessSums([&](const Position &place) {
                       return readTile(b, place, tile).getDefiningOp<vector::TransferReadOp>();
                     })->getResult(0);
-    scf::YieldOp::create(b, element.isInteger() ? arith::AddIOp::create(b, sums, earlier).getResult()
-                                                : arith::AddFOp::create(b, sums, earlier).getResult());
+    scf::YieldOp::create(b, add(sums, earlier));
     b.setInsertionPointToStart(branch.elseBlock());
     scf::YieldOp::create(b, sums);
     b.setInsertionPointAfter(branch);

@@ -18,6 +18,13 @@ public:
   LogicalResult run() { return lowerKernel(0, SmallVector<Type>(4, b.getI64Type())); }
 
 private:
+  /// LLVM would move a narrow float by calling a library to convert it.
+  template <typename Shaped>
+  Shaped asStored(Shaped type) {
+    unsigned bits = type.getElementTypeBitWidth();
+    return bits < 32 ? cast<Shaped>(cast<ShapedType>(type).clone(b.getIntegerType(bits))) : type;
+  }
+
   void enter(LLVM::LLVMFuncOp function) override {
     place = function.getArguments().take_back(4);
     LLVMTypeConverter converter(b.getContext());
@@ -33,7 +40,7 @@ private:
         view.setSize(b, b.getLoc(), i, sizeOf(buffer, i - type.getRank()).as(b.getI64Type()));
         view.setStride(b, b.getLoc(), i, strideOf(buffer, i - type.getRank()) / int64_t(type.getElementTypeBitWidth() / 8));
       }
-      values.map(buffer, UnrealizedConversionCastOp::create(b, type, Value(view)).getResult(0));
+      values.map(buffer, UnrealizedConversionCastOp::create(b, asStored(type), Value(view)).getResult(0));
     }
   }
 
@@ -117,9 +124,10 @@ private:
     std::optional<Access> access = accessOf(read, index);
     if (!access)
       return zeroOf(b, type);
-    if (access->mask)
-      return vector::MaskedLoadOp::create(b, type, mapped(read.getBase()), access->indices, access->mask, zeroOf(b, type));
-    return vector::LoadOp::create(b, type, mapped(read.getBase()), access->indices);
+    Value buffer = mapped(read.getBase());
+    VectorType stored = asStored(type);
+    return b.createOrFold<arith::BitcastOp>(type, access->mask ? vector::MaskedLoadOp::create(b, stored, buffer, access->indices, access->mask, zeroOf(b, stored)).getResult()
+                                                               : vector::LoadOp::create(b, stored, buffer, access->indices).getResult());
   }
 
   /// Swaps ever smaller blocks across the diagonal; each swap is two shuffles.
@@ -153,6 +161,7 @@ private:
       Value piece = pieceOf(write.getVector(), index), buffer = mapped(write.getBase());
       if (!piece)
         return failure();
+      piece = b.createOrFold<arith::BitcastOp>(asStored(cast<VectorType>(piece.getType())), piece);
       auto emit = [&] {
         if (access->mask)
           vector::MaskedStoreOp::create(b, buffer, access->indices, access->mask, piece);
@@ -178,7 +187,8 @@ private:
     for (int64_t i = 0; i < rows.known().value_or(tile.getDimSize(0)); ++i) {
       Int offset = rows.known() ? indexOf(b, i) : (rows - 1).min(i);
       Value element = memref::LoadOp::create(b, mapped(a.getBase()), transposed ? indicesOf(a, zero, offset) : indicesOf(a, offset, zero));
-      Value factor = widen(b, vector::BroadcastOp::create(b, pieceTypeOf(a.getVectorType()), element), tile.getElementType());
+      auto type = cast<VectorType>(pieceTypeOf(a.getVectorType()));
+      Value factor = widen(b, b.createOrFold<arith::BitcastOp>(type, vector::BroadcastOp::create(b, asStored(type), element)), tile.getElementType());
       for (auto [j, piece] : llvm::enumerate(*row)) {
         Value &sum = (*sums)[i * row->size() + j];
         sum = tile.getElementType().isInteger()

@@ -29,6 +29,8 @@ struct Card {
       memoryRate, latency, launch;
 };
 
+bool isFloat8(DType type) { return bytesOf(type) == 1 && !isInteger(type); }
+
 struct Tuning {
   double wgM, wgN, sgM, sgN, kTile, prefetch, prefetchSteps, registers, splitK, band;
   bool repackA, repackB;
@@ -110,6 +112,13 @@ private:
     OperandCost a = operandCost(true), b = operandCost(false);
     double dpasRows = std::min<double>(t.sgM, maxDpasRows);
     double dpas = t.sgM / dpasRows * t.sgN / lanes * t.kTile * bytes / dpasDepthBytes;
+    // 8-bit floats are widened in registers, and multiplied as f16.
+    if (isFloat8(w.a))
+      for (OperandCost *operand : {&a, &b}) {
+        operand->instructions += operand->registers * (w.a == DType::F8E4M3 ? 14 : 2);
+        operand->registers *= 3;
+      }
+    dpas *= isFloat8(w.a) ? 2 : 1;
     double fetched = (t.wgM + t.wgN) * t.kTile * bytes;
     double prefetches =
         t.prefetch > 0 ? std::max(2 / t.prefetchSteps, fetched / subgroups / 2048) : 0;
@@ -212,7 +221,7 @@ Estimator makeEstimator(const Schedule &schedule, const Json &arch) {
 
 Json peakOf(const Json &arch, const Workload &workload) {
   Card card(arch);
-  double flopsPerDpas = 2.0 * maxDpasRows * lanes * dpasDepthBytes / bytesOf(workload.a);
+  double flopsPerDpas = 2.0 * maxDpasRows * lanes * dpasDepthBytes / (isFloat8(workload.a) ? 2 : bytesOf(workload.a));
   return {{"gflops",
            card.cores * card.engines * flopsPerDpas / card.dpasCycles * card.cyclesPerMs * 1e-6},
           {"gb_per_s", archNumber(arch, "memory_gb_per_s")}};

@@ -2,6 +2,7 @@
 // that block access forbids. Here a tile is a grid of pieces, each up to 8 rows of 16 columns with
 // a column per lane.
 
+#include "compiler/passes/Float8.h"
 #include "compiler/passes/PieceLowering.h"
 #include "compiler/xe/Surface.h"
 
@@ -130,10 +131,35 @@ private:
     return surface;
   }
 
+  /// Each 16 bits of either operand hold two neighbours along K. So a step becomes two in f16, of
+  /// the even and of the odd ones, and nothing moves between lanes.
+  Surface::Operands widened(const Surface::Operands &steps, Type float8) {
+    Surface::Operands wide;
+    for (const SmallVector<Value> &step : steps)
+      for (bool odd : {false, true}) {
+        wide.emplace_back();
+        for (Value piece : step)
+          wide.back().push_back(widenHalf(piece, odd, float8));
+      }
+    return wide;
+  }
+
+  Value widenHalf(Value piece, bool odd, Type float8) {
+    auto words = dyn_cast<VectorType>(piece.getType());
+    bool packed = words && words.getElementType().isInteger(32);
+    Type type = packed ? VectorType::get(2 * words.getNumElements(), b.getI16Type()) : piece.getType();
+    Value pairs = packed ? vector::BitCastOp::create(b, cast<VectorType>(type), piece) : piece;
+    Value operand = spread(intConstant(b, odd ? -0x100 : 8, 16), type);
+    Value bits = odd ? arith::AndIOp::create(b, pairs, operand).getResult() : arith::ShLIOp::create(b, pairs, operand).getResult();
+    bits = b.createOrFold<arith::BitcastOp>(type, widenFloat8(b, bits, float8));
+    return packed ? vector::BitCastOp::create(b, words, bits) : bits;
+  }
+
   LogicalResult lowerDpas(xegpu::DpasOp dpas) {
     Type input = dpas.getLhsType().getElementType(), sum = dpas.getResultType().getElementType();
+    auto float8 = sum.isF32() ? kernel->getAttrOfType<TypeAttr>(float8Attribute) : nullptr;
     bool known =
-        input.isInteger(8) ? sum.isInteger(32) : (input.isF16() || input.isBF16()) && sum.isF32();
+        input.isInteger(8) ? sum.isInteger(32) || float8 : (input.isF16() || input.isBF16()) && sum.isF32();
     if (!known || dpas.getRhsType().getElementType() != input)
       return dpas.emitError("DPAS takes f16 or bf16 to f32, or i8 to i32");
     int64_t depth = dpasDepthBytes * 8 / input.getIntOrFloatBitWidth();
@@ -145,6 +171,12 @@ private:
     if (failed(matrixA) || failed(matrixB))
       return failure();
     Surface::Operands as = matrixA->loadA(left.transposed), bs = matrixB->loadB(right.transposed);
+    if (float8) {
+      as = widened(as, float8.getValue());
+      bs = widened(bs, float8.getValue());
+      input = b.getF16Type();
+      depth /= 2;
+    }
 
     Pieces grid(dpas.getType());
     SmallVector<Value> sums(grid.count(), zeroOf(b, grid.type));

@@ -14,6 +14,10 @@ std::unique_ptr<Pass> createAssignLayouts();
 std::unique_ptr<Pass> createDistribute();
 std::unique_ptr<Pass> createLowerToLanes();
 std::unique_ptr<Pass> createXeVMToCalls();
+std::unique_ptr<Pass> createUkernel();
+
+/// On a kernel: the 8-bit float that its i8 operands really are. XeGPU has no such type.
+constexpr StringLiteral float8Attribute = "lh.float8";
 
 inline xegpu::TensorDescType descriptorType(ArrayRef<int64_t> shape, Type element) {
   return xegpu::TensorDescType::get(shape, element, /*array_length=*/1, /*boundary_check=*/true);

@@ -47,9 +47,9 @@ FailureOr<Access> describe(ImplicitLocOpBuilder &b, VectorTransferOpInterface tr
     return transfer->emitError("expected an unmasked transfer of the last two dimensions of a memref");
   SmallVector<int64_t> shape = {tile.getRank() == 2 ? tile.getDimSize(0) : 1,
                                 tile.getShape().back()};
-  Value descriptor =
-      xegpu::CreateNdDescOp::create(b, descriptorType(shape, tile.getElementType()),
-                                    cast<TypedValue<MemRefType>>(matrixOf(b, position)));
+  Value matrix = matrixOf(b, position);
+  SmallVector<OpFoldResult> sizes = sizesOf(b, matrix);
+  Value descriptor = xegpu::CreateNdDescOp::create(b, descriptorType(shape, tile.getElementType()), matrix, sizes, ArrayRef<OpFoldResult>{sizes[1], b.getIndexAttr(1)});
   return Access{descriptor, getAsOpFoldResult(ArrayRef(position.indices).take_back(2))};
 }
 
@@ -105,6 +105,28 @@ LogicalResult convertContraction(vector::ContractionOp op) {
   return success();
 }
 
+void passFloat8AsBytes(gpu::GPUFuncOp kernel) {
+  auto b = ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &kernel.front());
+  auto asBytes = [&](Type type) -> Type {
+    Type element = getElementTypeOrSelf(type);
+    if (!isa<Float8E4M3FNType, Float8E5M2Type>(element))
+      return nullptr;
+    kernel->setAttr(float8Attribute, TypeAttr::get(element));
+    return type == element ? Type(b.getI8Type()) : cast<ShapedType>(type).clone(b.getI8Type());
+  };
+  for (Operation *op : collect<Operation *>(kernel))
+    if (Type type = op->getNumResults() == 1 ? asBytes(op->getResult(0).getType()) : nullptr) {
+      op->getResult(0).setType(type);
+      if (auto padding = dyn_cast<arith::ConstantOp>(op))
+        padding.setValueAttr(b.getZeroAttr(type));
+    }
+  for (Value buffer : kernel.getArguments())
+    if (Type type = asBytes(buffer.getType())) {
+      auto bytes = UnrealizedConversionCastOp::create(b, type, buffer);
+      buffer.replaceAllUsesExcept(bytes.getResult(0), bytes);
+    }
+}
+
 struct VectorToXeGPU
     : SimplePass<VectorToXeGPU, xegpu::XeGPUDialect, affine::AffineDialect, memref::MemRefDialect> {
   static constexpr auto name = "lh-xe-vector-to-xegpu";
@@ -112,6 +134,7 @@ struct VectorToXeGPU
       "Turn tile transfers into block accesses, and contractions into DPAS";
 
   static LogicalResult run(Operation *root) {
+    llvm::for_each(collect<gpu::GPUFuncOp>(root), passFloat8AsBytes);
     return success(succeeded(rewriteEach<vector::TransferReadOp>(root, convertRead)) &&
                    succeeded(rewriteEach<vector::TransferWriteOp>(root, convertWrite)) &&
                    succeeded(rewriteEach<vector::ContractionOp>(root, convertContraction)));

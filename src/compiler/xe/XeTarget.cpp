@@ -15,7 +15,7 @@ public:
 
   void registerPasses() const override {
     for (auto create : {createVectorToXeGPU, createPrefetch, createAssignLayouts, createDistribute,
-                        createLowerToLanes, createXeVMToCalls})
+                        createLowerToLanes, createXeVMToCalls, createUkernel})
       registerPass(create);
   }
 

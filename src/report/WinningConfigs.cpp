@@ -1,0 +1,49 @@
+#include "report/WinningConfigs.h"
+
+#include "report/Export.h"
+#include "support/Numbers.h"
+
+namespace lh {
+
+static Json variantOf(const bundle::Description &winner) {
+  const Workload &workload = winner.workload;
+  std::string when = cat("m <= ", workload.m);
+  // The parameters may rely on the alignment of a's rows.
+  if (int64_t multiple = powerOfTwoIn(workload.m, 64); workload.transposeA && multiple > 1)
+    when += cat(" && m % ", multiple, " == 0");
+  Json params = winner.params;
+  params.erase("specialize");
+  return {{"name", cat("m-to-", workload.m)}, {"when", when}, {"params", params}};
+}
+
+std::vector<Json> winningConfigs(const Results &results, const fs::path &folder) {
+  // By the rest of the workload and the schedule, and then by m.
+  std::map<std::string, std::map<int64_t, const bundle::Description *>> families;
+  for (const Best &best : bestPoints(results)) {
+    const bundle::Description &point = best.record->point;
+    Workload rest = point.workload;
+    rest.m = 1;
+    rest.dynamic.clear();
+    families[compactJson({toJson(rest), point.schedule})].emplace(point.workload.m, &point);
+  }
+
+  std::vector<Json> configs;
+  for (const auto &[key, winners] : families) {
+    const bundle::Description &first = *winners.begin()->second;
+    const Json &file = member(results.scheduleFiles, first.schedule);
+    Json &config = configs.emplace_back(Json{{"workload", keysOf(first.workload, folder)},
+        {"schedule", file.is_string() ? file : first.schedule.empty() ? member(results.config, "schedule") : Json(first.schedule)}});
+    config["workload"]["dynamic"] = {"m"};
+    for (const char *kept : {"arch", "measure", "baselines"})
+      config[kept] = member(results.config, kept);
+    if (const Json &arch = member(first.estimate, "arch"); config["arch"].is_null())
+      config["arch"] = arch;
+    for (auto [m, winner] : winners) {
+      config["sweep"]["grid"]["workload.m"].push_back(m);
+      config["variants"].push_back(variantOf(*winner));
+    }
+  }
+  return configs;
+}
+
+} // namespace lh

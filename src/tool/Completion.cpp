@@ -1,0 +1,81 @@
+#include "tool/Completion.h"
+
+#include "config/Schedule.h"
+#include "config/Shipped.h"
+#include "config/WorkloadKeys.h"
+#include "sweep/TestConfigs.h"
+
+namespace lh {
+
+std::string completionScript(const std::string &shell) {
+  const std::vector<std::string> scripts = {
+      R"sh(_lh() {
+  mapfile -t COMPREPLY < <(lh completion --words "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)
+  [[ $COMP_CWORD == 1 ]] || mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen -f -- "${COMP_WORDS[COMP_CWORD]}")
+}
+complete -o filenames -F _lh lh
+)sh",
+      R"sh(#compdef lh
+_lh() {
+  compadd -- ${(f)"$(lh completion --words "${(@)words[2,CURRENT]}" 2>/dev/null)"}
+  (( CURRENT == 2 )) || _files
+}
+if [[ $funcstack[1] == _lh ]]; then _lh; else compdef _lh lh; fi
+)sh",
+      "complete -c lh -a '(lh completion --words (commandline -opc)[2..] (commandline -ct | string collect -a))'\n"};
+  return scripts[scalarNode(shell, {"SHELL"}).asChoice("shell", {"bash", "zsh", "fish"})];
+}
+
+/// Of every shipped schedule.
+static std::vector<std::string> stagesOrKeys(bool stages) {
+  std::set<std::string> names;
+  for (const std::string &name : testedSchedules()) {
+    Schedule schedule(scalarNode(name, {}));
+    for (const std::string &stage : stages ? schedule.stageNames() : std::vector<std::string>())
+      names.insert(stage);
+    for (const Parameter &parameter : schedule.parameters)
+      if (!stages)
+        names.insert("params." + parameter.name);
+  }
+  for (const std::string &key : stages ? std::vector<std::string>() : workloadKeys())
+    names.insert("workload." + key);
+  return {names.begin(), names.end()};
+}
+
+static std::vector<std::string> candidatesOf(const CLI::App &app, const std::vector<std::string> &words) {
+  std::vector<std::string> all;
+  const CLI::App *command = nullptr;
+  for (const CLI::App *each : app.get_subcommands({})) {
+    all.push_back(each->get_name());
+    command = all.back() == words.front() ? each : command;
+  }
+  if (words.size() == 1)
+    return all;
+  all.clear();
+  const std::string &before = words.end()[-2];
+  if (!command)
+    return all;
+  if (words.back().starts_with('-')) {
+    for (const CLI::Option *option : command->get_options())
+      for (const std::string &name : option->get_lnames())
+        all.push_back("--" + name);
+    return all;
+  }
+  if (before == "--stage" || before == "--from-stage" || before == "--set")
+    return stagesOrKeys(before != "--set");
+  if (before == "--device")
+    return {"auto", "gpu", "sim", "cpu"};
+  if (before == "--schedule")
+    return testedSchedules();
+  if (before.starts_with('-'))
+    return all;
+  return command->get_option_no_throw("CONFIG") ? shippedNames("config") : command->get_option_no_throw("WORKLOAD") ? shippedNames("workload") : all;
+}
+
+std::vector<std::string> completionsOf(const CLI::App &app, const std::vector<std::string> &words) {
+  std::vector<std::string> all = candidatesOf(app, words);
+  std::erase_if(all, [&](const std::string &each) { return !each.starts_with(words.back()); });
+  return all;
+}
+
+} // namespace lh
