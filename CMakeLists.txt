@@ -33,7 +33,7 @@ add_subdirectory(src)
 
 # The programs look for their data in ../share/lh, in the build tree as in an installed one.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/lh)
-foreach(folder archs configs schedules schemas templates ukernels workloads)
+foreach(folder archs configs examples schedules schemas templates ukernels workloads)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/lh/${folder} SYMBOLIC)
   install(DIRECTORY ${folder} DESTINATION share/lh)
 endforeach()

@@ -20,6 +20,9 @@ add_executable(lh-opencl opencl/OpenClRunner.cpp)
 target_include_directories(lh-opencl SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
 target_link_libraries(lh-opencl PRIVATE lh_measure)
 
+add_executable(lh-engine-example ../examples/Engine.cpp)
+target_link_libraries(lh-engine-example PRIVATE lh_runtime)
+
 add_test(NAME unit COMMAND lh-tests)
 add_test(NAME lit COMMAND ${LIT} -sv ${CMAKE_CURRENT_SOURCE_DIR}/lit --param build=${PROJECT_BINARY_DIR}
                           --param llvm=${LLVM_TOOLS_BINARY_DIR})

@@ -413,12 +413,15 @@ private:
     const Value &from = operand(instruction, 0);
     if (from.bytes() == typeOf(instruction).scalar().bytes)
       return void(alias(instruction, from.rows));
-    emit([from, to = define(instruction)](Subgroup &subgroup, Mask) {
-      uint64_t fromBytes = from.bytes(), toBytes = to.bytes();
-      for (int lane = 0; lane < lanes; ++lane)
-        for (uint64_t i = 0; i < fromBytes * from.rows.size(); ++i)
-          subgroup.row<char>(to.rows[i / toBytes])[lane * toBytes + i % toBytes] =
-              subgroup.row<char>(from.rows[i / fromBytes])[lane * fromBytes + i % fromBytes];
+    // A `Value` points into the module's types, which are gone when the kernel runs.
+    emit([from = inputFor(from), to = inputFor(define(instruction))](Subgroup &subgroup, Mask) {
+      uint64_t unit = std::min(from.bytes, to.bytes);
+      for (uint64_t i = 0; i < from.bytes * from.rows.size(); i += unit) {
+        char *into = subgroup.row<char>(to.rows[i / to.bytes]) + i % to.bytes;
+        const char *source = subgroup.row<char>(from.rows[i / from.bytes]) + i % from.bytes;
+        for (int lane = 0; lane < lanes; ++lane)
+          std::memcpy(into + lane * to.bytes, source + lane * from.bytes, unit);
+      }
     });
   }
 

@@ -41,7 +41,7 @@ def xe_params(draw, work):
     params = {
         "sg_tile": sg_tile,
         "wg_tile": [side * count for side, count in zip(sg_tile, grid)],
-        "k_tile": (32 if work["dtypes"][0] == "i8" else 16) * draw.choice([1, 2, 2, 3, 4]),
+        "k_tile": (16 if work["dtypes"][0] in ("f16", "bf16") else 32) * draw.choice([1, 2, 2, 3, 4]),
         "registers": 128 if grid[0] * grid[1] > 32 else draw.choice([128, 256]),
         "prefetch": draw.randint(0, 3),
         "prefetch_steps": draw.randint(1, 3),
@@ -93,3 +93,40 @@ def cuda_cases(count, seed):
     small = cases(count // 2, seed, CUDA_TYPES, cuda_params)
     large = cases(count - len(small), seed + 1, CUDA_TYPES, cuda_params, most=2500)
     return small + [{**case, "name": "large-" + case["name"]} for case in large]
+
+
+CPU_TYPES = [["f64", "f64"], ["f64", "f32"], ["f32", "f32"], ["f32", "f32"], ["f32", "bf16"], ["f16", "f16"],
+             ["f16", "f32"], ["bf16", "bf16"], ["bf16", "f64"], ["f8e4m3", "f32"], ["f8e5m2", "f16"],
+             ["i8", "i32"], ["i8", "i8"]]
+
+
+def cpu_params(draw, work):
+    """The register tile is a whole number of registers with AVX-512 too."""
+    if draw.random() < 0.25:
+        return {}
+    reg_tile = [draw.choice([1, 2, 3, 4, 5, 6, 7, 9]),
+                (8 if work["dtypes"][0] == "f64" else 16) * draw.choice([1, 1, 2, 3])]
+    params = {
+        "wg_tile": [side * draw.choice([1, 2, 3, 7, 40]) for side in reg_tile],
+        "k_tile": draw.choice([1, 3, 8, 16, 50, 64, 1000]),
+        "threads": draw.choice([1, 2, 3, 5]),
+        "pack_a": draw.random() < 0.5,
+        "pack_b": work["transpose_b"] or draw.random() < 0.5,
+        "k_unroll": draw.choice([1, 2, 3, 4]),
+        "prefetch": draw.choice([0, 0, 8]),
+        **{name: draw.random() < 0.5 for name in ("prefetch_a", "prefetch_b", "prefetch_out")},
+    }
+    return {"reg_tile": reg_tile, **{name: value for name, value in params.items() if draw.random() < 0.85}}
+
+
+def cpu_cases(count, seed):
+    return cases(count, seed, CPU_TYPES, cpu_params)
+
+
+def with_dynamic_sizes(some_cases, seed):
+    draw = random.Random(seed)
+    for case in some_cases:
+        work = case["workload"]
+        sizes = ["m", "n", "k"] + ["batch"] * bool(work["batch"])
+        work["dynamic"] = draw.sample(sizes, draw.randint(1, len(sizes)))
+    return some_cases

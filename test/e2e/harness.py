@@ -18,6 +18,8 @@ OCLOC = TOOLS / "ocloc/bin/ocloc"
 EXTENDED = os.environ.get("LH_EXTENDED") == "1"
 
 extended = unittest.skipUnless(EXTENDED, "needs ./dev test --extended")
+# For a test of something else than the time.
+QUICK = {"cache": "warm", "min_samples": 3, "max_time_s": 0.002}
 
 
 class LhTest(unittest.TestCase):
@@ -73,6 +75,18 @@ class LhTest(unittest.TestCase):
     def run_lh(self, *arguments, code=0, output="results.json"):
         self.last = self.call("run", *arguments, "-o", output, code=code)
         return self.results(output)
+
+    def run_all_ok(self, config, count, *flags):
+        """`config` is a name, or its contents."""
+        name = config if isinstance(config, str) else self.write("all-ok.yaml", {"measure": QUICK, **config})
+        errors = self.start("run", name, "-o", "results.json", *flags).communicate()[1]
+        self.assertTrue((self.folder / "results.json").exists(), errors)
+        results = self.results("results.json")
+        (self.folder / "results.json").unlink()
+        self.assertEqual([f"{p['case']} {p['workload']} {p['params']}: {p['status']}: {p['reason']}"
+                          for p in results["points"] if p["status"] != "ok"], [])
+        self.assertEqual(results["counts"]["ok"], count, results["illegal_by_rule"])
+        return results
 
     def results(self, name):
         """Reads results, and checks what must hold of all."""

@@ -6,18 +6,9 @@ import draws
 from harness import BUILD, EXTENDED, OCLOC, SOURCE, TOOLS, LhTest, extended
 
 
-def describe(points):
-    return [f"{p['workload']} {p['params']}: {p['status']}: {p['reason']}" for p in points]
-
-
 class Draws(LhTest):
     def assert_all_ok(self, cases, *flags):
-        self.write("draws.yaml", {"cases": cases})
-        self.start("run", "draws.yaml", "-o", "results.json", *flags).communicate()
-        results = self.results("results.json")
-        self.assertEqual(describe(p for p in results["points"] if p["status"] != "ok"), [])
-        self.assertEqual(results["counts"]["ok"], len(cases))
-        return results
+        return self.run_all_ok({"cases": cases, "measure": {}}, len(cases), *flags)
 
     def pack(self, cases, *flags):
         self.call("pack", self.write("draws.yaml", {"cases": cases}), "-o", "bundle", *flags)
@@ -40,7 +31,14 @@ class Draws(LhTest):
         cases = [{"workload": {"sizes": sizes}} for sizes in shapes]
         cases.append({"workload": {"sizes": [64, 40, 64], "post_ops": ["bias"]}})
         cases.append({"workload": {"sizes": [200, 96, 64]}, "params": {"sg_tile": [64, 32]}})
+        cases.append({"workload": {"sizes": [200, 150, 64]}, "params": {"wg_tile": [128, 144], "registers": 256}})
         self.assert_all_ok(cases)
+
+    def test_8_bit_floats(self):
+        if EXTENDED:
+            self.use_ocloc()
+        types = [[a, out] for a in ("f8e4m3", "f8e5m2") for out in ("f32", "f16", "bf16")]
+        self.assert_all_ok(draws.cases(300 if EXTENDED else 24, 6, types, draws.xe_params))
 
     def test_shipped_configs(self):
         for config, count in (("xegpu_matmul", 1), ("xegpu_llm", 12), ("xegpu_first_sweep", 6)):

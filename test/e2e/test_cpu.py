@@ -1,0 +1,138 @@
+"""The CPU target: every legal point is right, between guard pages."""
+
+import re
+import sys
+
+import draws
+from harness import EXTENDED, LH_EXEC, QUICK, TOOLS, LhTest, extended
+
+F32 = ["f32", "f32"]
+
+
+def hottest_loop(assembly):
+    """Of the loops that are a single block, the one with the most multiply-adds."""
+    loops = re.findall(r"^(\.LBB\w+):[^\n]*\n((?:(?!\.LBB)[^\n]*\n)*?\s+j\w+\s+\1)$", assembly, re.M)
+    return max((body for _, body in loops), key=lambda body: body.count("vfmadd"))
+
+
+class Kernels(LhTest):
+    def test_random_points_are_right(self):
+        count = 1500 if EXTENDED else 150
+        self.run_all_ok({"schedule": "cpu", "cases": draws.cpu_cases(count, seed=1)}, count)
+
+    def test_known_hard_shapes(self):
+        shapes = [[1, 1, 1], [1, 4096, 1024], [1000, 1, 1000], [9, 50257, 64], [2, 3, 300000], [3100, 17, 5],
+                  [300, 520, 1024]]
+        grid = {"workload.sizes": shapes, "workload.dtypes": [F32, ["bf16", "bf16"]],
+                "workload.transpose_b": [False, True]}
+        self.run_all_ok({"schedule": "cpu", "sweep": {"grid": grid}}, 4 * len(shapes))
+
+    def test_an_access_past_a_buffer_crashes(self):
+        flags = ["--set", "schedule=cpu", "--set", "workload.dtypes=f32", "--sizes", 1, 16, 1]
+        llvm = self.call("dump", "--stage", "llvm", *flags).stdout
+        self.write("k.ll", llvm.replace("  ret void", "  %wide = load volatile i40, ptr %0, align 1\n  ret void"))
+        point = self.run_lh("--from-stage", "llvm", "k.ll", *flags, code=1)["points"][0]
+        self.assertRegex(point["reason"], "signal 11")
+
+    def test_main_loop_has_full_width_and_no_spill(self):
+        for arch, register in (("avx2", "ymm"), ("haswell", "ymm"), ("avx512", "zmm"), ("sapphirerapids", "zmm"),
+                               ("znver4", "zmm")):
+            for dtype in ("f32", "f64", "bf16"):
+                loop = hottest_loop(self.call(
+                    "dump", "cpu_llm", "--stage", "asm", "--sizes", 1024, 1024, 1024, "--set", f"arch={arch}",
+                    "--set", f"workload.dtypes={dtype}").stdout)
+                products = re.findall(r"vfmadd.*", loop)
+                self.assertGreaterEqual(len(products), 48 if register == "ymm" else 96, (arch, dtype))
+                self.assertTrue(all(register in line for line in products), (arch, dtype))
+                self.assertNotRegex(loop, r"%rsp|vmov\w+\s+%[xyz]mm", (arch, dtype))
+
+    def test_a_bundle_for_another_cpu_is_refused(self):
+        self.call("pack", "--set", "schedule=cpu", "--set", "arch=skylake-avx512", "--sizes", 8, 16, 8, "-o", "b")
+        self.env["LH_CPUINFO"] = self.write("cpuinfo", "model name : Older\nflags : avx2 fma f16c bmi2\n")
+        self.assertIn("needs avx512f, which Older lacks", self.call("b", program=LH_EXEC, code=3).stderr)
+        self.assertIn("lacks AVX2", self.call("plan", "cpu_llm", "--set", "arch=nehalem", code=2).stderr)
+
+    def test_a_tiny_problem_takes_one_thread_and_no_scratch(self):
+        self.call("pack", "cpu_llm", "--sizes", 6, 16, 16, "--set", "params.threads=8", "-o", "b")
+        point = self.read("b/manifest.json")["points"][0]
+        self.assertEqual([b["role"] for b in point["buffers"]], ["input", "input", "output"])
+        self.assertEqual(point["launches"][0]["block"], [1, 1, 1])
+
+    def test_results_give_the_share_of_the_peak(self):
+        point = self.run_all_ok({"schedule": "cpu", "workload": {"sizes": [96] * 3, "dtypes": F32}}, 1)["points"][0]
+        self.assertAlmostEqual(point["peak_share"], point["gflops"] / point["timing"]["peak_gflops"])
+
+
+CONTESTANT = """
+import json, sys
+import numpy as np
+fault = sys.argv[1]
+for line in sys.stdin:
+    request, answer = json.loads(line), {}
+    if request["request"] == "start":
+        answer = {"version": f"threads={request['threads']}"}
+    elif request["request"] == "load" and fault == "declines":
+        answer = {"error": "not today"}
+    elif request["request"] == "load" and request["output"]:
+        m, n, k = request["workload"]["sizes"]
+        a, b = (np.fromfile(request["inputs"][name], np.float32) for name in "ab")
+        (a.reshape(m, k) @ b.reshape(k, n) + (fault == "wrong")).astype(np.float32).tofile(request["output"])
+    elif request["request"] == "time":
+        if fault == "dies":
+            sys.exit("out of luck")
+        answer = {"time_ms": 0 if fault == "lies" else 2.5 * request["calls"]}
+    print("hello" if fault == "chats" else json.dumps(answer), flush=True)
+"""
+
+
+class Baselines(LhTest):
+    def compare(self, baselines, cases):
+        results = self.run_all_ok({"schedule": "cpu", "baselines": baselines, "cases": [
+            {"workload": {"sizes": [37, 50, 61], "dtypes": F32, **case}} for case in cases]}, len(cases))
+        return [{entry["name"]: entry for entry in point["baselines"]} for point in results["points"]]
+
+    CASES = [{}, {"dtypes": ["f64", "f64"], "accumulate": True}, {"transpose_a": True, "batch": 3},
+             {"transpose_b": True, "post_ops": ["bias", "relu"]},
+             {"accumulate": True, "post_ops": ["mul", "gelu", "bias", {"scale": 2}, "silu", "residual", "tanh"]}]
+
+    def test_openblas_is_checked_and_timed(self):
+        *taken, refused = self.compare(["openblas"], self.CASES + [{"dtypes": ["f16", "f32"]}])
+        for entries in taken:
+            self.assertTrue(entries["openblas"]["check"]["passed"])
+            self.assertGreater(entries["openblas"]["speedup"], 0)
+        self.assertEqual((refused["openblas"]["time_ms"], refused["openblas"]["reason"]),
+                         (None, "it is set up for f32 and f64 alone"))
+
+    @extended
+    def test_every_library(self):
+        self.env["LH_BASELINE_PATH"] = str(TOOLS / "baselines/lib")
+        timed = {"mkl": 5, "blis": 5, "onednn": 5, "libxsmm": 3}
+        all_entries = self.compare(list(timed), self.CASES + [{"dtypes": ["i8", "i32"], "sizes": [5, 9, 1]}])
+        self.assertEqual({name: sum(bool(each[name]["speedup"]) for each in all_entries) for name in timed}, timed)
+        self.assertRegex(self.call("doctor").stdout, "onednn .*without a GPU engine")
+        self.use_card()
+        self.assertIn("has no GPU engine", self.call("run", "--set", "baselines=[onednn]", code=3).stderr)
+
+    def test_a_missing_library(self):
+        self.write("lib/libxsmm.so.1", "no library")
+        self.env["LH_BASELINE_PATH"] = str(self.folder / "lib")
+        self.assertRegex(self.call("run", "cpu_llm", "--set", "baselines=[libxsmm]", code=3).stderr,
+                         "'libxsmm' is missing.*dev fetch baselines")
+
+    def test_contestants(self):
+        self.write("c.py", CONTESTANT)
+        self.write("c.yaml", {"schedule": "cpu", "workload": {"sizes": [5, 6, 7], "dtypes": F32}, "measure": QUICK})
+        faults = ["none", "wrong", "declines", "dies", "lies"]
+        flags = [f"--contestant={fault}={sys.executable} c.py {fault}" for fault in faults]
+        point = self.run_lh("c.yaml", *flags)["points"][0]
+        good, wrong, declines, dies, lies = point["baselines"]
+        self.assertEqual((good["time_ms"], good["speedup"]), (2.5, 2.5 / point["time_ms"]))
+        self.assertEqual((wrong["check"]["passed"], wrong["speedup"]), (False, None))
+        self.assertEqual([each["time_ms"] for each in (declines, dies, lies)], [None] * 3)
+        self.assertRegex(declines["reason"] + dies["reason"] + lies["reason"], "not today.*out of luck.*above 0")
+        self.assertRegex(self.last.stdout, r"speed-up of lh\n.* lh +ok .*\n +none +ok +0.0 +2.5.*\n +wrong +wrong +1.0")
+
+        self.assertIn("no JSON object: hello",
+                      self.call("run", "c.yaml", f"--contestant=x={sys.executable} c.py chats", code=3).stderr)
+        self.assertIn("NAME=COMMAND", self.call("run", "c.yaml", "--contestant=true", code=2).stderr)
+        self.assertIn("unknown baseline", self.call("run", "c.yaml", "--set", "baselines=[x=true]", code=2).stderr)
