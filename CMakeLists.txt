@@ -3,6 +3,7 @@ project(lh VERSION 0.1.0 LANGUAGES C CXX)
 
 option(LH_COMPILER "Build lh and the simulator, which need MLIR; off leaves lh-exec alone" ON)
 option(LH_TESTS "Build the tests" OFF)
+option(LH_FUZZ "Build the fuzzer, with all that it links under ASan and UBSan" OFF)
 option(LH_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -18,6 +19,11 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${LH_WERROR}>:-Werror>)
+
+if(LH_FUZZ)
+  add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow
+                      -fno-sanitize-recover=all)
+endif()
 
 include(cmake/Dependencies.cmake)
 
@@ -38,6 +44,12 @@ foreach(folder archs configs examples schedules schemas templates ukernels workl
   install(DIRECTORY ${folder} DESTINATION share/lh)
 endforeach()
 
+if(LH_COMPILER)
+  include(cmake/Packaging.cmake)
+endif()
+if(LH_FUZZ OR LH_TESTS)
+  add_subdirectory(test/fuzz)
+endif()
 if(LH_TESTS)
   enable_testing()
   add_subdirectory(test)

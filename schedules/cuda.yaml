@@ -55,6 +55,11 @@ params:
     help: store through shared memory and TMA, rather than from each thread
     type: bool
     default: out_suits_tma
+  late_stores:
+    help: chunks of a tile, of 16 registers each, that are stored during the next tile's K loop
+    type: int
+    default: 0
+    min: 0
   early_start:
     help: let a kernel set itself up while the one before it ends
     type: bool
@@ -132,7 +137,7 @@ stages:
   - name: nvvm
     passes:
       - lh-approximate-math
-      - lh-cuda-epilogue{tma-store=${tma_store} early-rows=${consumers <= 2}}
+      - lh-cuda-epilogue{tma-store=${tma_store} early-rows=${consumers <= 2 && late_stores == 0} late-chunks=${late_stores}}
       - lower-affine
       - canonicalize
       - cse

@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-mapfile -t sources < <(find src test -name '*.cpp' | sort)
+mapfile -t sources < <(find src test examples -name '*.cpp' | sort)
 mapfile -t headers < <(find src test -name '*.h' | sort)
 if [ "${1:-}" = --format ]; then
   exec clang-format-22 -i "${sources[@]}" "${headers[@]}"
@@ -12,7 +12,7 @@ fi
 
 echo "lint: clang-format, shellcheck, flake8, eslint, tsc"
 clang-format-22 --dry-run --Werror "${sources[@]}" "${headers[@]}"
-shellcheck -x dev .ci/run scripts/*.sh
+shellcheck -x dev .ci/run scripts/*.sh scripts/lh-qualify
 /usr/bin/flake8 --max-line-length 120 test
 # Debian's Node packages lie where only Debian's own Node looks by itself.
 export NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs

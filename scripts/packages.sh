@@ -2,18 +2,38 @@
 # What ./dev installs, and how. No GPU driver's package is among them.
 
 build_packages=(cmake ninja-build ccache clang-22 lld-22 libyaml-cpp-dev nlohmann-json3-dev
-  libcli11-dev libze-dev libze1 spirv-tools spirv-headers zlib1g-dev)
+  libcli11-dev libze-dev libze1 spirv-tools spirv-headers zlib1g-dev libopenblas0-pthread)
 [ -n "${MLIR_DIR:-}" ] || build_packages+=(libmlir-22-dev mlir-22-tools llvm-22-dev)
+packaging_packages=(dpkg-dev file patchelf)
+fuzzing_packages=(libclang-rt-22-dev python3)
 test_packages=(catch2 llvm-22-tools clang-format-22 clang-tidy-22 shellcheck python3-numpy flake8
-  eslint node-typescript chromium opencl-c-headers)
+  eslint node-typescript chromium opencl-c-headers python3-yaml python3-jsonschema procps
+  "${packaging_packages[@]}")
 extended_packages=(slurm-wlm munge)
 
-is_available() { apt-cache show "$1" 2>/dev/null | grep -q '^Version:'; }
+apt_options=()
+is_available() { apt-cache "${apt_options[@]}" show "$1" 2>/dev/null | grep -q '^Version:'; }
 is_installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
+
+# Debian 12 has LLVM 22 in its security suite, which a minimal system does not list. This takes it
+# from beside the machine's own mirror, and leaves the machine's list of sources as it is.
+use_security_suite() {
+  local mirror parts
+  # shellcheck disable=SC2016 # apt expands this one
+  mirror=$(apt-get indextargets --format '$(REPO_URI) $(CODENAME)' | sed -n -E 's|(.*/debian)/? bookworm$|\1|p' | sed -n 1p)
+  [ -n "$mirror" ] && [ ${#apt_options[@]} -eq 0 ] || return 1
+  echo "dev: taking LLVM 22 from Debian's security suite, at $mirror-security" >&2
+  parts=$(mktemp -d)
+  chmod 755 "$parts"
+  cp -r /etc/apt/sources.list.d/. "$parts" 2>/dev/null || true
+  echo "deb $mirror-security bookworm-security main" >"$parts/lh-security.list"
+  apt_options=(-o "Dir::Etc::SourceParts=$parts")
+}
 
 install_missing() {
   if ! command -v apt-get >/dev/null; then
     echo "dev: there is no apt-get here, so the equivalents of these must be installed: $*" >&2
+    echo "dev: conda-forge has an MLIR 22 as 'mlir=22'; point MLIR_DIR at its lib/cmake/mlir" >&2
     return
   fi
   local package missing=() as_root=()
@@ -28,11 +48,15 @@ install_missing() {
     command -v sudo >/dev/null || { echo "dev: that needs root, and there is no sudo" >&2; exit 3; }
   fi
   # One source that is out of reach need not stop the others.
-  "${as_root[@]}" apt-get -qq update >&2 || true
+  "${as_root[@]}" apt-get "${apt_options[@]}" -qq update >&2 || true
+  if ! apt-cache "${apt_options[@]}" madison llvm-22 | grep -q . && use_security_suite; then
+    "${as_root[@]}" apt-get "${apt_options[@]}" -qq update >&2 || true
+  fi
   for package in "${missing[@]}"; do
     if ! is_available "$package"; then
       echo "dev: apt does not offer $package. Debian 12 and 13 have every package here; elsewhere," \
-        "add the LLVM project's apt repository for LLVM 22, or set MLIR_DIR to an MLIR 22 of your own." >&2
+        "add the LLVM project's apt repository for LLVM 22, or set MLIR_DIR to an MLIR 22 of your own," \
+        "such as conda-forge's 'mlir=22'. The archive from './dev package' needs neither." >&2
       exit 3
     fi
     # Debian 13 keeps the development files of these two in packages of their own.
@@ -41,8 +65,8 @@ install_missing() {
       spirv-tools) ! is_available spirv-tools-dev || missing+=(spirv-tools-dev) ;;
     esac
   done
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends \
-    "${missing[@]}" >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get "${apt_options[@]}" -qq install \
+    --no-install-recommends "${missing[@]}" >&2
 }
 
 # fetch_from_conda PREFIX PACKAGE...

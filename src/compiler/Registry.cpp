@@ -47,6 +47,9 @@ void registerEverything(DialectRegistry &registry) {
 int runOpt(int argc, char **argv) {
   DialectRegistry registry;
   registerEverything(registry);
+  // Its diagnostics are all that lh ever colours, and they ask the terminal's name.
+  if (!environment("NO_COLOR").empty())
+    setenv("TERM", "dumb", 1);
   return asMainReturnCode(MlirOptMain(argc, argv, "mlir-opt with the passes of lh\n", registry));
 }
 

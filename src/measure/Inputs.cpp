@@ -75,7 +75,9 @@ Tensors loadInputs(const Workload &workload, const fs::path &folder) {
   Tensors tensors;
   for (const TensorSpec &spec : workload.inputs()) {
     fs::path path = folder / (spec.name + ".npy");
-    tensors.push_back(parseNpy(readFile(path, UINT64_MAX), spec, {path}));
+    // No number takes more than 16 bytes. A file of another shape should still be told so.
+    uint64_t most = std::max<uint64_t>(spec.elements(), 1 << 24) * 17;
+    tensors.push_back(parseNpy(readFile(path, most), spec, {path}));
   }
   return tensors;
 }

@@ -45,11 +45,13 @@ TemporaryFolder::~TemporaryFolder() {
 
 std::string readFile(const fs::path &path, uint64_t maxBytes) {
   Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::error_code unknown;
+  uint64_t size = fs::file_size(path, unknown);
   std::string contents;
   char chunk[1 << 16];
   ssize_t count = -1;
   while (file && (count = read(file.get(), chunk, sizeof chunk)) > 0) {
-    if (contents.size() + count > maxBytes)
+    if (contents.size() + count > maxBytes || (!unknown && size > maxBytes))
       badInput({path}, "the file is larger than the limit of ", formatBytes(maxBytes));
     contents.append(chunk, count);
   }
@@ -107,7 +109,8 @@ fs::path programPath() {
 
 static fs::path prefix() { return programPath().parent_path().parent_path(); }
 fs::path dataFolder() { return prefix() / "share/lh"; }
-fs::path simulatorPath() { return prefix() / "lib/lh/libze_xesim.so"; }
+fs::path privateFolder() { return prefix() / "lib/lh"; }
+fs::path simulatorPath() { return privateFolder() / "libze_xesim.so"; }
 
 fs::path cacheFolder() {
   return fs::path(environment("XDG_CACHE_HOME", environment("HOME", ".") + "/.cache")) / "lh";

@@ -51,6 +51,8 @@ void requireWritable(const fs::path &path);
 fs::path programPath();
 /// The shipped configs, schedules, workloads and architectures.
 fs::path dataFolder();
+/// The libraries and programs that only lh uses.
+fs::path privateFolder();
 fs::path simulatorPath();
 /// The user's cache: journals, and tools that `./dev` fetched.
 fs::path cacheFolder();

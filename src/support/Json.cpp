@@ -41,7 +41,7 @@ void requireKnownVersion(const Place &place, std::string_view kind, int64_t vers
 
 Json readVersionedJson(const fs::path &path, std::string_view kind, int newestVersion) {
   constexpr int maxDepth = 100;
-  std::string text = readFile(path);
+  std::string text = readFile(path, uint64_t{1} << 31);
   Json value;
   try {
     value = Json::parse(text, [&](int depth, Json::parse_event_t, Json &) {

@@ -1,5 +1,7 @@
 add_executable(lh-exec ExecMain.cpp)
 target_link_libraries(lh-exec PRIVATE lh_exec CLI11::CLI11)
+# So that a driver or a vendor's library gets the C++ runtime that it was built for.
+target_link_options(lh-exec PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections)
 install(TARGETS lh-exec)
 
 if(LH_COMPILER)

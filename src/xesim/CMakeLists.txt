@@ -14,4 +14,5 @@ function(lh_simulated_driver name settings)
 endfunction()
 
 lh_simulated_driver(ze_xesim Settings.cpp)
+set_target_properties(ze_xesim PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS ze_xesim DESTINATION lib/lh)

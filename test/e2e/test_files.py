@@ -95,6 +95,10 @@ class VersionOne(LhTest):
         self.assertEqual([p["id"] for p in now["points"]], [p["id"] for p in stored["points"]])
         self.call("compare", "results.json", "now.json")
 
+    def test_dynamic_bundle(self):
+        self.call(FIXTURES / "dynamic-bundle", "--sizes", 70, 32, 64, "-o", "r.json", program=LH_EXEC)
+        self.assertEqual([(p["status"], p["variant"]) for p in self.results("r.json")["points"]], [("ok", "general")])
+
     def test_bundle(self):
         self.call(FIXTURES / "bundle", "-o", "r.json", program=LH_EXEC)
         self.assertEqual(self.results("r.json")["counts"]["ok"], 1)

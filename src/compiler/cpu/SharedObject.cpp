@@ -12,7 +12,7 @@ namespace lh::cpu {
 
 fs::path findLinker() {
   std::error_code ignored;
-  for (const fs::path &path : {simulatorPath().parent_path() / "ld.lld", fs::path(LH_LLVM_TOOLS) / "ld.lld", findProgram("ld.lld"), findProgram("ld")})
+  for (const fs::path &path : {privateFolder() / "ld.lld", fs::path(LH_LLVM_TOOLS) / "ld.lld", findProgram("ld.lld"), findProgram("ld")})
     if (fs::exists(path, ignored))
       return path;
   return {};

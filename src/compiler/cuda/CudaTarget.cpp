@@ -20,7 +20,7 @@ std::string translate(Translation &translation, bool) {
   Machine machine{"nvptx64-nvidia-cuda", "sm_90a", "+ptx83", /*optimize=*/true};
   // ptxas optimises; LLVM's loop passes would only unroll around the wgmma.
   optimizeLlvm(*translation.llvm, machine,
-               "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg)");
+               "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg)");
   std::string ptx = generateCode(*translation.llvm, machine, CodeForm::Assembly);
   translation.program.setCode("kernels.ptx", ptx);
   return ptx;

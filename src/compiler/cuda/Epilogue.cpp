@@ -2,21 +2,18 @@
 // is two neighbours in row 16 warp + lane / 4 + 8h, at column 8j + 2 (lane % 4). Kernels without a
 // product take the same layout.
 
-#include "compiler/cuda/Passes.h"
+#include "compiler/cuda/TmaStore.h"
 #include "compiler/passes/PieceLowering.h"
 #include "compiler/passes/Tiles.h"
 
 namespace lh::cuda {
 namespace {
 
-/// One warp's rows on their way out. It has two, so that it can fill one while the other is sent.
-constexpr int64_t slabBytes = warpRows * rowBytes;
-
 class KernelLowering : PieceLowering {
 public:
-  KernelLowering(gpu::GPUFuncOp kernel, bool byTma, bool earlyRows)
+  KernelLowering(gpu::GPUFuncOp kernel, bool byTma, bool earlyRows, int64_t lateChunks)
       : PieceLowering(kernel), emit(b), hasProducer(kernel->hasAttr(producerAttribute)),
-        byTma(byTma && hasProducer), earlyRows(earlyRows), cluster(clusterSizeOf(kernel)) {}
+        byTma(byTma && hasProducer), earlyRows(earlyRows), lateChunks(lateChunks), cluster(clusterSizeOf(kernel)) {}
 
   LogicalResult run() {
     if (!launchOf(kernel) || hasProduct(kernel))
@@ -59,7 +56,7 @@ private:
       return success();
     FailureOr<Value> map = addTensorMap(kernel, position.whole, warpRows);
     storeMap = succeeded(map) ? *map : nullptr;
-    slabs = reserveShared(kernel, warps * 2 * slabBytes);
+    slabs = reserveShared(kernel, warps * TmaStore::bytesPerWarp);
     return map;
   }
 
@@ -85,7 +82,7 @@ private:
       return success();
     }
     if (auto steps = dyn_cast<scf::ForOp>(op);
-        steps && earlyRows && hasProducer && steps.getNumResults() == 1)
+        steps && hasProducer && steps.getNumResults() == 1)
       loadRowsAfter(steps);
     return std::nullopt;
   }
@@ -96,7 +93,16 @@ private:
       if (read.getVectorType().getRank() == 1 &&
           llvm::all_of(positions[read].indices,
                        [&](Value index) { return values.contains(index); }))
-        (void)flatten(read.getResult());
+        earlyRows ? void(flatten(read.getResult())) : prefetchRow(read);
+  }
+
+  /// Where no registers can hold it until then.
+  void prefetchRow(vector::TransferReadOp read) {
+    Value row = positions[read].whole;
+    Int column = emit.number(values.lookup(positions[read].indices.back())) + emit.lane() * (read.getVectorType().getDimSize(0) / warpThreads);
+    Value offset = column.min(sizeOf(row, -1) - 1).as(b.getI64Type()) * strideOf(row, -1);
+    Value pointer = LLVM::GEPOp::create(b, values.lookup(row).getType(), b.getI8Type(), values.lookup(row), ValueRange{offset});
+    NVVM::PrefetchOp::create(b, b.getAttr<NVVM::PrefetchCacheLevelAttr>(NVVM::PrefetchCacheLevel::L1), nullptr, pointer, nullptr, false, false, false);
   }
 
   std::optional<Value> ownPiece(Value tile, int64_t index) override {
@@ -183,8 +189,13 @@ private:
     FailureOr<SmallVector<Value>> all = flatten(write.getVector());
     if (failed(all))
       return failure();
-    if (byTma)
-      return storeByTma(write, *all), success();
+    if (byTma) {
+      SmallVector<Value> coordinates;
+      for (Value index : llvm::reverse(positions[write].indices))
+        coordinates.push_back(emit.number(values.lookup(index)));
+      TmaStore(b, write.getVectorType(), values.lookup(storeMap), slabs).emit(*all, coordinates, lateChunks);
+      return success();
+    }
     for (auto [index, piece] : llvm::enumerate(*all))
       for (int64_t element = 0; element < (holdsPairs(write) ? 1 : 2); ++element) {
         Address address = addressOf(write, index, element);
@@ -196,47 +207,9 @@ private:
     return success();
   }
 
-  void storeByTma(vector::TransferWriteOp write, ArrayRef<Value> all) {
-    int64_t bytes = write.getVectorType().getElementTypeBitWidth() / 8, width = rowBytes / bytes;
-    int64_t chunks = write.getVectorType().getDimSize(1) / width;
-    // The swizzle flips a row's 16-byte units by the row's number.
-    Int row = emit.lane() / 4,
-        inSlab = row * rowBytes + ((emit.lane() % 4 * (2 * bytes)) ^ (row * 16));
-    auto syncWarp = [&] { NVVM::SyncWarpOp::create(b, emit.number(-1)); };
-    for (int64_t chunk = 0; chunk < chunks; ++chunk) {
-      Int slab = ownWarp() * (2 * slabBytes) + (slabs + chunk % 2 * slabBytes);
-      // After an odd number of chunks, the last tile has ended on the slab that this one begins on.
-      NVVM::CpAsyncBulkWaitGroupOp::create(b, chunk == 0 && chunks % 2 ? 0 : 1, b.getUnitAttr());
-      syncWarp();
-      for (int64_t i = 0; i < width / 4; ++i)
-        LLVM::StoreOp::create(
-            b, all[chunk * width / 4 + i],
-            emit.shared(slab + (inSlab ^ (i / 2 * 8 * bytes)) + i % 2 * 8 * rowBytes), 2 * bytes);
-      NVVM::FenceProxyOp::create(b, NVVM::ProxyKind::async_shared,
-                                 b.getAttr<NVVM::SharedSpaceAttr>(NVVM::SharedSpace::shared_cta));
-      syncWarp();
-      emitIf(b, emit.lane().below(1), [&] {
-        SmallVector<Value> coordinates;
-        for (Value index : llvm::reverse(positions[write].indices))
-          coordinates.push_back(emit.number(values.lookup(index)));
-        coordinates[0] = emit.number(coordinates[0]) + chunk * width;
-        coordinates[1] = ownWarp() * warpRows + coordinates[1];
-        NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(b, values.lookup(storeMap),
-                                                           emit.shared(slab), coordinates, nullptr,
-                                                           NVVM::TMAStoreMode::TILE, nullptr);
-        NVVM::CpAsyncBulkCommitGroupOp::create(b);
-      });
-    }
-    // Shared memory must outlive the last tile's stores.
-    OpBuilder::InsertionGuard guard(b);
-    if (isa<scf::ForOp>(write->getParentOp()))
-      b.setInsertionPointAfter(b.getBlock()->getParentOp());
-    NVVM::CpAsyncBulkWaitGroupOp::create(b, 0, b.getUnitAttr());
-  }
-
   Emitter emit;
   bool hasProducer, byTma, earlyRows;
-  int64_t cluster;
+  int64_t lateChunks, cluster;
   DenseMap<Operation *, Position> positions;
   Value storeMap;
   int64_t slabs = 0;
@@ -251,9 +224,11 @@ struct Epilogue : SimplePass<Epilogue, NVVM::NVVMDialect, LLVM::LLVMDialect, aff
                      llvm::cl::desc("Store a product's tiles through shared memory and TMA")};
   Option<bool> earlyRows{*this, "early-rows", llvm::cl::desc("Load a bias before the K loop")};
 
+  Option<int64_t> lateChunks{*this, "late-chunks", llvm::cl::desc("Chunks of 16 registers that TMA stores during the next tile")};
+
   LogicalResult run(Operation *root) {
     return rewriteEach<gpu::GPUFuncOp>(
-        root, [&](auto kernel) { return KernelLowering(kernel, byTma, earlyRows).run(); });
+        root, [&](auto kernel) { return KernelLowering(kernel, byTma, earlyRows, lateChunks).run(); });
   }
 };
 

@@ -31,9 +31,9 @@ class Kernels final : public StreamWork {
 public:
   Kernels(const Stream &stream, const bundle::Program &program)
       : StreamWork(stream), program(program) {
-    for (const auto &[name, ptx] : program.files)
-      modules.emplace(name, build(ptx));
     for (const bundle::Launch &launch : program.launches) {
+      if (!modules.contains(launch.file))
+        modules.emplace(launch.file, build(program.files.at(launch.file)));
       constexpr int maxDynamicSharedBytes = 8;
       Handle &function = functions.emplace_back();
       if (driver().cuModuleGetFunction(&function, modules.at(launch.file).get(),

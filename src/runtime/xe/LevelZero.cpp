@@ -4,7 +4,16 @@
 
 namespace lh::xe {
 
-LevelZero::LevelZero() : library({environment("LH_ZE_LOADER", "libze_loader.so.1")}) {
+/// The system's loader suits its drivers; the archive carries one for where there is none.
+static std::vector<std::string> loaderNames() {
+  std::string named = environment("LH_ZE_LOADER");
+  fs::path carried = privateFolder() / "libze_loader.so.1";
+  if (std::error_code ignored; named.empty() && fs::exists(carried, ignored))
+    return {carried.filename(), carried};
+  return {named.empty() ? carried.filename().string() : named};
+}
+
+LevelZero::LevelZero() : library(loaderNames()) {
   if (!library)
     throw Error(ExitCode::Missing,
                 cat("the Level Zero loader is missing (", library.problem,

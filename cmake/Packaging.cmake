@@ -1,0 +1,28 @@
+# What is installed beside the programs and their data, and the Debian package of it all.
+
+install(PROGRAMS scripts/lh-qualify DESTINATION bin)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scripts/lh-qualify ${PROJECT_BINARY_DIR}/bin/lh-qualify SYMBOLIC)
+install(FILES README.md DESTINATION share/doc/lh)
+install(DIRECTORY docs DESTINATION share/doc/lh)
+
+set(shells bash zsh fish)
+set(folders bash-completion/completions zsh/vendor-completions fish/vendor_completions.d)
+set(names lh _lh lh.fish)
+foreach(shell folder name IN ZIP_LISTS shells folders names)
+  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:lh>\" completion ${shell}
+                                OUTPUT_FILE \"${PROJECT_BINARY_DIR}/completion.${shell}\"
+                                COMMAND_ERROR_IS_FATAL ANY)")
+  install(FILES ${PROJECT_BINARY_DIR}/completion.${shell} DESTINATION share/${folder} RENAME ${name})
+endforeach()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The lh project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Runs, checks and tunes matrix-multiplication kernels made with MLIR")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# What is opened or called at run time.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libze1, lld-22")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libopenblas0-pthread)
+include(CPack)

@@ -1,0 +1,89 @@
+#include "compiler/cuda/TmaStore.h"
+
+namespace lh::cuda {
+
+TmaStore::TmaStore(ImplicitLocOpBuilder &b, VectorType tile, Value map, int64_t slabs)
+    : b(b), emitter(b), map(map), slabs(slabs), elementBytes(tile.getElementTypeBitWidth() / 8),
+      chunkColumns(rowBytes / elementBytes), chunks(tile.getDimSize(1) / chunkColumns) {}
+
+void TmaStore::send(int64_t chunk, ArrayRef<Value> pieces, ArrayRef<Value> coordinates) {
+  Int warp = emitter.read<NVVM::ThreadIdXOp>() / warpThreads - warpgroupThreads / warpThreads;
+  Int slab = warp * bytesPerWarp + (slabs + chunk % 2 * slabBytes), row = emitter.lane() / 4;
+  // The swizzle flips a row's 16-byte units by the row's number.
+  Int inSlab = row * rowBytes + ((emitter.lane() % 4 * (2 * elementBytes)) ^ (row * 16));
+  auto syncWarp = [&] { NVVM::SyncWarpOp::create(b, emitter.number(-1)); };
+
+  // After an odd number of chunks, the last tile has ended on the slab that this one begins on.
+  NVVM::CpAsyncBulkWaitGroupOp::create(b, chunk == 0 && chunks % 2 ? 0 : 1, b.getUnitAttr());
+  syncWarp();
+  for (int64_t i = 0; i < std::ssize(pieces); ++i)
+    LLVM::StoreOp::create(b, pieces[i], emitter.shared(slab + (inSlab ^ (i / 2 * 8 * elementBytes)) + i % 2 * 8 * rowBytes), 2 * elementBytes);
+  NVVM::FenceProxyOp::create(b, NVVM::ProxyKind::async_shared, b.getAttr<NVVM::SharedSpaceAttr>(NVVM::SharedSpace::shared_cta));
+  syncWarp();
+  emitIf(b, emitter.lane().below(1), [&] {
+    SmallVector<Value> own(coordinates);
+    own[0] = emitter.number(own[0]) + chunk * chunkColumns;
+    own[1] = warp * warpRows + own[1];
+    NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(b, map, emitter.shared(slab), own, nullptr, NVVM::TMAStoreMode::TILE, nullptr);
+    NVVM::CpAsyncBulkCommitGroupOp::create(b);
+  });
+}
+
+// In variables, which LLVM turns into values that the loops carry.
+std::function<SmallVector<Value>()> TmaStore::keep(ArrayRef<Value> values) {
+  auto function = b.getBlock()->getParent()->getParentOfType<LLVM::LLVMFuncOp>();
+  auto entry = ImplicitLocOpBuilder::atBlockBegin(b.getLoc(), &function.front());
+  SmallVector<LLVM::AllocaOp> variables;
+  for (Value value : values) {
+    variables.push_back(LLVM::AllocaOp::create(entry, b.getType<LLVM::LLVMPointerType>(), value.getType(), intConstant(entry, 1)));
+    LLVM::StoreOp::create(b, value, variables.back());
+  }
+  return [this, variables] {
+    return llvm::map_to_vector(variables, [&](LLVM::AllocaOp variable) -> Value {
+      return LLVM::LoadOp::create(b, variable.getElemType(), variable);
+    });
+  };
+}
+
+void TmaStore::emit(ArrayRef<Value> pieces, ArrayRef<Value> coordinates, int64_t late) {
+  auto tiles = dyn_cast<scf::ForOp>(b.getBlock()->getParentOp());
+  scf::ForOp steps;
+  for (auto loop : b.getBlock()->getOps<scf::ForOp>())
+    if (!loop.getOps<NVVM::WgmmaWaitGroupSyncOp>().empty())
+      steps = loop;
+  int64_t trips = tiles && steps && steps.getStaticTripCount() ? steps.getStaticTripCount()->getSExtValue() : 0;
+  late = std::max<int64_t>(std::min({late, chunks, trips - 1}), 0);
+  int64_t early = chunks - late, perChunk = std::ssize(pieces) / chunks;
+  for (int64_t chunk = 0; chunk < early; ++chunk)
+    send(chunk, pieces.slice(chunk * perChunk, perChunk), coordinates);
+
+  std::vector<std::function<SmallVector<Value>()>> kept;
+  for (int64_t chunk = early; chunk < chunks; ++chunk)
+    kept.push_back(keep(pieces.slice(chunk * perChunk, perChunk)));
+  auto keptCoordinates = keep(late > 0 ? coordinates : ArrayRef<Value>());
+  auto sendKept = [&](int64_t i) {
+    SmallVector<Value> values = kept[i]();
+    send(early + i, values, keptCoordinates());
+  };
+
+  OpBuilder::InsertionGuard guard(b);
+  if (late > 0) {
+    // While that step's products are in flight.
+    b.setInsertionPoint(*steps.getOps<NVVM::WgmmaWaitGroupSyncOp>().begin());
+    int64_t spacing = std::min<int64_t>((trips - 1) / late, 4);
+    Int trip = (emitter.number(steps.getInductionVar()) - emitter.number(steps.getLowerBound())) / emitter.number(steps.getStep());
+    Value notFirstTile = emitter.number(tiles.getLowerBound()).below(emitter.number(tiles.getInductionVar()));
+    emitIf(b, arith::AndIOp::create(b, notFirstTile, trip.below(late * spacing + 1)), [&] {
+      for (int64_t i = 0; i < late; ++i)
+        emitIf(b, (trip - (i + 1) * spacing).below(1), [&] { sendKept(i); });
+    });
+  }
+  if (tiles)
+    b.setInsertionPointAfter(tiles);
+  for (int64_t i = 0; i < late; ++i)
+    sendKept(i);
+  // Shared memory must outlive the last tile's stores.
+  NVVM::CpAsyncBulkWaitGroupOp::create(b, 0, b.getUnitAttr());
+}
+
+} // namespace lh::cuda

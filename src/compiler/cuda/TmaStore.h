@@ -1,0 +1,32 @@
+#pragma once
+
+#include "compiler/cuda/Passes.h"
+
+namespace lh::cuda {
+
+/// Sends a warp's part of a tile out through shared memory, in chunks of 128 bytes a row.
+class TmaStore {
+public:
+  /// A warp has two slabs, so that it can fill one while the other is sent.
+  static constexpr int64_t slabBytes = warpRows * rowBytes, bytesPerWarp = 2 * slabBytes;
+
+  /// `slabs` is where the block's begin in shared memory.
+  TmaStore(ImplicitLocOpBuilder &b, VectorType tile, Value map, int64_t slabs);
+
+  /// At the builder's place, which is after the tile's K loop. `coordinates` start with the column.
+  /// All SMs end a tile at once, and memory takes their stores far more slowly than they come. So up
+  /// to `late` chunks stay in registers, and leave during the next tile's K loop.
+  void emit(ArrayRef<Value> pieces, ArrayRef<Value> coordinates, int64_t late);
+
+private:
+  void send(int64_t chunk, ArrayRef<Value> pieces, ArrayRef<Value> coordinates);
+  /// Returns a function that gives the values back, wherever the builder then is.
+  std::function<SmallVector<Value>()> keep(ArrayRef<Value> values);
+
+  ImplicitLocOpBuilder &b;
+  Emitter emitter;
+  Value map;
+  int64_t slabs, elementBytes, chunkColumns, chunks;
+};
+
+} // namespace lh::cuda
