@@ -1,5 +1,5 @@
-// What an inference engine does with a bundle from `lh pack --best`: it keeps one set of buffers, and
-// for each request launches the variant that suits its number of rows.
+// What an inference engine does with a bundle from `lh pack --best`: it keeps one set of buffers,
+// and for each request launches the variant that suits its number of rows.
 //
 // Usage: lh-engine-example BUNDLE DEVICE M...
 
@@ -15,7 +15,8 @@ namespace {
 class Engine {
 public:
   Engine(const fs::path &folder, const std::string &deviceName)
-      : bundle(bundle::read(folder)), device(openDevice(bundle.target, DeviceChoice(deviceName, {"DEVICE"}))) {}
+      : bundle(bundle::read(folder)),
+        device(openDevice(bundle.target, DeviceChoice(deviceName, {"DEVICE"}))) {}
 
   /// With every input all ones. Returns the last element of the output.
   double serve(int64_t rows) {

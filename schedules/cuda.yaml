@@ -19,6 +19,9 @@ let:
   b_turns: "!transpose_b && bytes(dtypes.b) == 1"
   b_needs_repack: "(transpose_b ? k : n) * bytes(dtypes.b) % 16 != 0 || b_turns"
   out_suits_tma: n * bytes(dtypes.out) % 16 == 0
+  several_waves: 1.0 * ceil_div(most.m, wg_tile[0]) * ceil_div(n, wg_tile[1]) * batch > arch.sms
+  # What a consumer has after the hand-over, less its sums and its addresses.
+  spare_registers: "max((consumers <= 2 ? 232 : 480 / consumers) - wg_tile[1] / 2 - 40, 0)"
   aligned_rows: (!dynamic.n || n % 16 == 0) && (!dynamic.k || k % 16 == 0)
 
 params:
@@ -37,7 +40,7 @@ params:
   cluster:
     help: blocks, one above the other, that share the loads of b
     type: int
-    default: 1 # 2 has not measured faster on an H100
+    default: 1 # 2 gains about 1% on the largest problems, and wastes a tile where the rows are odd
     choices: [1, 2, 4]
     show: true
   split_k:
@@ -58,7 +61,7 @@ params:
   late_stores:
     help: chunks of a tile, of 16 registers each, that are stored during the next tile's K loop
     type: int
-    default: 0
+    default: "tma_store && several_waves ? min(spare_registers / 16, 4) : 0"
     min: 0
   early_start:
     help: let a kernel set itself up while the one before it ends

@@ -16,7 +16,8 @@ struct ConfigFixture {
     config.emplace(folder.path / "c.yaml", std::vector<lh::Override>(sets.begin(), sets.end()));
     return plan.emplace(*config, [&](const lh::Schedule &schedule) {
       const lh::Target &target = lh::targetOf(schedule);
-      lh::Json arch = lh::loadArch(config->arch.value_or(lh::scalarNode(target.defaultArch(), {})), [&](const std::string &name) { return target.archNamed(name); });
+      lh::Json arch = lh::loadArch(config->arch.value_or(lh::scalarNode(target.defaultArch(), {})),
+                                   [&](const std::string &name) { return target.archNamed(name); });
       arch.emplace("cores", 2);
       return lh::Model{arch, target.estimator(schedule, arch),
                        [](const lh::Workload &) { return lh::Json(); }};

@@ -60,7 +60,8 @@ Program Linker::finish() {
   // The workload's own come first, in their order.
   auto next = whole.buffers.begin();
   for (const Buffer &wanted : outer)
-    if (auto found = std::ranges::find(whole.buffers, wanted.tensor.name, nameOfBuffer); found != whole.buffers.end())
+    if (auto found = std::ranges::find(whole.buffers, wanted.tensor.name, nameOfBuffer);
+        found != whole.buffers.end())
       std::rotate(next++, found, found + 1);
   whole.kernel["sha256"] = sha256(code);
   return std::move(whole);

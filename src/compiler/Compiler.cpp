@@ -31,7 +31,8 @@ public:
     context.printOpOnDiagnostic(false);
     context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { note(diagnostic); });
     parseSchedule();
-    payload = parseSourceString<ModuleOp>(payloadText(job.part.workload, job.part.ranges), &context, payloadBuffer);
+    payload = parseSourceString<ModuleOp>(payloadText(job.part.workload, job.part.ranges), &context,
+                                          payloadBuffer);
     if (!payload)
       throw CompileError(takeDiagnostics());
   }

@@ -40,10 +40,13 @@ private:
     if (!type || !type.getLayout().isIdentity() || !dtypeOf(type.getElementType()))
       return emitError(value.getLoc())
              << "'" << name << "' must be a dense memref, and is " << value.getType();
-    bundle::Buffer &buffer = program.buffers.emplace_back(bundle::Buffer{{name, *dtypeOf(type.getElementType())}, role});
+    bundle::Buffer &buffer =
+        program.buffers.emplace_back(bundle::Buffer{{name, *dtypeOf(type.getElementType())}, role});
     for (int64_t i = 0; i < type.getRank(); ++i)
-      if (!readSize(formulaOf(value, i), buffer.tensor.shape.emplace_back(), buffer.shapeFormulas.emplace_back()))
-        return emitError(value.getLoc()) << "a size of '" << name << "' does not follow from the workload's";
+      if (!readSize(formulaOf(value, i), buffer.tensor.shape.emplace_back(),
+                    buffer.shapeFormulas.emplace_back()))
+        return emitError(value.getLoc())
+               << "a size of '" << name << "' does not follow from the workload's";
     names[value] = name;
     return success();
   }
@@ -70,7 +73,8 @@ private:
     if (!block)
       return op.emitError("the block's sizes must be constants");
     llvm::copy(*block, launch.block.begin());
-    for (auto [i, size] : llvm::enumerate(std::array<Value, 3>{op.getGridSizeX(), op.getGridSizeY(), op.getGridSizeZ()}))
+    for (auto [i, size] : llvm::enumerate(
+             std::array<Value, 3>{op.getGridSizeX(), op.getGridSizeY(), op.getGridSizeZ()}))
       if (!readSize(formulaOf(size), launch.grid[i], launch.gridFormulas[i]))
         return op.emitError("the grid must follow from the workload's sizes");
     if (Value bytes = op.getDynamicSharedMemorySize())
@@ -88,7 +92,8 @@ private:
                readSize(formulaOf(operand), number.value, number.formula))
         launch.arguments.push_back(number);
       else
-        return op.emitError("a kernel's arguments must be whole buffers, or integers that follow from the sizes");
+        return op.emitError(
+            "a kernel's arguments must be whole buffers, or integers that follow from the sizes");
     }
     return success();
   }

@@ -166,7 +166,8 @@ private:
         std::vector<std::string> axes = axesOf(from);
         text += cat("  ", own(axis + "_at"), " = arith.constant ",
                     std::ranges::find(axes, axis) - axes.begin(), " : index\n  ", own(axis),
-                    " = tensor.dim ", valueOf(from), ", ", own(axis + "_at"), " : ", typeOf(from), '\n');
+                    " = tensor.dim ", valueOf(from), ", ", own(axis + "_at"), " : ", typeOf(from),
+                    '\n');
       }
     return text;
   }
@@ -189,21 +190,23 @@ private:
                            mapOf(output(), true), ']');
     std::string operands = cat(" ins(", valueOf(0), ", ", valueOf(1), " : ", typeOf(0), ", ",
                                typeOf(1), ") outs(", own("zeros"), " : ", type, ')');
-    std::string text = cat("  ", own("zero"), " = arith.constant ", literal(0, workload.acc), '\n',
-                           empty("empty", type), "  ", own("zeros"), " = linalg.fill ins(",
-                           own("zero"), " : ", acc, ") outs(", own("empty"), " : ", type, ") -> ",
-                           type, "\n  ", result, " = linalg.");
+    std::string text =
+        cat("  ", own("zero"), " = arith.constant ", literal(0, workload.acc), '\n',
+            empty("empty", type), "  ", own("zeros"), " = linalg.fill ins(", own("zero"), " : ",
+            acc, ") outs(", own("empty"), " : ", type, ") -> ", type, "\n  ", result, " = linalg.");
     if (!generic)
       return cat(text, workload.batch ? "batch_matmul" : "matmul",
                  workload.transposeA || workload.transposeB ? ' ' + maps : "", operands, " -> ",
                  type, '\n');
     return cat(text, "generic {", maps, ", iterator_types = [", iterators(), ", \"reduction\"]}",
                operands, " {\n  ^bb0(%a_i: ", spell(workload.a), ", %b_i: ", spell(workload.b),
-               ", %sum: ", acc, "):\n", ScalarText(workload).multiplyAndAdd(), "  } -> ", type, '\n');
+               ", %sum: ", acc, "):\n", ScalarText(workload).multiplyAndAdd(), "  } -> ", type,
+               '\n');
   }
 
   std::string epilogue(const std::string &sums) const {
-    std::string maps = mapOf(output(), false), values = sums, types = typeOf(output(), workload.acc);
+    std::string maps = mapOf(output(), false), values = sums,
+                types = typeOf(output(), workload.acc);
     std::string scalars = "%sum: " + spell(workload.acc), type = typeOf(output());
     std::vector<TensorSpec> inputs = workload.inputs();
     for (size_t i = 2; i < output(); ++i) {
@@ -240,11 +243,15 @@ std::string payloadText(const Workload &workload, const std::map<std::string, Si
     std::vector<std::string> facts;
     for (const std::string &axis : product.axesOf(i)) {
       SizeRange range = ranges.contains(axis) ? ranges.at(axis) : SizeRange{.most = maxDynamicSize};
-      facts.push_back(!workload.isDynamic(axis) ? "{}" : cat("{name = \"", axis, "\", least = ", range.least, ", most = ", range.most, ", multiple = ", range.multipleOf, '}'));
+      facts.push_back(!workload.isDynamic(axis)
+                          ? "{}"
+                          : cat("{name = \"", axis, "\", least = ", range.least,
+                                ", most = ", range.most, ", multiple = ", range.multipleOf, '}'));
     }
     std::string type = product.typeOf(i);
-    arguments.push_back(cat(product.valueOf(i), ": ", type,
-                            type.find('?') == std::string::npos ? "" : cat(" {lh.sizes = [", join(facts), "]}")));
+    arguments.push_back(
+        cat(product.valueOf(i), ": ", type,
+            type.find('?') == std::string::npos ? "" : cat(" {lh.sizes = [", join(facts), "]}")));
   }
   return functionText("matmul", arguments, product.text(false), product.typeOf(product.output()));
 }

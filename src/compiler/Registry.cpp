@@ -18,7 +18,8 @@
 namespace lh {
 
 const std::vector<const Target *> &allTargets() {
-  static const std::vector<const Target *> targets = {&xe::target(), &cuda::target(), &cpu::target()};
+  static const std::vector<const Target *> targets = {&xe::target(), &cuda::target(),
+                                                      &cpu::target()};
   return targets;
 }
 

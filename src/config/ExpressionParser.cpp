@@ -247,8 +247,11 @@ Expression::Expression(Json constant, Place place)
 
 Scope::Scope() {
   for (const char *name :
-       {"m", "n", "k", "batch", "batched", "dtypes.a", "dtypes.b", "dtypes.acc", "dtypes.out",
-        "transpose_a", "transpose_b", "accumulate", "post_ops", "dynamic.sizes", "layers.widths", "mlir.source", "bound.m", "bound.n", "bound.k", "arch", "schedule"})
+       {"m",           "n",          "k",          "batch",         "batched",
+        "dtypes.a",    "dtypes.b",   "dtypes.acc", "dtypes.out",    "transpose_a",
+        "transpose_b", "accumulate", "post_ops",   "dynamic.sizes", "layers.widths",
+        "mlir.source", "bound.m",    "bound.n",    "bound.k",       "arch",
+        "schedule"})
     addSlot(name, {});
   // Names that come after version 0.1 have a dot, so that they take none of a user's.
   for (const std::string &size : sizeNames())

@@ -100,7 +100,11 @@ const std::vector<Function> &builtinFunctions() {
                                                   {"len", 1, 1, length},
                                                   {"bytes", 1, 1, bytesOfType},
                                                   {"pairs", 2, 2, pairs},
-                                                  {"concat", 1, SIZE_MAX, concatenate}, {"needs_floats", 1, 1, needsFloats}, {"ukernel_file", 1, 1, ukernelFile}, {"ukernel_keys", 1, 1, ukernelKeys}, {"ukernel_key", 3, 3, ukernelKey}};
+                                                  {"concat", 1, SIZE_MAX, concatenate},
+                                                  {"needs_floats", 1, 1, needsFloats},
+                                                  {"ukernel_file", 1, 1, ukernelFile},
+                                                  {"ukernel_keys", 1, 1, ukernelKeys},
+                                                  {"ukernel_key", 3, 3, ukernelKey}};
   return functions;
 }
 

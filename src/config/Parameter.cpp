@@ -15,7 +15,8 @@ static void declareType(Parameter &parameter, const Node &node) {
     parameter.type = Type::Ints;
     parameter.length = node.items.size();
   } else {
-    parameter.type = Type(node.asChoice("type", {"any", "int", "float", "bool", "string", "ukernel"}));
+    parameter.type =
+        Type(node.asChoice("type", {"any", "int", "float", "bool", "string", "ukernel"}));
   }
 }
 
@@ -49,7 +50,8 @@ Parameter::Parameter(const Node::Entry &entry, int slot, Scope &scope)
     : name(entry.key), place(entry.place), slot(slot) {
   const Node &node = entry.value;
   if (node.isMap())
-    node.allowKeys("a parameter", {"default", "choices", "last_resort", "help", "type", "min", "show"});
+    node.allowKeys("a parameter",
+                   {"default", "choices", "last_resort", "help", "type", "min", "show"});
   const Node *fallback = node.isMap() || node.isNull() ? node.find("default") : &node;
   const Node *choices = node.find("choices");
   automatic = !fallback || fallback->text == "auto";

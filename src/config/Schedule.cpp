@@ -58,8 +58,8 @@ Schedule::Schedule(const Node &reference)
   Node merged;
   std::vector<Node> stageNodes;
   for (Node &file : loadChain("schedule", reference, "extends")) {
-    file.allowKeys("a schedule",
-                   {"version", "extends", "target", "params", "let", "rules", "variants", "stages"});
+    file.allowKeys("a schedule", {"version", "extends", "target", "params", "let", "rules",
+                                  "variants", "stages"});
     if (const Node *added = file.find("stages"))
       mergeStages(stageNodes, *added, std::ranges::any_of(stageNodes, [](const Node &stage) {
                     return stage.find("translate");

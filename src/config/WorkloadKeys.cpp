@@ -10,8 +10,8 @@ constexpr int64_t maxSize = int64_t{1} << 40;
 
 const std::vector<std::string> &workloadKeys() {
   static const std::vector<std::string> keys = {
-      "use",    "sizes",       "m",           "n",          "k",       "batch",
-      "dtypes", "transpose_a", "transpose_b", "accumulate", "post_ops", "dynamic", "layers", "mlir"};
+      "use",         "sizes",       "m",          "n",        "k",       "batch",  "dtypes",
+      "transpose_a", "transpose_b", "accumulate", "post_ops", "dynamic", "layers", "mlir"};
   return keys;
 }
 

@@ -26,7 +26,9 @@ public:
     call(request.at("warm_up"));
     auto start = std::chrono::steady_clock::now();
     call(request.at("calls"));
-    return {{"time_ms", std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count()}};
+    return {{"time_ms",
+             std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+                 .count()}};
   }
 
 private:
@@ -48,13 +50,15 @@ private:
     std::vector<std::byte> output(workload.output().bytes(), poisonFor(workload.out));
     gemm->upload(inputs.size(), output);
     for (size_t i = 0; i < inputs.size(); ++i) {
-      std::string bytes = readFile(request.at("inputs").at(inputs[i].name).get<std::string>(), inputs[i].bytes());
+      std::string bytes =
+          readFile(request.at("inputs").at(inputs[i].name).get<std::string>(), inputs[i].bytes());
       gemm->upload(inputs[i].name == "c" ? inputs.size() : i, std::as_bytes(std::span(bytes)));
     }
     if (const Json &path = member(request, "output"); path.is_string()) {
       call(1);
       gemm->downloadOutput(output);
-      writeFile(path.get<std::string>(), {reinterpret_cast<const char *>(output.data()), output.size()});
+      writeFile(path.get<std::string>(),
+                {reinterpret_cast<const char *>(output.data()), output.size()});
     }
   }
 

@@ -21,8 +21,10 @@ Json Contestant::ask(const Json &request) {
   worker->freeze(true);
   if (reply.kind != Reply::Kind::Answered || !reply.message.is_object()) {
     worker.reset();
-    throw Refusal(reply.kind != Reply::Kind::Answered ? "it " + reply.failure
-                      : cat("it answered with no JSON object: ", plainText(reply.message).substr(0, 200)));
+    throw Refusal(
+        reply.kind != Reply::Kind::Answered
+            ? "it " + reply.failure
+            : cat("it answered with no JSON object: ", plainText(reply.message).substr(0, 200)));
   }
   if (reply.message.contains("error"))
     throw Refusal(plainText(reply.message["error"]));
@@ -36,26 +38,36 @@ std::string Contestant::start(int64_t wanted) {
   {
     cpu::CoreLimit sameCoresAsOurs(threads);
     worker = command.empty()
-                 ? std::make_unique<Worker>(std::vector<std::string>{execProgramPath(), std::string(baselineFlag), name}, vendors::folderOf(name))
-                 : std::make_unique<Worker>(std::vector<std::string>{"/bin/sh", "-c", command}, fs::path());
+                 ? std::make_unique<Worker>(
+                       std::vector<std::string>{execProgramPath(), std::string(baselineFlag), name},
+                       vendors::folderOf(name))
+                 : std::make_unique<Worker>(std::vector<std::string>{"/bin/sh", "-c", command},
+                                            fs::path());
   }
   try {
-    Json answer = ask({{"request", "start"}, {"version", 1}, {"target", target}, {"threads", threads}});
+    Json answer =
+        ask({{"request", "start"}, {"version", 1}, {"target", target}, {"threads", threads}});
     return version = plainText(answer.value("version", Json("unknown")));
   } catch (const Refusal &refusal) {
     bool explained = worker && command.empty();
     worker.reset();
-    throw Error(ExitCode::Missing, explained ? refusal.what() : cat("contestant '", name, "' does not start: ", refusal.what()));
+    throw Error(ExitCode::Missing,
+                explained ? refusal.what()
+                          : cat("contestant '", name, "' does not start: ", refusal.what()));
   }
 }
 
-void Contestant::load(const Workload &workload, const Tensors &inputs, uint64_t copies, Tensor *output) {
+void Contestant::load(const Workload &workload, const Tensors &inputs, uint64_t copies,
+                      Tensor *output) {
   TemporaryFolder folder;
-  Json request = {{"request", "load"}, {"workload", toJson(workload)}, {"copies", copies}, {"output", nullptr}};
+  Json request = {
+      {"request", "load"}, {"workload", toJson(workload)}, {"copies", copies}, {"output", nullptr}};
   for (size_t i = 0; const TensorSpec &spec : workload.inputs()) {
     fs::path path = folder.path / spec.name;
     const std::vector<std::byte> &bytes = inputs[i++].bytes;
-    if (!std::ofstream(path, std::ios::binary).write(reinterpret_cast<const char *>(bytes.data()), std::ssize(bytes)).flush())
+    if (!std::ofstream(path, std::ios::binary)
+             .write(reinterpret_cast<const char *>(bytes.data()), std::ssize(bytes))
+             .flush())
       throw Refusal(cat("its inputs cannot be written to ", folder.path.string(), "; set TMPDIR"));
     request["inputs"][spec.name] = path;
   }
@@ -66,7 +78,8 @@ void Contestant::load(const Workload &workload, const Tensors &inputs, uint64_t 
     return;
   if (std::error_code ignored; fs::file_size(folder.path / "out", ignored) != output->bytes.size())
     throw Refusal(cat("it did not write an output of ", output->bytes.size(), " bytes"));
-  std::memcpy(output->bytes.data(), readFile(folder.path / "out", UINT64_MAX).data(), output->bytes.size());
+  std::memcpy(output->bytes.data(), readFile(folder.path / "out", UINT64_MAX).data(),
+              output->bytes.size());
 }
 
 void Contestant::compute(const Workload &workload, const Tensors &inputs, Tensor &output) {

@@ -68,14 +68,17 @@ void DeviceProcess::openBaselines() {
     deviceInfo["baselines"] = insist(*worker, {{"baselines", baselines}})["versions"];
 }
 
-void DeviceProcess::useBaselines(const std::vector<std::string> &names, const std::vector<std::string> &contestants) {
+void DeviceProcess::useBaselines(const std::vector<std::string> &names,
+                                 const std::vector<std::string> &contestants) {
   for (const std::string &name : names)
     baselines[name] = "";
   for (const std::string &contestant : contestants) {
     size_t equals = contestant.find('=');
     std::string name = contestant.substr(0, equals);
-    if (equals == std::string::npos || name.empty() || equals + 1 == contestant.size() || baselines.contains(name))
-      badInput({"--contestant"}, "expected NAME=COMMAND with a name of its own, and found '", contestant, "'");
+    if (equals == std::string::npos || name.empty() || equals + 1 == contestant.size() ||
+        baselines.contains(name))
+      badInput({"--contestant"}, "expected NAME=COMMAND with a name of its own, and found '",
+               contestant, "'");
     baselines[name] = contestant.substr(equals + 1);
   }
   if (!baselines.empty() && isSimulated())

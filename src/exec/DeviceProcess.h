@@ -22,7 +22,8 @@ public:
   bool isSimulated() const { return deviceInfo["simulated"]; }
   /// Leaves them out on the simulator; throws `Error` if one is missing. A contestant is
   /// NAME=COMMAND.
-  void useBaselines(const std::vector<std::string> &names, const std::vector<std::string> &contestants = {});
+  void useBaselines(const std::vector<std::string> &names,
+                    const std::vector<std::string> &contestants = {});
 
   /// Checks points of one workload, and times them in turns.
   std::vector<Record> run(std::span<const bundle::Point> points);

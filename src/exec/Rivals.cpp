@@ -10,7 +10,9 @@ namespace lh {
 Sampler withLeadIn(LedSampler sampler) {
   return [sampler = std::move(sampler), eachMs = 0.0](size_t calls) mutable {
     constexpr double leadInMs = 1, longMs = 20;
-    size_t leadIn = eachMs == 0 || eachMs > longMs ? 0 : std::min<size_t>(std::ceil(leadInMs / eachMs), Executable::maxCalls);
+    size_t leadIn = eachMs == 0 || eachMs > longMs
+                        ? 0
+                        : std::min<size_t>(std::ceil(leadInMs / eachMs), Executable::maxCalls);
     double total = sampler(leadIn, calls);
     eachMs = total / static_cast<double>(calls);
     return total;
@@ -27,7 +29,8 @@ std::string Rivals::open(const std::string &name, const std::string &command) {
   return version;
 }
 
-void Rivals::prepareHere(Rival &rival, const Product &product, const Problem &problem, TimingBench &bench, const MeasureOptions &options) {
+void Rivals::prepareHere(Rival &rival, const Product &product, const Problem &problem,
+                         TimingBench &bench, const MeasureOptions &options) {
   Baseline baseline = device.baseline(rival.name, product.workload);
   if (baseline.candidates.empty())
     throw Contestant::Refusal(baseline.unsupported);
@@ -39,11 +42,13 @@ void Rivals::prepareHere(Rival &rival, const Product &product, const Problem &pr
   candidates.reserve(baseline.candidates.size());
   samplers.reserve(baseline.candidates.size());
   for (std::unique_ptr<Executable> &candidate : baseline.candidates)
-    samplers.push_back(bench.samplerFor(candidates.emplace_back(Entrant{buffers, std::move(candidate)})));
+    samplers.push_back(
+        bench.samplerFor(candidates.emplace_back(Entrant{buffers, std::move(candidate)})));
   MeasureOptions heat = options;
   heat.maxSamples = heat.minSamples = std::min<int64_t>(options.minSamples, 30);
   std::vector<Timing> timings = race(samplers, heat);
-  auto fastest = std::ranges::min_element(timings, {}, [](const Timing &timing) { return timing.summary.median; });
+  auto fastest = std::ranges::min_element(
+      timings, {}, [](const Timing &timing) { return timing.summary.median; });
   rival.entrant = std::move(candidates[fastest - timings.begin()]);
   Tensor output(problem.workload.output());
   CheckResult result = runChecked(device, rival.entrant, problem, output);
@@ -51,7 +56,8 @@ void Rivals::prepareHere(Rival &rival, const Product &product, const Problem &pr
   rival.check = toJson(result);
 }
 
-void Rivals::prepareApart(Rival &rival, const Product &product, const Problem &problem, const Tensors &timingInputs, uint64_t copies) const {
+void Rivals::prepareApart(Rival &rival, const Product &product, const Problem &problem,
+                          const Tensors &timingInputs, uint64_t copies) const {
   auto inOrder = [&](const Tensors &all) {
     Tensors own;
     for (const std::string &name : std::span(product.buffers).first(product.buffers.size() - 1))
@@ -77,8 +83,10 @@ void Rivals::enter(const Problem &problem, const Tensors &timingInputs, TimingBe
     try {
       if (!prepared) {
         rival = {rival.name, std::move(rival.apart)};
-        if (products.size() > 1 || !product.workload.epilogue.is_null() || product.workload.inputs().size() != problem.inputs.size())
-          throw Contestant::Refusal("a baseline takes a single product, and of your own MLIR one without further ops");
+        if (products.size() > 1 || !product.workload.epilogue.is_null() ||
+            product.workload.inputs().size() != problem.inputs.size())
+          throw Contestant::Refusal(
+              "a baseline takes a single product, and of your own MLIR one without further ops");
         if (rival.apart) {
           rival.apart->timeoutSeconds = options.timeoutSeconds / 2;
           prepareApart(rival, product, problem, timingInputs, bench.copyCount());
@@ -91,10 +99,11 @@ void Rivals::enter(const Problem &problem, const Tensors &timingInputs, TimingBe
       rival.reason = refusal.what();
     }
     if (rival.timed)
-      samplers.push_back(!rival.apart ? bench.samplerFor(rival.entrant) : withLeadIn([&](size_t leadIn, size_t calls) {
-        sampling = &rival;
-        return rival.apart->time(leadIn, calls);
-      }));
+      samplers.push_back(!rival.apart ? bench.samplerFor(rival.entrant)
+                                      : withLeadIn([&](size_t leadIn, size_t calls) {
+                                          sampling = &rival;
+                                          return rival.apart->time(leadIn, calls);
+                                        }));
   }
 }
 
@@ -106,7 +115,8 @@ void Rivals::disqualify(const Contestant::Refusal &refusal) {
 Json Rivals::report(std::span<const Timing> timings, double ownMs) const {
   Json entries = Json::array();
   for (size_t next = 0; const Rival &rival : rivals) {
-    std::optional<double> ms = rival.timed ? std::optional(timings[next++].summary.median) : std::nullopt;
+    std::optional<double> ms =
+        rival.timed ? std::optional(timings[next++].summary.median) : std::nullopt;
     // A wrong result has a time, but is nothing to be compared with.
     entries.push_back({{"name", rival.name},
                        {"time_ms", orNull(ms)},

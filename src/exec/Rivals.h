@@ -44,8 +44,10 @@ private:
     Json check;
   };
 
-  void prepareHere(Rival &rival, const Product &product, const Problem &problem, TimingBench &bench, const MeasureOptions &options);
-  void prepareApart(Rival &rival, const Product &product, const Problem &problem, const Tensors &timingInputs, uint64_t copies) const;
+  void prepareHere(Rival &rival, const Product &product, const Problem &problem, TimingBench &bench,
+                   const MeasureOptions &options);
+  void prepareApart(Rival &rival, const Product &product, const Problem &problem,
+                    const Tensors &timingInputs, uint64_t copies) const;
 
   Device &device;
   std::list<Rival> rivals;

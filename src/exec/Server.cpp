@@ -13,7 +13,8 @@ namespace {
 /// Why no hardware could have reached this time; empty if it could.
 std::string doubtAbout(const Record &record, const DeviceInfo &device, bool cold) {
   // The peak was itself measured, on a machine that may have been busy.
-  if (const Json &measured = member(record.timing, "peak_gflops"); measured.is_number() &&
+  if (const Json &measured = member(record.timing, "peak_gflops");
+      measured.is_number() &&
       gflopsAt(record.point.workload, *record.timeMs) > 1.25 * measured.get<double>())
     return cat("this is above the measured peak of ", significant(measured, 3), " GFLOPS");
   const Json &peak = record.point.peak, &ids = member(peak, "pci_ids");
@@ -76,8 +77,10 @@ private:
     for (const Json &point : request["points"]) {
       Record &record =
           records.emplace_back(Record{bundle::descriptionFromJson(point["description"])});
-      if (std::optional<Entrant> entrant =
-              checkPoint(record, bundle::programFromMessage(point["program"]).at(record.point.workload.sizes()), request))
+      if (std::optional<Entrant> entrant = checkPoint(
+              record,
+              bundle::programFromMessage(point["program"]).at(record.point.workload.sizes()),
+              request))
         passed.emplace_back(records.size() - 1, std::move(*entrant));
     }
     if (!passed.empty() && !device->info().simulated)
@@ -89,12 +92,14 @@ private:
   }
 
   /// The reference takes longer than most kernels, so it is kept for the next point.
-  const Problem &problemFor(const Workload &workload, const bundle::Program &program, const std::string &folder) {
+  const Problem &problemFor(const Workload &workload, const bundle::Program &program,
+                            const std::string &folder) {
     if (!problem || problem->workload != workload) {
       problem.reset();
       inputsForTiming.clear();
       rivals->forget();
-      problem = folder.empty() ? Problem::generated(workload, program) : Problem::loaded(workload, folder, program);
+      problem = folder.empty() ? Problem::generated(workload, program)
+                               : Problem::loaded(workload, folder, program);
     }
     return *problem;
   }
@@ -164,7 +169,8 @@ private:
       record.timeMs = timings[i].summary.median;
       record.timing = toJson(timings[i]);
       record.timing.update(bench.method());
-      if (std::optional<double> peak = device->peakGflops(problem->workload.acc, threadsOf(record.point)))
+      if (std::optional<double> peak =
+              device->peakGflops(problem->workload.acc, threadsOf(record.point)))
         record.timing["peak_gflops"] = *peak;
       record.suspect = doubtAbout(record, device->info(), options.coldCache);
       record.baselines = rivals->report(std::span(timings).subspan(passed.size()), *record.timeMs);

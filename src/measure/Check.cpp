@@ -18,7 +18,8 @@ static bool canFail(const Tensor &expected) {
   return 8 * telling >= count;
 }
 
-static Reference referenceOf(const Workload &workload, const Tensors &inputs, const bundle::Program &program, bool exactSums) {
+static Reference referenceOf(const Workload &workload, const Tensors &inputs,
+                             const bundle::Program &program, bool exactSums) {
   return workload.isComposite() ? compositeReference(workload, inputs, program, exactSums)
                                 : computeReference(workload, inputs, exactSums);
 }
@@ -35,7 +36,8 @@ Problem Problem::generated(const Workload &workload, const bundle::Program &prog
   }
 }
 
-Problem Problem::loaded(const Workload &workload, const fs::path &folder, const bundle::Program &program) {
+Problem Problem::loaded(const Workload &workload, const fs::path &folder,
+                        const bundle::Program &program) {
   Tensors inputs = loadInputs(workload, folder);
   Reference reference = referenceOf(workload, inputs, program, /*exactSums=*/false);
   return {workload, std::move(inputs), std::move(reference)};

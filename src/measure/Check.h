@@ -10,7 +10,8 @@ struct Problem {
   /// With made-up inputs for which a wrong kernel cannot pass.
   /// Of `program`, only the reference of a user's own MLIR is used.
   static Problem generated(const Workload &workload, const bundle::Program &program = {});
-  static Problem loaded(const Workload &workload, const fs::path &folder, const bundle::Program &program = {});
+  static Problem loaded(const Workload &workload, const fs::path &folder,
+                        const bundle::Program &program = {});
 
   Workload workload;
   Tensors inputs;

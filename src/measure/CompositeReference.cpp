@@ -18,13 +18,16 @@ static Tensor throughLayers(const Workload &workload, Tensors known) {
   return known.back();
 }
 
-static Tensor byPlainLowering(const Workload &workload, const Tensors &inputs, bundle::Program program) {
+static Tensor byPlainLowering(const Workload &workload, const Tensors &inputs,
+                              bundle::Program program) {
   Tensor output(workload.output());
   program.launches = {program.reference.value()};
   Bindings bindings;
   for (const bundle::Buffer &buffer : program.buffers)
-    bindings.push_back(reinterpret_cast<uint64_t>(
-        buffer.role == bundle::Buffer::Role::Input ? tensorNamed(inputs, buffer.tensor.name).bytes.data() : output.bytes.data()));
+    bindings.push_back(
+        reinterpret_cast<uint64_t>(buffer.role == bundle::Buffer::Role::Input
+                                       ? tensorNamed(inputs, buffer.tensor.name).bytes.data()
+                                       : output.bytes.data()));
   cpu::open()->load(program)->run(bindings);
   return output;
 }

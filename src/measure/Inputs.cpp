@@ -38,7 +38,8 @@ static std::map<std::string, int> halvingsOfFactors(const Workload &workload) {
   for (const auto &[product, buffers] : productsOf(workload)) {
     // An earlier product's result is near 1 already.
     int drawn = 2 - computed.count(buffers[0]) - computed.count(buffers[1]);
-    int total = static_cast<int>(std::round(std::log2(std::pow(spreadOfDraw, drawn) * std::sqrt(product.k))));
+    int total = static_cast<int>(
+        std::round(std::log2(std::pow(spreadOfDraw, drawn) * std::sqrt(product.k))));
     for (int side : {0, 1})
       halvings.emplace(buffers[side], drawn == 2 ? (total + side) / 2 : total);
     computed.insert(buffers.back());
@@ -53,9 +54,11 @@ Tensors checkInputs(const Workload &workload, uint64_t seed) {
   for (const TensorSpec &spec : workload.inputs()) {
     bool factor = halvings.contains(spec.name);
     int most = !factor ? 7 : isInteger(spec.type) ? 127 : 3;
-    int share = factor ? std::min(halvings[spec.name], bytesOf(spec.type) == 1 ? 6 : 14) : 2; // stays normal
+    int share = factor ? std::min(halvings[spec.name], bytesOf(spec.type) == 1 ? 6 : 14)
+                       : 2; // stays normal
     double unit = isInteger(spec.type) ? 1 : std::ldexp(1.0, -share);
-    tensors.push_back(generate(spec, seeds, [&](Random &random) { return nonzeroUpTo(random, most) * unit; }));
+    tensors.push_back(
+        generate(spec, seeds, [&](Random &random) { return nonzeroUpTo(random, most) * unit; }));
   }
   return tensors;
 }

@@ -31,8 +31,11 @@ std::vector<Json> winningConfigs(const Results &results, const fs::path &folder)
   for (const auto &[key, winners] : families) {
     const bundle::Description &first = *winners.begin()->second;
     const Json &file = member(results.scheduleFiles, first.schedule);
-    Json &config = configs.emplace_back(Json{{"workload", keysOf(first.workload, folder)},
-        {"schedule", file.is_string() ? file : first.schedule.empty() ? member(results.config, "schedule") : Json(first.schedule)}});
+    Json &config = configs.emplace_back(
+        Json{{"workload", keysOf(first.workload, folder)},
+             {"schedule", file.is_string()         ? file
+                          : first.schedule.empty() ? member(results.config, "schedule")
+                                                   : Json(first.schedule)}});
     config["workload"]["dynamic"] = {"m"};
     for (const char *kept : {"arch", "measure", "baselines"})
       config[kept] = member(results.config, kept);

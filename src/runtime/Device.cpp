@@ -70,7 +70,8 @@ std::unique_ptr<Device> openDevice(const std::string &target, const DeviceChoice
     return cuda::open(choice);
   if (target == "cpu") {
     if (choice.kind != DeviceChoice::Kind::Auto && choice.kind != DeviceChoice::Kind::Cpu)
-      throw Error(ExitCode::BadInput, "CPU kernels run on this machine's CPU; say '--device cpu', or name the schedule of a GPU");
+      throw Error(ExitCode::BadInput, "CPU kernels run on this machine's CPU; say '--device cpu', "
+                                      "or name the schedule of a GPU");
     return cpu::open();
   }
   unknownTarget(target);

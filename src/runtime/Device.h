@@ -88,7 +88,8 @@ public:
   /// What that many threads can reach, where a device measures it.
   virtual std::optional<double> peakGflops(DType, int64_t) { return std::nullopt; }
 
-  /// Opens a library that runs in this process, and returns its version. Throws `Error` if it is missing.
+  /// Opens a library that runs in this process, and returns its version. Throws `Error` if it is
+  /// missing.
   virtual std::string openBaseline(const std::string &name);
   /// Of a library that is open.
   virtual Baseline baseline(const std::string &name, const Workload &workload);

@@ -12,7 +12,8 @@ namespace lh {
 static std::string cpuInfo(const std::string &key) {
   std::ifstream file(environment("LH_CPUINFO", "/proc/cpuinfo"));
   for (std::string line; std::getline(file, line);)
-    if (size_t colon = line.find(':'); colon != std::string::npos && trim(line.substr(0, colon)) == key)
+    if (size_t colon = line.find(':');
+        colon != std::string::npos && trim(line.substr(0, colon)) == key)
       return trim(line.substr(colon + 1));
   return "";
 }
@@ -37,12 +38,16 @@ int64_t hostCacheBytes(int level) {
         std::ifstream(folder + "size") >> kib)
       return kib * 1024;
   }
-  return std::max<int64_t>(sysconf(level == 1 ? _SC_LEVEL1_DCACHE_SIZE : level == 2 ? _SC_LEVEL2_CACHE_SIZE : _SC_LEVEL3_CACHE_SIZE), 0);
+  return std::max<int64_t>(sysconf(level == 1   ? _SC_LEVEL1_DCACHE_SIZE
+                                   : level == 2 ? _SC_LEVEL2_CACHE_SIZE
+                                                : _SC_LEVEL3_CACHE_SIZE),
+                           0);
 }
 
 uint64_t hostMemoryBytes() {
   uint64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), allowed = 0;
-  return std::ifstream("/sys/fs/cgroup/memory.max") >> allowed ? std::min(installed, allowed) : installed;
+  return std::ifstream("/sys/fs/cgroup/memory.max") >> allowed ? std::min(installed, allowed)
+                                                               : installed;
 }
 
 } // namespace lh

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <exception>
+#include <fstream>
 #include <sched.h>
 #include <thread>
 #include <vector>
@@ -10,7 +11,15 @@ namespace lh {
 
 int usableCores() {
   cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  int allowed = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  // A container may see every core, and get the time of a few.
+  static const int64_t paidFor = [] {
+    int64_t quota = 0, period = 0;
+    return std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && quota > 0 && period > 0
+               ? (quota + period - 1) / period
+               : INT32_MAX;
+  }();
+  return static_cast<int>(std::min<int64_t>(allowed, paidFor));
 }
 
 void parallelFor(int64_t count, const std::function<void(int64_t)> &body) {

@@ -5,7 +5,8 @@
 namespace lh {
 
 std::string programKeyOf(const Point &point) {
-  Json all = {member(point.description.workload.source, "sha256"), point.description.workload.layers};
+  Json all = {member(point.description.workload.source, "sha256"),
+              point.description.workload.layers};
   for (const Part &part : point.parts.all) {
     all.push_back({toJson(part.workload), part.variant, part.when, part.reads});
     for (const Stage &stage : part.stages) {
@@ -19,7 +20,8 @@ std::string programKeyOf(const Point &point) {
 
 static Builder::Outcome outcomeOf(const Reply &reply) {
   if (reply.kind != Reply::Kind::Answered)
-    return Record{{}, reply.kind == Reply::Kind::TimedOut ? Status::Timeout : Status::Crashed,
+    return Record{{},
+                  reply.kind == Reply::Kind::TimedOut ? Status::Timeout : Status::Crashed,
                   "the compiler " + reply.failure};
   if (reply.message.is_string())
     return Record{{}, Status::CompileError, reply.message};
@@ -54,7 +56,8 @@ std::vector<Builder::Outcome> Builder::build(std::span<const Point> points) {
   std::vector<Outcome> outcomes;
   for (const Point &point : points) {
     const Outcome *slot = slots[outcomes.size()];
-    outcomes.push_back(slot ? *slot : Record{{}, Status::Illegal, point.parts.obstacle, "every-kernel-legal"});
+    outcomes.push_back(
+        slot ? *slot : Record{{}, Status::Illegal, point.parts.obstacle, "every-kernel-legal"});
     if (auto *record = std::get_if<Record>(&outcomes.back()))
       record->point = point.description;
   }

@@ -70,13 +70,15 @@ bool Completion::descend(size_t depth, Walk &walk) const {
 }
 
 bool Completion::hasLastResort() const {
-  return std::ranges::any_of(levels, [](const Level &level) { return level.parameter && level.parameter->lastResort; });
+  return std::ranges::any_of(
+      levels, [](const Level &level) { return level.parameter && level.parameter->lastResort; });
 }
 
 const Constraint *Completion::obstacle(Env &env, std::string *why) const {
   Walk walk{env, [] { return true; }, why};
   Walk wider{.env = env, .complete = walk.complete, .widely = true};
-  const Constraint *found = descend(0, walk) || (hasLastResort() && descend(0, wider)) ? nullptr : walk.obstacle;
+  const Constraint *found =
+      descend(0, walk) || (hasLastResort() && descend(0, wider)) ? nullptr : walk.obstacle;
   for (size_t depth = 1; depth < levels.size(); ++depth)
     env.set(levels[depth].parameter->slot, nullptr);
   return found;

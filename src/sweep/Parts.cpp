@@ -39,12 +39,13 @@ public:
 
   void addProduct(size_t index, const Workload &product, bool isRoot) {
     const Parameter *specialize = schedule.findParameter("specialize");
-    bool specialized = !product.dynamic.empty() &&
-                       !(specialize && valueOf(*specialize, product) == false);
+    bool specialized =
+        !product.dynamic.empty() && !(specialize && valueOf(*specialize, product) == false);
     std::vector<std::string> earlier;
     bool runs = false;
     std::string why;
-    for (const Variant &variant : std::span(schedule.variants).last(specialized ? schedule.variants.size() : 1)) {
+    for (const Variant &variant :
+         std::span(schedule.variants).last(specialized ? schedule.variants.size() : 1)) {
       Residue condition = conditionOf(variant, product);
       // Where nothing dynamic is left of a condition, it is the general case by another name.
       bool redundant = variant.when && condition.formula == "1" && variant.params.empty();

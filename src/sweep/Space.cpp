@@ -279,10 +279,10 @@ static void select(const Axis &axis, const Env &env, const Schedule &schedule,
       value = member(env[index], "file");
     if (index == slot::Batched || (index >= slot::BoundOfM && index < slot::FirstParam))
       continue;
-    flags.insert(flags.end(), {"--set", cat(index < slot::FirstParam
-                                                ? "workload." + keyOfSlot(index)
-                                                : "params." + schedule.scope.nameOf(index),
-                                            '=', compactJson(value))});
+    flags.insert(flags.end(),
+                 {"--set", cat(index < slot::FirstParam ? "workload." + keyOfSlot(index)
+                                                        : "params." + schedule.scope.nameOf(index),
+                               '=', compactJson(value))});
   }
 }
 

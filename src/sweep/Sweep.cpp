@@ -24,7 +24,8 @@ static std::string keyOf(const Point &point) {
 }
 
 Sweep::Sweep(Plan &plan, SweepOptions options, Results &results)
-    : plan(plan), options(std::move(options)), results(results), builder(this->options.compile, this->options.jobs, plan.config.measure.timeoutSeconds) {}
+    : plan(plan), options(std::move(options)), results(results),
+      builder(this->options.compile, this->options.jobs, plan.config.measure.timeoutSeconds) {}
 
 void Sweep::runAll() {
   uint64_t total = 0;
@@ -87,8 +88,7 @@ void Sweep::flush() {
       unknown.push_back(point);
   size_t next = 0;
   finishRecalled(next);
-  for (auto &outcome :
-       builder.build(unknown)) {
+  for (auto &outcome : builder.build(unknown)) {
     const Point &point = batch[next++];
     if (auto *program = std::get_if<bundle::Program>(&outcome)) {
       bundle::Point compiled{point.description, std::move(*program)};

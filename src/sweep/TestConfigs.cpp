@@ -9,14 +9,23 @@ namespace lh {
 
 /// By schedule: inputs and output.
 static const std::map<std::string, std::vector<std::pair<const char *, const char *>>> types = {
-    {"xegpu", {{"f16", "f32"}, {"bf16", "bf16"}, {"i8", "i32"}, {"f8e4m3", "f32"}, {"f8e5m2", "f16"}}},
+    {"xegpu",
+     {{"f16", "f32"}, {"bf16", "bf16"}, {"i8", "i32"}, {"f8e4m3", "f32"}, {"f8e5m2", "f16"}}},
     {"cuda", {{"f16", "f32"}, {"bf16", "bf16"}, {"f8e4m3", "f32"}, {"f8e5m2", "f16"}}},
-    {"cpu", {{"f64", "f64"}, {"f32", "f32"}, {"f16", "f32"}, {"bf16", "bf16"}, {"i8", "i32"}, {"f8e4m3", "f32"}, {"f8e5m2", "f16"}}}};
+    {"cpu",
+     {{"f64", "f64"},
+      {"f32", "f32"},
+      {"f16", "f32"},
+      {"bf16", "bf16"},
+      {"i8", "i32"},
+      {"f8e4m3", "f32"},
+      {"f8e5m2", "f16"}}}};
 
 std::vector<std::string> testedSchedules() { return {"xegpu", "cpu", "cuda"}; }
 
 static std::vector<std::string> allCases(const std::string &schedule) {
-  const std::vector<const char *> epilogues = {"", ", post_ops: [bias, relu]", ", accumulate: true", ", batch: 2", ", post_ops: [residual]"};
+  const std::vector<const char *> epilogues = {"", ", post_ops: [bias, relu]", ", accumulate: true",
+                                               ", batch: 2", ", post_ops: [residual]"};
   std::vector<std::string> cases;
   for (auto [input, output] : types.at(schedule))
     for (int transposes = 0; transposes < 4; ++transposes)
@@ -26,9 +35,11 @@ static std::vector<std::string> allCases(const std::string &schedule) {
           if (choice >> size & 1)
             dynamic.push_back("mnk"[size]);
         bool a = transposes & 1, b = transposes & 2;
-        cases.push_back(cat(std::boolalpha, "  - name: ", input, '-', a ? 't' : 'n', b ? 't' : 'n', '-', dynamic.empty() ? "static" : join(dynamic, ""),
-                            "\n    workload: {dtypes: [", input, ", ", output, "], transpose_a: ", a, ", transpose_b: ", b,
-                            ", dynamic: [", join(dynamic), ']', epilogues[cases.size() % epilogues.size()], "}\n"));
+        cases.push_back(cat(std::boolalpha, "  - name: ", input, '-', a ? 't' : 'n', b ? 't' : 'n',
+                            '-', dynamic.empty() ? "static" : join(dynamic, ""),
+                            "\n    workload: {dtypes: [", input, ", ", output,
+                            "], transpose_a: ", a, ", transpose_b: ", b, ", dynamic: [",
+                            join(dynamic), ']', epilogues[cases.size() % epilogues.size()], "}\n"));
       }
   return cases;
 }
@@ -39,7 +50,8 @@ std::string testConfig(const std::string &schedule, uint64_t count, uint64_t see
   while (count > 0 && cases.size() > count)
     cases.erase(cases.begin() + random.below(cases.size()));
   return cat("# From 'lh gen --tests'. The samples are too few for the times to mean much.\n"
-             "version: 1\nschedule: ", schedule,
+             "version: 1\nschedule: ",
+             schedule,
              "\nsweep:\n  grid:\n"
              "    workload.sizes: [[1, 64, 128], [7, 13, 36], [77, 128, 64], [300, 70, 601]]\n"
              "measure: {cache: warm, min_samples: 3, max_time_s: 0.002}\ncases:\n",

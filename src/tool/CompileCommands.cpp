@@ -102,10 +102,16 @@ static size_t packInto(bundle::Bundle &bundle, const Config &config, const RunOp
       points.push_back(choice.space->resolve(choice.point));
     });
 
-  bundle = {setup.target.name(), plainText(setup.arch["name"]), config.measure, config.baselines,
-            setup.tool(), config.json, std::move(bundle.points)};
+  bundle = {setup.target.name(),
+            plainText(setup.arch["name"]),
+            config.measure,
+            config.baselines,
+            setup.tool(),
+            config.json,
+            std::move(bundle.points)};
   Progress failures(0);
-  Builder builder(setup.compiler(options.fromStage), options.jobs > 0 ? options.jobs : usableCores(), config.measure.timeoutSeconds);
+  Builder builder(setup.compiler(options.fromStage),
+                  options.jobs > 0 ? options.jobs : usableCores(), config.measure.timeoutSeconds);
   for (size_t i = 0; Builder::Outcome &outcome : builder.build(points)) {
     if (auto *program = std::get_if<bundle::Program>(&outcome))
       bundle.points.push_back({points[i].description, std::move(*program)});
@@ -116,7 +122,8 @@ static size_t packInto(bundle::Bundle &bundle, const Config &config, const RunOp
   return points.size();
 }
 
-static size_t packWinners(bundle::Bundle &bundle, ConfigOptions configOptions, const RunOptions &options) {
+static size_t packWinners(bundle::Bundle &bundle, ConfigOptions configOptions,
+                          const RunOptions &options) {
   Results results = readResults(options.best);
   requireBestPoints(results, options.best);
   TemporaryFolder folder;
@@ -129,16 +136,20 @@ static size_t packWinners(bundle::Bundle &bundle, ConfigOptions configOptions, c
   bundle.config = results.config;
   for (const auto &[point, program] : bundle.points)
     if (point.variant != cat("m-to-", point.workload.m))
-      std::cerr << "warning: the winner for " << point.workload.label() << " is not legal with a dynamic m, so variant '" << point.variant << "' takes its place\n";
+      std::cerr << "warning: the winner for " << point.workload.label()
+                << " is not legal with a dynamic m, so variant '" << point.variant
+                << "' takes its place\n";
   return tried;
 }
 
 ExitCode packCommand(const ConfigOptions &configOptions, const RunOptions &options) {
   bundle::Bundle bundle;
-  size_t tried = options.best.empty() ? packInto(bundle, loadConfig(configOptions), options) : packWinners(bundle, configOptions, options);
+  size_t tried = options.best.empty() ? packInto(bundle, loadConfig(configOptions), options)
+                                      : packWinners(bundle, configOptions, options);
   if (!bundle.points.empty())
     bundle::write(bundle, options.output);
-  std::cerr << "packed " << bundle.points.size() << " of " << tried << " point(s) into " << options.output << '\n';
+  std::cerr << "packed " << bundle.points.size() << " of " << tried << " point(s) into "
+            << options.output << '\n';
   return bundle.points.size() == tried ? ExitCode::Ok : ExitCode::Failed;
 }
 

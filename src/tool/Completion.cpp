@@ -22,7 +22,8 @@ _lh() {
 }
 if [[ $funcstack[1] == _lh ]]; then _lh; else compdef _lh lh; fi
 )sh",
-      "complete -c lh -a '(lh completion --words (commandline -opc)[2..] (commandline -ct | string collect -a))'\n"};
+      "complete -c lh -a '(lh completion --words (commandline -opc)[2..] (commandline -ct | string "
+      "collect -a))'\n"};
   return scripts[scalarNode(shell, {"SHELL"}).asChoice("shell", {"bash", "zsh", "fish"})];
 }
 
@@ -42,7 +43,8 @@ static std::vector<std::string> stagesOrKeys(bool stages) {
   return {names.begin(), names.end()};
 }
 
-static std::vector<std::string> candidatesOf(const CLI::App &app, const std::vector<std::string> &words) {
+static std::vector<std::string> candidatesOf(const CLI::App &app,
+                                             const std::vector<std::string> &words) {
   std::vector<std::string> all;
   const CLI::App *command = nullptr;
   for (const CLI::App *each : app.get_subcommands({})) {
@@ -69,7 +71,9 @@ static std::vector<std::string> candidatesOf(const CLI::App &app, const std::vec
     return testedSchedules();
   if (before.starts_with('-'))
     return all;
-  return command->get_option_no_throw("CONFIG") ? shippedNames("config") : command->get_option_no_throw("WORKLOAD") ? shippedNames("workload") : all;
+  return command->get_option_no_throw("CONFIG")     ? shippedNames("config")
+         : command->get_option_no_throw("WORKLOAD") ? shippedNames("workload")
+                                                    : all;
 }
 
 std::vector<std::string> completionsOf(const CLI::App &app, const std::vector<std::string> &words) {

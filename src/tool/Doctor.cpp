@@ -2,8 +2,8 @@
 #include "compiler/cpu/SharedObject.h"
 #include "compiler/xe/Ocloc.h"
 #include "runtime/vendors/Vendor.h"
-#include "support/Host.h"
 #include "runtime/xe/XeHardware.h"
+#include "support/Host.h"
 #include "tool/Commands.h"
 
 #include <iostream>

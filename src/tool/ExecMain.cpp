@@ -40,7 +40,9 @@ void resize(std::vector<bundle::Point> &points, const std::vector<int64_t> &size
     // What was planned for the other sizes does not hold.
     std::string variant = point.program.at(workload.sizes()).launches.at(0).variant;
     if (std::exchange(description.variant, variant) != variant)
-      description.params = description.params.contains("threads") ? Json{{"threads", description.params["threads"]}} : Json::object();
+      description.params = description.params.contains("threads")
+                               ? Json{{"threads", description.params["threads"]}}
+                               : Json::object();
     description.estimate = nullptr;
     description.id = hashJson({point.program.kernel["sha256"], identityOf(workload)}).substr(0, 16);
     return !seen.insert(description.id).second;
@@ -78,9 +80,12 @@ ExitCode execute(const Options &options) {
     for (const bundle::Point &point : bundle.points) {
       Record record = device.run({&point, 1}).front();
       if (isFailure(record.status))
-        record.reproduce = cat(shellQuote(programPath().string()), ' ',
-                               shellQuote(fs::absolute(options.folder).string()), options.sizes.empty() ? " --point " + shellQuote(point.description.id) : " --sizes " + join(options.sizes, " "), " --device ",
-                               plainText(device.info()["selector"]));
+        record.reproduce =
+            cat(shellQuote(programPath().string()), ' ',
+                shellQuote(fs::absolute(options.folder).string()),
+                options.sizes.empty() ? " --point " + shellQuote(point.description.id)
+                                      : " --sizes " + join(options.sizes, " "),
+                " --device ", plainText(device.info()["selector"]));
       progress.finished(results.points.emplace_back(record));
     }
     confirmWinners(results, [&](const std::vector<const Record *> &finalists) {
@@ -109,8 +114,13 @@ int main(int argc, char **argv) {
                  "The results file; by default a new one under results/");
   app.add_option("--device", options.device, "auto, gpu, gpu:N, sim or cpu");
   app.add_option("--point", options.point, "Only the point with this id");
-  app.add_option("--sizes", options.sizes, "Run a dynamic kernel at these sizes")->expected(3)->allow_extra_args(false)->option_text("M N K");
-  app.add_option("--contestant", options.contestants, "Time this command beside each kernel")->allow_extra_args(false)->option_text("NAME=COMMAND");
+  app.add_option("--sizes", options.sizes, "Run a dynamic kernel at these sizes")
+      ->expected(3)
+      ->allow_extra_args(false)
+      ->option_text("M N K");
+  app.add_option("--contestant", options.contestants, "Time this command beside each kernel")
+      ->allow_extra_args(false)
+      ->option_text("NAME=COMMAND");
   app.add_option("--load-tensors", options.tensors.load, "A folder with NAME.npy for each input");
   app.add_option("--save-tensors", options.tensors.save,
                  "A folder for the checked run's inputs and out.npy");

@@ -113,7 +113,10 @@ private:
     command.add_option("--load-tensors", run.tensors.load, "A folder with NAME.npy for each input");
     command.add_option("--save-tensors", run.tensors.save,
                        "A folder for the checked run's inputs and out.npy");
-    command.add_option("--contestant", run.contestants, "Time this command beside each kernel")->allow_extra_args(false)->option_text("NAME=COMMAND")->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    command.add_option("--contestant", run.contestants, "Time this command beside each kernel")
+        ->allow_extra_args(false)
+        ->option_text("NAME=COMMAND")
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     command.add_flag("--fresh", run.fresh, "Measure again what the journal holds");
     command.add_option("--cache-dir", run.cacheDir,
                        "The journal's folder; by default ~/.cache/lh/journal");
@@ -161,7 +164,10 @@ private:
             "lh pack xegpu_llm -o bundle", [this] { return packCommand(config, run); });
     addCompileOptions(pack);
     pack.add_option("-o,--output", run.output, "The bundle's folder")->required();
-    pack.add_option("--best", run.best, "Make one kernel with a dynamic m out of the winners in these results")->option_text("RESULTS")->excludes("CONFIG", "--point", "--shard", "--from-stage", "--case");
+    pack.add_option("--best", run.best,
+                    "Make one kernel with a dynamic m out of the winners in these results")
+        ->option_text("RESULTS")
+        ->excludes("CONFIG", "--point", "--shard", "--from-stage", "--case");
   }
 
   void addResultCommands() {
@@ -198,35 +204,56 @@ private:
 
   void addPayloadCommands() {
     CLI::App &command = add("gen", "Print a workload as MLIR; also installed as mlir-gen",
-                            "lh gen --sizes 64 4096 4096 --dynamic m --post-ops bias,relu", [this] { return genCommand(gen); });
-    command.add_option("WORKLOAD", gen.workload, "A workload file, or a shipped one's name; by default matmul");
+                            "lh gen --sizes 64 4096 4096 --dynamic m --post-ops bias,relu",
+                            [this] { return genCommand(gen); });
+    command.add_option("WORKLOAD", gen.workload,
+                       "A workload file, or a shipped one's name; by default matmul");
     addWords(command, "--sizes", gen.sizes, 3, "M N K", "The problem's sizes");
-    for (auto [key, example] : {std::pair{"dtypes", "f16,f32"}, {"batch", "8"}, {"post_ops", "bias,relu"}, {"dynamic", "m,k"}, {"layers", "1024,4096,1024"}})
-      command.add_option("--" + replaceAll(key, "_", "-"), gen.keys[key], cat("The workload's key; for example ", example));
+    for (auto [key, example] : {std::pair{"dtypes", "f16,f32"},
+                                {"batch", "8"},
+                                {"post_ops", "bias,relu"},
+                                {"dynamic", "m,k"},
+                                {"layers", "1024,4096,1024"}})
+      command.add_option("--" + replaceAll(key, "_", "-"), gen.keys[key],
+                         cat("The workload's key; for example ", example));
     for (const char *key : {"transpose_a", "transpose_b", "accumulate"})
-      command.add_flag_callback("--" + replaceAll(key, "_", "-"), [this, key] { gen.keys[key] = "true"; }, "Set the workload's key");
-    command.add_option("--set", gen.sets, "Set any key of the workload")->allow_extra_args(false)->option_text("KEY=YAML");
+      command.add_flag_callback(
+          "--" + replaceAll(key, "_", "-"), [this, key] { gen.keys[key] = "true"; },
+          "Set the workload's key");
+    command.add_option("--set", gen.sets, "Set any key of the workload")
+        ->allow_extra_args(false)
+        ->option_text("KEY=YAML");
     command.add_flag("--generic", gen.generic, "linalg.generic in place of named ops");
     command.add_option("-o,--output", gen.output, "The file to write; with --tests, the folder");
     command.add_flag("--tests", gen.tests, "Write a config of end-to-end tests for each target");
-    command.add_option("--schedule", gen.schedules, "Only the tests of this schedule")->needs("--tests");
-    command.add_option("--count", gen.count, "Only this many cases of each")->needs("--tests")->check(CLI::NonNegativeNumber);
+    command.add_option("--schedule", gen.schedules, "Only the tests of this schedule")
+        ->needs("--tests");
+    command.add_option("--count", gen.count, "Only this many cases of each")
+        ->needs("--tests")
+        ->check(CLI::NonNegativeNumber);
     command.add_option("--seed", gen.seed, "Which ones")->needs("--tests");
 
-    CLI::App &inspect = add("inspect", "Show the root op of an MLIR file, its sizes and its post-ops", "lh inspect dispatch.mlir --json", [this] { return inspectCommand(file, json); });
+    CLI::App &inspect =
+        add("inspect", "Show the root op of an MLIR file, its sizes and its post-ops",
+            "lh inspect dispatch.mlir --json", [this] { return inspectCommand(file, json); });
     inspect.add_option("FILE", file, "The MLIR file")->required();
     inspect.add_flag("--json", json, "Print JSON");
   }
 
   void addSetUpCommands() {
-    CLI::App &init = add("init", "Start a sweep file", "lh init sweep.yaml --schedule cpu", [this] { return initCommand(file.empty() ? "sweep.yaml" : file, schedule); });
+    CLI::App &init = add("init", "Start a sweep file", "lh init sweep.yaml --schedule cpu", [this] {
+      return initCommand(file.empty() ? "sweep.yaml" : file, schedule);
+    });
     init.add_option("FILE", file, "The file to make; by default sweep.yaml");
     init.add_option("--schedule", schedule, "xegpu, cpu or cuda; by default xegpu");
 
-    add("completion", "Print a shell's completion script", "source <(lh completion bash)", [this] {
-      std::cout << completionScript(shell);
-      return ExitCode::Ok;
-    }).add_option("SHELL", shell, "bash, zsh or fish")->required();
+    add("completion", "Print a shell's completion script", "source <(lh completion bash)",
+        [this] {
+          std::cout << completionScript(shell);
+          return ExitCode::Ok;
+        })
+        .add_option("SHELL", shell, "bash, zsh or fish")
+        ->required();
   }
 
   CLI::App app{"Runs matrix-multiplication kernels made with MLIR, from YAML.", "lh"};
@@ -254,7 +281,8 @@ int main(int argc, char **argv) {
     return CommandLine().main(argc + 1, words.data());
   }
   // These words are unfinished, and not to be parsed.
-  if (argc > 3 && argv[1] == std::string_view("completion") && argv[2] == std::string_view("--words"))
+  if (argc > 3 && argv[1] == std::string_view("completion") &&
+      argv[2] == std::string_view("--words"))
     return CommandLine().complete({argv + 3, argv + argc}), 0;
   if (argc > 1 && argv[1] == std::string_view("opt"))
     return runOpt(argc - 1, argv + 1);

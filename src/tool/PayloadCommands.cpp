@@ -12,10 +12,12 @@
 namespace lh {
 
 static ExitCode writeTests(const GenOptions &options) {
-  std::vector<std::string> schedules = options.schedules.empty() ? testedSchedules() : options.schedules;
+  std::vector<std::string> schedules =
+      options.schedules.empty() ? testedSchedules() : options.schedules;
   for (const std::string &schedule : schedules) {
     scalarNode(schedule, {"--schedule"}).asChoice("schedule", testedSchedules());
-    fs::path path = fs::path(options.output.empty() ? "generated-tests" : options.output) / (lowercase(schedule) + ".yaml");
+    fs::path path = fs::path(options.output.empty() ? "generated-tests" : options.output) /
+                    (lowercase(schedule) + ".yaml");
     writeFile(path, testConfig(lowercase(schedule), options.count, options.seed));
     std::cout << path.string() << '\n';
   }
@@ -27,12 +29,16 @@ static Workload workloadOf(const GenOptions &options) {
   for (const auto &[key, value] : options.keys) {
     bool isList = key == "dtypes" || key == "post_ops" || key == "dynamic" || key == "layers";
     if (!value.empty())
-      Override(isList && value.find_first_of("[{") != 0 ? cat(key, "=[", value, ']') : cat(key, '=', value), "--" + replaceAll(key, "_", "-")).setIn(keys);
+      Override(isList && value.find_first_of("[{") != 0 ? cat(key, "=[", value, ']')
+                                                        : cat(key, '=', value),
+               "--" + replaceAll(key, "_", "-"))
+          .setIn(keys);
   }
   if (!options.sizes.empty())
     Override(cat("sizes=[", join(options.sizes), ']'), "--sizes").setIn(keys);
   for (const std::string &assignment : options.sets)
-    Override(assignment.substr(assignment.starts_with("workload.") ? assignment.find('.') + 1 : 0)).setIn(keys);
+    Override(assignment.substr(assignment.starts_with("workload.") ? assignment.find('.') + 1 : 0))
+        .setIn(keys);
 
   Patch patch = loadWorkloadFile(scalarNode(options.workload, {"WORKLOAD"}));
   overlay(patch, parseWorkloadKeys(keys));

@@ -90,7 +90,8 @@ static Json archOfMachine(const Target &target) {
 static Json namedArch(const Node &reference, const Target &target) {
   Json arch = loadArch(reference, [&](const std::string &name) { return target.archNamed(name); });
   if (member(arch, "target") != target.name())
-    reference.fail("this architecture is for target ", member(arch, "target"), ", and the schedule for '", target.name(), "'");
+    reference.fail("this architecture is for target ", member(arch, "target"),
+                   ", and the schedule for '", target.name(), "'");
   return arch;
 }
 
@@ -148,7 +149,9 @@ Compile Setup::compiler(const std::vector<std::string> &fromStage) const {
       bundle::Linker linker(workload);
       for (const Part &part : point.parts.all) {
         bool isRoot = &part == &point.parts.all[point.parts.root];
-        linker.add(part.product, compile(isRoot ? jobFor(point, fromStage) : CompileJob{target, arch, part}), part.variant, part.when);
+        linker.add(part.product,
+                   compile(isRoot ? jobFor(point, fromStage) : CompileJob{target, arch, part}),
+                   part.variant, part.when);
       }
       if (!workload.source.is_null())
         linker.addReference(source::compileReference(workload));

@@ -69,14 +69,16 @@ static int execute(const std::vector<std::string> &command) {
   return 127;
 }
 
-Worker::Worker(const std::vector<std::string> &command) : Worker([&] { return execute(command); }) {}
+Worker::Worker(const std::vector<std::string> &command)
+    : Worker([&] { return execute(command); }) {}
 
 Worker::Worker(const std::vector<std::string> &command, const fs::path &libraries)
     : Worker([&] {
         dup2(Channel::workerFd, STDIN_FILENO);
         dup2(Channel::workerFd, STDOUT_FILENO);
         if (std::string others = environment("LD_LIBRARY_PATH"); !libraries.empty())
-          setenv("LD_LIBRARY_PATH", cat(libraries.string(), others.empty() ? "" : ":", others).c_str(), 1);
+          setenv("LD_LIBRARY_PATH",
+                 cat(libraries.string(), others.empty() ? "" : ":", others).c_str(), 1);
         return execute(command);
       }) {
   channel.inLines = true;

@@ -138,16 +138,16 @@ Json toJson(const Workload &workload) {
   for (const PostOp &op : workload.postOps)
     postOps.push_back(toJson(op));
   Json json = {{"sizes", {workload.m, workload.n, workload.k}},
-          {"batch", orNull(workload.batch)},
-          {"dtypes",
-           {{"a", nameOf(workload.a)},
-            {"b", nameOf(workload.b)},
-            {"acc", nameOf(workload.acc)},
-            {"out", nameOf(workload.out)}}},
-          {"transpose_a", workload.transposeA},
-          {"transpose_b", workload.transposeB},
-          {"accumulate", workload.accumulate},
-          {"post_ops", postOps}};
+               {"batch", orNull(workload.batch)},
+               {"dtypes",
+                {{"a", nameOf(workload.a)},
+                 {"b", nameOf(workload.b)},
+                 {"acc", nameOf(workload.acc)},
+                 {"out", nameOf(workload.out)}}},
+               {"transpose_a", workload.transposeA},
+               {"transpose_b", workload.transposeB},
+               {"accumulate", workload.accumulate},
+               {"post_ops", postOps}};
   if (!workload.dynamic.empty())
     json["dynamic"] = workload.dynamic;
   if (!workload.layers.empty())
@@ -189,7 +189,8 @@ Workload workloadFromJson(const Json &json) {
     if (const Json &names = member(json, "dynamic"); std::count(names.begin(), names.end(), size))
       workload.dynamic.push_back(size);
   workload.layers = json.value("layers", std::vector<int64_t>());
-  if (workload.layers.size() == 1 || std::ranges::any_of(workload.layers, [](int64_t width) { return width < 1; }))
+  if (workload.layers.size() == 1 ||
+      std::ranges::any_of(workload.layers, [](int64_t width) { return width < 1; }))
     throw std::invalid_argument("'layers' must be two or more widths of at least 1");
   workload.source = member(json, "mlir");
   workload.epilogue = member(json, "epilogue");

@@ -51,7 +51,8 @@ TEST_CASE("each Xe rule refuses with the value and the limit") {
       {"spill-space", {"params: {sg_tile: 128x128}", "room for 1024"}},
       {"unrolled-size", {"params: {prefetch: 65}", "prefetch is 65"}},
       {"block-shape", {"params: {load_a: [24, 16]}", "these are [24, 16]"}},
-      {"ukernel-fits", {"params: {ukernel: xe_halves, sg_tile: 8x16, k_tile: 32}", "this is xe f16 8x16x32"}}};
+      {"ukernel-fits",
+       {"params: {ukernel: xe_halves, sg_tile: 8x16, k_tile: 32}", "this is xe f16 8x16x32"}}};
   checkEveryRule("xegpu", cases);
 }
 
@@ -60,13 +61,15 @@ TEST_CASE("each CPU rule refuses with the value and the limit") {
       {"input-types", {"workload: {dtypes: {b: bf16}}", "not f16 by bf16"}},
       {"accumulator-type", {"workload: {dtypes: {acc: f16}}", "not f16 in f16"}},
       {"output-type", {"workload: {dtypes: [f64, f16]}", "sums of f64 as f16"}},
-      {"integer-post-ops", {"workload: {dtypes: [i8, i32], post_ops: [gelu]}", "not all of [gelu]"}},
+      {"integer-post-ops",
+       {"workload: {dtypes: [i8, i32], post_ops: [gelu]}", "not all of [gelu]"}},
       {"coordinate-range", {"workload: {sizes: [2e9, 1, 1]}", "at most 1e9"}},
       {"whole-registers", {"params: {reg_tile: 4x12}", "[4, 12] is no whole number"}},
       {"unrolled-size", {"params: {k_unroll: 33}", "and 33"}},
       {"registers-fill-tile", {"params: {reg_tile: 6x16, wg_tile: 64x64}", "[64, 64] must be"}},
       {"tile-size", {"params: {k_tile: 5e6}", "5000000"}},
-      {"transposed-b-is-packed", {"workload: {transpose_b: true}\nparams: {pack_b: false}", "only after packing"}},
+      {"transposed-b-is-packed",
+       {"workload: {transpose_b: true}\nparams: {pack_b: false}", "only after packing"}},
       {"ukernel-fits", {"params: {ukernel: cpu_outer, reg_tile: 4x16}", "this is cpu f32 4x16"}}};
   checkEveryRule("cpu", cases);
 }

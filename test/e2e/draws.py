@@ -83,6 +83,7 @@ def cuda_params(draw, work):
         "split_k": draw.choice([1, 1, 2, 3, 7]),
         "wg_order": draw.choice([1, 2, 3, 8]),
         "early_start": draw.random() < 0.7,
+        "late_stores": draw.choice([0, 1, 2, 3]),
     }
     params.update(draw.choice([{}, {}, {}, {"repack_a": True}, {"repack_b": True}, {"tma_store": False}]))
     return {"wg_tile": [rows, columns], **{name: value for name, value in params.items() if draw.random() < 0.8}}

@@ -43,7 +43,10 @@ class Cuda(LhTest):
 
     @unittest.skipUnless(PTXAS, "needs ptxas")
     def test_default_kernels_neither_spill_nor_serialise(self):
-        for config in ("cuda_matmul", "cuda_llm", "cuda_shapes"):
+        epilogues = [["gelu"], ["residual"], ["bias", "silu", "mul"]]
+        fused = self.write("fused.yaml", {"schedule": "cuda", "sweep": {"grid": {
+            "workload.post_ops": epilogues, "workload.dtypes": [["f16", "f32"], ["bf16", "bf16"]]}}})
+        for config in ("cuda_matmul", "cuda_llm", "cuda_shapes", fused):
             for point in self.pack(config):
                 self.assertNotRegex(self.assemble(point), r"C75|\b[1-9]\d* bytes (spill|stack)", point["workload"])
 

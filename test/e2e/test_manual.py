@@ -95,7 +95,8 @@ class Schemas(LhTest):
         # The parser takes these out before it lists the rest.
         unlisted = {"version", "extends", "specialize"}
         looked = 0
-        for kind, config in (("config", None), ("workload", {"workload": "f.yaml"}), ("schedule", {"schedule": "f.yaml"})):
+        for kind in ("config", "workload", "schedule"):
+            config = None if kind == "config" else {kind: "f.yaml"}
             for path, keys in maps_in(SCHEMAS[kind], SCHEMAS[kind]):
                 value = {"zzzzzzzzzz": 1, **({"name": "tiled"} if "name" in keys else {})}
                 for key in reversed(path):

@@ -79,7 +79,7 @@ class OwnMlir(LhTest):
     def test_several_contractions(self):
         facts = self.inspect(PAYLOADS / "gated.mlir")
         self.assertEqual((facts["kernels"], facts["n"]), (3, [96]))
-        marked = (PAYLOADS / "gated.mlir").read_text().replace("%down = linalg.matmul", "%down = linalg.matmul {root_op}")
+        marked = (PAYLOADS / "gated.mlir").read_text().replace("matmul ins(%narrow", "matmul {root_op} ins(%narrow")
         self.assertEqual(self.inspect(self.write("marked.mlir", marked))["n"], [32])
         for schedule in ("xegpu", "cpu"):
             t = self.run_file(PAYLOADS / "gated.mlir", schedule)
@@ -87,7 +87,8 @@ class OwnMlir(LhTest):
             np.testing.assert_allclose(t["out"], hidden @ t["arg3"], atol=0.01)
 
     def test_the_check_can_fail(self):
-        self.write("c.yaml", {"schedule": "cpu", "measure": QUICK, "workload": {"mlir": str(PAYLOADS / "linear.mlir"), "m": 9}})
+        self.write("c.yaml", {"schedule": "cpu", "measure": QUICK,
+                              "workload": {"mlir": str(PAYLOADS / "linear.mlir"), "m": 9}})
         self.write("k.mlir", self.call("dump", "c.yaml", "--stage", "initial").stdout.replace("math.exp", "math.exp2"))
         self.assertEqual(self.run_lh("c.yaml", "--from-stage", "initial", "k.mlir", code=1)["counts"]["wrong"], 1)
 
@@ -159,6 +160,7 @@ class Gen(LhTest):
             for name in "ab":
                 np.save(self.folder / f"given/{name}.npy", matrix)
             for schedule in ("xegpu", "cpu"):
-                self.run_all_ok({"schedule": schedule, "workload": {"sizes": [2 * count] * 3, "dtypes": [dtype, "f32"]}},
+                workload = {"sizes": [2 * count] * 3, "dtypes": [dtype, "f32"]}
+                self.run_all_ok({"schedule": schedule, "workload": workload},
                                 1, "--load-tensors", "given", "--save-tensors", "t")
                 np.testing.assert_array_equal(np.load(self.folder / "t/out.npy"), matrix @ matrix)

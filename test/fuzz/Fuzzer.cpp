@@ -30,7 +30,8 @@ void expression(const std::string &text) {
   scope.addSlot("wg_tile", {});
   Env env(scope.slotCount());
   static const Patch values = [] {
-    Patch patch = patchOf({.m = 77, .n = 4096, .k = 512, .postOps = {{PostOp::Kind::Bias}}, .dynamic = {"m"}});
+    Patch patch = patchOf(
+        {.m = 77, .n = 4096, .k = 512, .postOps = {{PostOp::Kind::Bias}}, .dynamic = {"m"}});
     overlay(patch, {{slot::Arch, {{"sms", 132}}}, {slot::FirstParam, {128, 256}}});
     return patch;
   }();
@@ -57,11 +58,14 @@ void plan(const Config &config) {
   if (points > 8)
     return;
   Json arch = loadArch(config.arch.value_or(scalarNode("b580", {})));
-  Plan(config, [&](const Schedule &) { return Model{arch, {}, [](const Workload &) { return Json(); }}; }).find("");
+  Plan(config, [&](const Schedule &) {
+    return Model{arch, {}, [](const Workload &) { return Json(); }};
+  }).find("");
 }
 
 void set(const std::string &text) {
-  static const fs::path schedule = fileOf("small.yaml", "{target: xe, params: {k_tile: 16}, stages: [{name: s}]}");
+  static const fs::path schedule =
+      fileOf("small.yaml", "{target: xe, params: {k_tile: 16}, stages: [{name: s}]}");
   static const fs::path config = fileOf("base.yaml", "schedule: " + schedule.string());
   plan(Config(config, {Override(text)}));
 }
@@ -106,10 +110,14 @@ void results(const std::string &text) {
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  static const auto parse = std::map<std::string, void (*)(const std::string &)>{
-      {"expression", expression}, {"set", set},         {"config", config},  {"npy", npy},
-      {"manifest", manifest},     {"journal", journal}, {"results", results}}.at(environment("LH_FUZZ_PARSER"));
-  readMlirWorkload = [](const fs::path &path) -> Workload { badInput({path}, "MLIR's parser is not ours"); };
+  static const auto parse =
+      std::map<std::string, void (*)(const std::string &)>{
+          {"expression", expression}, {"set", set},         {"config", config},  {"npy", npy},
+          {"manifest", manifest},     {"journal", journal}, {"results", results}}
+          .at(environment("LH_FUZZ_PARSER"));
+  readMlirWorkload = [](const fs::path &path) -> Workload {
+    badInput({path}, "MLIR's parser is not ours");
+  };
   try {
     parse(std::string(reinterpret_cast<const char *>(data), size));
   } catch (const Error &) {

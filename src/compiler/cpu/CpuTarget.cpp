@@ -14,8 +14,12 @@ namespace {
 
 std::string translate(Translation &translation, bool wanted) {
   // The loops are as the schedule wants them, so nothing here unrolls or vectorizes.
-  return makeSharedObject(translation, "always-inline,function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce,"
-      "loop-mssa(loop-rotate,licm),early-cse,instcombine<no-verify-fixpoint>,simplifycfg),globaldce", wanted);
+  return makeSharedObject(
+      translation,
+      "always-inline,function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce,"
+      "loop-mssa(loop-rotate,licm),early-cse,instcombine<no-verify-fixpoint>,simplifycfg),"
+      "globaldce",
+      wanted);
 }
 
 /// A shipped kind of CPU, under another name.
@@ -33,7 +37,8 @@ public:
   /// "host" or "native", or any CPU that LLVM knows.
   Json archNamed(const std::string &name) const override {
     if (name == "host" || name == "native") {
-      Json arch = archLike(hostHas("avx512bw") && hostHas("avx512vl"), "host", llvm::sys::getHostCPUName().str());
+      Json arch = archLike(hostHas("avx512bw") && hostHas("avx512vl"), "host",
+                           llvm::sys::getHostCPUName().str());
       for (int level : {1, 2, 3})
         if (int64_t bytes = hostCacheBytes(level); bytes > 0)
           arch[cat('l', level, "_kib")] = bytes / 1024;
@@ -44,12 +49,15 @@ public:
     SmallVector<StringRef> features;
     llvm::X86::getFeaturesForCPU(name, features);
     if (!llvm::is_contained(features, "avx2") || !llvm::is_contained(features, "fma"))
-      badInput({"arch " + name}, "this CPU lacks AVX2 with FMA, which the kernels need; name a later one");
-    return archLike(llvm::is_contained(features, "avx512bw"), name, name.starts_with("x86-64") ? "generic" : name);
+      badInput({"arch " + name},
+               "this CPU lacks AVX2 with FMA, which the kernels need; name a later one");
+    return archLike(llvm::is_contained(features, "avx512bw"), name,
+                    name.starts_with("x86-64") ? "generic" : name);
   }
 
   void registerPasses() const override {
-    for (auto create : {createRegisterTiles, createPack, createPrefetch, createSplitEdges, createThreads, createUkernel, createRegisters, createUnroll})
+    for (auto create : {createRegisterTiles, createPack, createPrefetch, createSplitEdges,
+                        createThreads, createUkernel, createRegisters, createUnroll})
       registerPass(create);
   }
 

@@ -32,8 +32,9 @@ bool isTransposed(vector::ContractionOp product, unsigned operand) {
 }
 
 void markInBounds(VectorTransferOpInterface transfer) {
-  transfer->setAttr(transfer.getInBoundsAttrName(),
-                    Builder(transfer).getBoolArrayAttr(SmallVector<bool>(transfer.getTransferRank(), true)));
+  transfer->setAttr(
+      transfer.getInBoundsAttrName(),
+      Builder(transfer).getBoolArrayAttr(SmallVector<bool>(transfer.getTransferRank(), true)));
 }
 
 FailureOr<Nest> Nest::around(vector::ContractionOp product) {
@@ -45,7 +46,8 @@ FailureOr<Nest> Nest::around(vector::ContractionOp product) {
     if (!op || op->getAttr(loopAttribute) != StringAttr::get(op->getContext(), role) ||
         !op->hasAttrOfType<IntegerAttr>(spanAttribute) || !readOf(product.getLhs()) ||
         !readOf(product.getRhs()))
-      return product.emitError("expected the loops of lh-cpu-register-tiles, not yet canonicalized");
+      return product.emitError(
+          "expected the loops of lh-cpu-register-tiles, not yet canonicalized");
   }
   return nest;
 }

@@ -19,7 +19,8 @@ public:
     Position packed = side == 0 ? packA() : packB();
     b.setInsertionPoint(product);
     bool asBefore = side == 0 || !transposed;
-    Value tile = readTile(b, packed, asBefore ? read.getVectorType().getShape() : ArrayRef<int64_t>{1, size});
+    Value tile = readTile(b, packed,
+                          asBefore ? read.getVectorType().getShape() : ArrayRef<int64_t>{1, size});
     markInBounds(tile.getDefiningOp<vector::TransferReadOp>());
     Operation *old = product->getOperand(side).getDefiningOp();
     product->setOperand(side, tile);
@@ -35,21 +36,25 @@ public:
 
 private:
   Value allocate(ArrayRef<int64_t> shape) {
-    auto entry = ImplicitLocOpBuilder::atBlockBegin(b.getLoc(), product->getParentOfType<scf::ForallOp>().getBody());
+    auto entry = ImplicitLocOpBuilder::atBlockBegin(
+        b.getLoc(), product->getParentOfType<scf::ForallOp>().getBody());
     return memref::AllocOp::create(entry, MemRefType::get(shape, element));
   }
 
   Int sinceStart(Value index, scf::ForOp loop) { return Int{&b, index} - loop.getLowerBound(); }
 
   Value enterCopy(scf::ForOp like, int64_t step) {
-    return enterLoop(b, "copy", like.getLowerBound(), like.getUpperBound(), step, Nest::spanOf(like)).getInductionVar();
+    return enterLoop(b, "copy", like.getLowerBound(), like.getUpperBound(), step,
+                     Nest::spanOf(like))
+        .getInductionVar();
   }
 
   Value readAt(Value row, Value column, ArrayRef<int64_t> shape) {
     Position from{read.getBase(), read.getIndices().drop_back(2)};
     from.indices.append({row, column});
     Value tile = readTile(b, from, shape);
-    tile.getDefiningOp<vector::TransferReadOp>().setInBoundsAttr(b.getBoolArrayAttr({shape[0] == 1, shape[1] == 1}));
+    tile.getDefiningOp<vector::TransferReadOp>().setInBoundsAttr(
+        b.getBoolArrayAttr({shape[0] == 1, shape[1] == 1}));
     return widen(b, tile, element);
   }
 
@@ -57,8 +62,9 @@ private:
     Value row = nest.rows.getInductionVar();
     // The extra line keeps the rows out of each other's cache sets.
     int64_t line = cacheLineBytes * 8 / element.getIntOrFloatBitWidth();
-    Value packed = allocate(transposed ? ArrayRef<int64_t>{roundUp(depth, line), roundUp(size, lanes)}
-                                       : ArrayRef<int64_t>{size, roundUp(depth, line) + line});
+    Value packed =
+        allocate(transposed ? ArrayRef<int64_t>{roundUp(depth, line), roundUp(size, lanes)}
+                            : ArrayRef<int64_t>{size, roundUp(depth, line) + line});
     auto placeOf = [&](Value k) -> Position {
       Value zero = indexConstant(b, 0), within = sinceStart(k, nest.depth);
       return {packed, {transposed ? within : zero, transposed ? zero : within}};
@@ -76,7 +82,9 @@ private:
     Value packed = allocate({Nest::spanOf(nest.columns) / size, roundUp(depth, lanes) + 1, size});
     auto placeOf = [&](Value k, Value column, bool startsPanel) -> Position {
       Int within = sinceStart(column, nest.columns);
-      return {packed, {within / size, sinceStart(k, nest.depth), startsPanel ? indexConstant(b, 0) : (within % size).value}};
+      return {packed,
+              {within / size, sinceStart(k, nest.depth),
+               startsPanel ? indexConstant(b, 0) : (within % size).value}};
     };
     // The bounds of the inner loops are known outside the outer one.
     for (Value bound : {nest.columns.getLowerBound(), nest.columns.getUpperBound()})
@@ -84,7 +92,8 @@ private:
     b.setInsertionPoint(nest.rows);
     if (transposed) {
       Value column = enterCopy(nest.columns, lanes), k = enterCopy(nest.depth, lanes);
-      Value tile = vector::TransposeOp::create(b, readAt(column, k, {lanes, lanes}), ArrayRef<int64_t>{1, 0});
+      Value tile = vector::TransposeOp::create(b, readAt(column, k, {lanes, lanes}),
+                                               ArrayRef<int64_t>{1, 0});
       markInBounds(writeTile(b, tile, placeOf(k, column, false)));
     } else {
       Value k = enterCopy(nest.depth, 1), column = enterCopy(nest.columns, size);

@@ -32,10 +32,12 @@ public:
   /// The rows of a that the next row of tiles takes.
   void nextA() {
     if (!isTransposed(product, 0))
-      spread(readOf(product.getLhs()), tripsOf(nest.columns), tile[0], Nest::spanOf(nest.depth), [&] {
-        return std::array{tripOf(nest.columns), indexOf(b, nest.rows.getInductionVar()) + tile[0],
-                          indexOf(b, nest.depth.getLowerBound())};
-      });
+      spread(readOf(product.getLhs()), tripsOf(nest.columns), tile[0], Nest::spanOf(nest.depth),
+             [&] {
+               return std::array{tripOf(nest.columns),
+                                 indexOf(b, nest.rows.getInductionVar()) + tile[0],
+                                 indexOf(b, nest.depth.getLowerBound())};
+             });
   }
 
   /// The part of b that the next step takes.
@@ -44,7 +46,8 @@ public:
     bool transposed = isTransposed(product, 1);
     spread(readOf(product.getRhs()), tripsOf(nest.rows) * tripsOf(nest.columns),
            transposed ? width : depth, transposed ? depth : width, [&] {
-             Int k = indexOf(b, nest.depth.getUpperBound()), column = indexOf(b, nest.columns.getLowerBound());
+             Int k = indexOf(b, nest.depth.getUpperBound()),
+                 column = indexOf(b, nest.columns.getLowerBound());
              return std::array{tripOf(nest.rows) * tripsOf(nest.columns) + tripOf(nest.columns),
                                transposed ? column : k, transposed ? k : column};
            });
@@ -56,7 +59,8 @@ public:
     vector::TransferReadOp read = readOf(product.getRhs());
     b.setInsertionPoint(read);
     for (int64_t column = 0; column < tile[1]; column += lineOf(read))
-      fetch(read, indexOf(b, Value(read.getIndices().end()[-2])) + steps, indexOf(b, read.getIndices().back()) + column, /*locality=*/3)
+      fetch(read, indexOf(b, Value(read.getIndices().end()[-2])) + steps,
+            indexOf(b, read.getIndices().back()) + column, /*locality=*/3)
           ->setAttr(periodAttribute, b.getI64IntegerAttr(1));
   }
 
@@ -76,13 +80,15 @@ private:
               function_ref<std::array<Int, 3>()> locate) {
     constexpr int64_t mostWalks = 4;
     int64_t depth = Nest::spanOf(nest.depth), line = lineOf(transfer);
-    int64_t walks = std::min(ceilDiv(rows, tiles), mostWalks), parts = std::max<int64_t>(tiles / rows, 1);
+    int64_t walks = std::min(ceilDiv(rows, tiles), mostWalks),
+            parts = std::max<int64_t>(tiles / rows, 1);
     int64_t length = ceilDiv(columns, parts), pace = std::min(ceilDiv(length, depth), line);
     b.setInsertionPoint(nest.depth);
     auto [number, top, left] = locate();
     Int row = top + (number / parts * walks).min(rows - 1), start = left + number % parts * length;
     b.setInsertionPointToStart(nest.depth.getBody());
-    Int column = start + (indexOf(b, nest.depth.getInductionVar()) - nest.depth.getLowerBound()) * pace;
+    Int column =
+        start + (indexOf(b, nest.depth.getInductionVar()) - nest.depth.getLowerBound()) * pace;
     for (int64_t walk = 0; walk < walks; ++walk)
       fetch(transfer, row + walk, column, /*locality=*/2)
           ->setAttr(periodAttribute, b.getI64IntegerAttr(line / pace));
@@ -91,7 +97,8 @@ private:
   Operation *fetch(VectorTransferOpInterface transfer, Int row, Int column, unsigned locality) {
     SmallVector<Value> indices = transfer.getIndices().drop_back(2);
     indices.append({row, column});
-    return memref::PrefetchOp::create(b, transfer.getBase(), indices, /*isWrite=*/false, locality, /*isDataCache=*/true);
+    return memref::PrefetchOp::create(b, transfer.getBase(), indices, /*isWrite=*/false, locality,
+                                      /*isDataCache=*/true);
   }
 
   vector::ContractionOp product;

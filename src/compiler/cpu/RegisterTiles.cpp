@@ -20,8 +20,8 @@ public:
     ArrayRef<int64_t> whole = cast<VectorType>(product.getType()).getShape();
     if (!task || task.getNumResults() > 0 || task.getRank() < 2 || !readOf(product.getLhs()) ||
         !readOf(product.getRhs()) ||
-        !llvm::hasSingleElement(task.getOps<vector::TransferWriteOp>()) || whole[0] % tile[0] != 0 ||
-        whole[1] % tile[1] != 0)
+        !llvm::hasSingleElement(task.getOps<vector::TransferWriteOp>()) ||
+        whole[0] % tile[0] != 0 || whole[1] % tile[1] != 0)
       return product.emitError("expected a bufferized scf.forall with one store, whose tile is a "
                                "whole number of register tiles");
     auto store = *task.getOps<vector::TransferWriteOp>().begin();
@@ -42,7 +42,9 @@ public:
     Int end = (first + depth).min(k);
     for (auto [side, role] : {std::pair{0, "rows"}, {1, "columns"}}) {
       Int start = origin(side);
-      at[side] = enterLoop(b, role, start, (start + whole[side]).min(sizeOf(b, out, side - 2)), tile[side], whole[side]).getInductionVar();
+      at[side] = enterLoop(b, role, start, (start + whole[side]).min(sizeOf(b, out, side - 2)),
+                           tile[side], whole[side])
+                     .getInductionVar();
     }
 
     Value sums = multiply(first, end);
@@ -54,7 +56,8 @@ public:
       b.setInsertionPoint(branch.elseYield());
     }
     // Canonicalization moves a bias to the start of a product that has no K loop.
-    if (Value start = steps ? steps.getInitArgs()[0] : product.getAcc(); !matchPattern(start, m_AnyZeroFloat()) && !matchPattern(start, m_Zero())) {
+    if (Value start = steps ? steps.getInitArgs()[0] : product.getAcc();
+        !matchPattern(start, m_AnyZeroFloat()) && !matchPattern(start, m_Zero())) {
       if (!shrink(start))
         return failure();
       sums = add(sums, shrink(start));
@@ -80,11 +83,13 @@ private:
     SmallVector<Value> indices = task.getInductionVars();
     indices.truncate(indices.size() - 2);
     llvm::append_range(indices, last);
-    return {buffer, llvm::to_vector(ArrayRef(indices).take_back(cast<MemRefType>(buffer.getType()).getRank()))};
+    return {buffer, llvm::to_vector(
+                        ArrayRef(indices).take_back(cast<MemRefType>(buffer.getType()).getRank()))};
   }
 
   Value multiply(Value first, Value end) {
-    auto loop = enterLoop(b, "depth", first, end, 1, depth, zeroOf(b, VectorType::get(tile, element)));
+    auto loop =
+        enterLoop(b, "depth", first, end, 1, depth, zeroOf(b, VectorType::get(tile, element)));
     std::array<Value, 2> operands;
     for (unsigned side : {0, 1}) {
       SmallVector<Value> indices = {at[side], loop.getInductionVar()};
@@ -94,17 +99,23 @@ private:
         std::swap(indices[0], indices[1]);
         std::swap(shape[0], shape[1]);
       }
-      Value read = readTile(b, positionIn(bufferOf(readOf(product->getOperand(side))), indices), shape);
-      read.getDefiningOp<vector::TransferReadOp>().setInBoundsAttr(b.getBoolArrayAttr({depthFirst, !depthFirst}));
+      Value read =
+          readTile(b, positionIn(bufferOf(readOf(product->getOperand(side))), indices), shape);
+      read.getDefiningOp<vector::TransferReadOp>().setInBoundsAttr(
+          b.getBoolArrayAttr({depthFirst, !depthFirst}));
       operands[side] = widen(b, read, element);
     }
-    scf::YieldOp::create(b, vector::ContractionOp::create(b, operands[0], operands[1], loop.getRegionIterArg(0), product.getIndexingMaps(), product.getIteratorTypes()).getResult());
+    scf::YieldOp::create(
+        b, vector::ContractionOp::create(b, operands[0], operands[1], loop.getRegionIterArg(0),
+                                         product.getIndexingMaps(), product.getIteratorTypes())
+               .getResult());
     b.setInsertionPointAfter(loop);
     return loop.getResult(0);
   }
 
   /// They wait in the output itself, if that has their type.
-  VectorTransferOpInterface accessSums(function_ref<VectorTransferOpInterface(const Position &)> make) {
+  VectorTransferOpInterface
+  accessSums(function_ref<VectorTransferOpInterface(const Position &)> make) {
     if (!ownSums)
       return make(positionIn(out, at));
     VectorTransferOpInterface transfer =
@@ -114,7 +125,8 @@ private:
   }
 
   Value add(Value x, Value y) {
-    return element.isInteger() ? arith::AddIOp::create(b, x, y).getResult() : arith::AddFOp::create(b, x, y).getResult();
+    return element.isInteger() ? arith::AddIOp::create(b, x, y).getResult()
+                               : arith::AddFOp::create(b, x, y).getResult();
   }
 
   Value addEarlierSums(Value sums, Value thereAreSome) {
@@ -142,11 +154,13 @@ private:
     } else if (auto read = dyn_cast<vector::TransferReadOp>(op)) {
       small.map(value, readTile(b, positionIn(bufferOf(read), at), type.getShape()));
     } else if (isa<vector::BroadcastOp>(op) || op->hasTrait<OpTrait::Elementwise>()) {
-      if (!llvm::all_of(op->getOperands(), [&](Value operand) { return shrink(operand) != nullptr; }))
+      if (!llvm::all_of(op->getOperands(),
+                        [&](Value operand) { return shrink(operand) != nullptr; }))
         return nullptr;
       b.clone(*op, small)->getResult(0).setType(type);
     } else {
-      return op->emitError("an epilogue may hold only reads, broadcasts and elementwise ops"), nullptr;
+      return op->emitError("an epilogue may hold only reads, broadcasts and elementwise ops"),
+             nullptr;
     }
     return small.lookup(value);
   }
@@ -172,7 +186,8 @@ struct RegisterTiles : SimplePass<RegisterTiles, affine::AffineDialect, scf::SCF
   LogicalResult run(Operation *root) {
     if (tile.size() != 2 || *llvm::min_element(tile) < 1)
       return root->emitError("'tile' takes two positive sizes");
-    if (failed(rewriteEach<vector::ContractionOp>(root, [&](auto op) { return Retiler(op, tile).run(); })))
+    if (failed(rewriteEach<vector::ContractionOp>(
+            root, [&](auto op) { return Retiler(op, tile).run(); })))
       return failure();
     IRRewriter rewriter(root->getContext());
     (void)runRegionDCE(rewriter, root->getRegions());

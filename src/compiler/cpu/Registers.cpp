@@ -1,5 +1,5 @@
-// A piece of a tile is one register: `lanes` neighbours in a row. LLVM would split longer vectors by
-// itself, but turns those of three registers into shuffles.
+// A piece of a tile is one register: `lanes` neighbours in a row. LLVM would split longer vectors
+// by itself, but turns those of three registers into shuffles.
 
 #include "compiler/cpu/Passes.h"
 #include "compiler/passes/PieceLowering.h"
@@ -38,9 +38,12 @@ private:
       view.setConstantOffset(b, b.getLoc(), 0);
       for (int64_t i = 0; i < type.getRank(); ++i) {
         view.setSize(b, b.getLoc(), i, sizeOf(buffer, i - type.getRank()).as(b.getI64Type()));
-        view.setStride(b, b.getLoc(), i, strideOf(buffer, i - type.getRank()) / int64_t(type.getElementTypeBitWidth() / 8));
+        view.setStride(b, b.getLoc(), i,
+                       strideOf(buffer, i - type.getRank()) /
+                           int64_t(type.getElementTypeBitWidth() / 8));
       }
-      values.map(buffer, UnrealizedConversionCastOp::create(b, asStored(type), Value(view)).getResult(0));
+      values.map(buffer,
+                 UnrealizedConversionCastOp::create(b, asStored(type), Value(view)).getResult(0));
     }
   }
 
@@ -48,8 +51,12 @@ private:
   int64_t pieceCount(VectorType tile) const override {
     return tile.getNumElements() / tile.getShape().back() * acrossOf(tile);
   }
-  Type pieceTypeOf(VectorType tile) const override { return VectorType::get(lanes, tile.getElementType()); }
-  int64_t pieceOfRow(VectorType tile, int64_t index) const override { return index % acrossOf(tile); }
+  Type pieceTypeOf(VectorType tile) const override {
+    return VectorType::get(lanes, tile.getElementType());
+  }
+  int64_t pieceOfRow(VectorType tile, int64_t index) const override {
+    return index % acrossOf(tile);
+  }
 
   std::optional<LogicalResult> lowerOwn(Operation &op) override {
     if (auto write = dyn_cast<vector::TransferWriteOp>(op))
@@ -58,10 +65,12 @@ private:
       return multiply(product);
     if (isa<gpu::BlockIdOp, gpu::ThreadIdOp>(op)) {
       auto task = dyn_cast<gpu::BlockIdOp>(op);
-      values.map(op.getResult(0), Int{&b, place[task ? size_t(task.getDimension()) : 3]}.as(b.getIndexType()).value);
+      values.map(op.getResult(0),
+                 Int{&b, place[task ? size_t(task.getDimension()) : 3]}.as(b.getIndexType()).value);
       return success();
     }
-    if (isa<memref::DimOp>(op) || (!isa<func::CallOp>(op) && !isa<memref::MemRefDialect>(op.getDialect())))
+    if (isa<memref::DimOp>(op) ||
+        (!isa<func::CallOp>(op) && !isa<memref::MemRefDialect>(op.getDialect())))
       return std::nullopt;
     b.clone(op, values);
     return success();
@@ -73,13 +82,17 @@ private:
     int64_t dimension = tile.getRank() + fromEnd;
     if (dimension < 0 || transfer.isDimInBounds(dimension))
       return indexOf(b, dimension < 0 ? 1 : tile.getDimSize(dimension));
-    if (auto known = transfer->getAttrOfType<DenseI64ArrayAttr>(insideAttribute); known && known[dimension] > 0)
+    if (auto known = transfer->getAttrOfType<DenseI64ArrayAttr>(insideAttribute);
+        known && known[dimension] > 0)
       return indexOf(b, known[dimension]);
-    return (sizeOf(transfer.getBase(), fromEnd).as(b.getIndexType()) - mapped(transfer.getIndices().end()[fromEnd])).min(tile.getDimSize(dimension));
+    return (sizeOf(transfer.getBase(), fromEnd).as(b.getIndexType()) -
+            mapped(transfer.getIndices().end()[fromEnd]))
+        .min(tile.getDimSize(dimension));
   }
 
   SmallVector<Value> indicesOf(VectorTransferOpInterface transfer, Int row, Int column) {
-    SmallVector<Value> indices = llvm::map_to_vector(transfer.getIndices(), [&](Value index) { return mapped(index); });
+    SmallVector<Value> indices =
+        llvm::map_to_vector(transfer.getIndices(), [&](Value index) { return mapped(index); });
     indices.back() = column + indices.back();
     if (transfer.getVectorType().getRank() == 2)
       indices.end()[-2] = row + indices.end()[-2];
@@ -96,14 +109,17 @@ private:
 
   /// Nothing if the piece is known to lie outside. A row that may is moved back inside.
   std::optional<Access> accessOf(VectorTransferOpInterface transfer, int64_t index) {
-    int64_t across = acrossOf(transfer.getVectorType()), row = index / across, column = index % across * lanes;
+    int64_t across = acrossOf(transfer.getVectorType()), row = index / across,
+            column = index % across * lanes;
     Int rows = insideOf(transfer, -2), columns = insideOf(transfer, -1);
     if (rows.known().value_or(row + 1) <= row || columns.known().value_or(column + 1) <= column)
       return std::nullopt;
     bool rowKnown = rows.known() || row == 0;
-    Access access{indicesOf(transfer, rowKnown ? indexOf(b, row) : (rows - 1).min(row), indexOf(b, column))};
+    Access access{
+        indicesOf(transfer, rowKnown ? indexOf(b, row) : (rows - 1).min(row), indexOf(b, column))};
     if (columns.known().value_or(0) < column + lanes)
-      access.mask = b.createOrFold<vector::CreateMaskOp>(VectorType::get(lanes, b.getI1Type()), ValueRange{columns.max(column) - column});
+      access.mask = b.createOrFold<vector::CreateMaskOp>(VectorType::get(lanes, b.getI1Type()),
+                                                         ValueRange{columns.max(column) - column});
     if (!rowKnown)
       access.rowInside = indexOf(b, row).below(rows);
     return access;
@@ -116,7 +132,9 @@ private:
       return transpose(transposition) ? pieceOf(tile, index) : nullptr;
     if (tile.getDefiningOp<func::CallOp>()) {
       int64_t across = acrossOf(cast<VectorType>(tile.getType()));
-      return b.createOrFold<vector::ExtractStridedSliceOp>(vector::ExtractOp::create(b, mapped(tile), index / across), index % across * lanes, lanes, int64_t{1});
+      return b.createOrFold<vector::ExtractStridedSliceOp>(
+          vector::ExtractOp::create(b, mapped(tile), index / across), index % across * lanes, lanes,
+          int64_t{1});
     }
     auto read = tile.getDefiningOp<vector::TransferReadOp>();
     if (!read)
@@ -126,8 +144,12 @@ private:
       return zeroOf(b, type);
     Value buffer = mapped(read.getBase());
     VectorType stored = asStored(type);
-    return b.createOrFold<arith::BitcastOp>(type, access->mask ? vector::MaskedLoadOp::create(b, stored, buffer, access->indices, access->mask, zeroOf(b, stored)).getResult()
-                                                               : vector::LoadOp::create(b, stored, buffer, access->indices).getResult());
+    return b.createOrFold<arith::BitcastOp>(
+        type, access->mask
+                  ? vector::MaskedLoadOp::create(b, stored, buffer, access->indices, access->mask,
+                                                 zeroOf(b, stored))
+                        .getResult()
+                  : vector::LoadOp::create(b, stored, buffer, access->indices).getResult());
   }
 
   /// Swaps ever smaller blocks across the diagonal; each swap is two shuffles.
@@ -177,7 +199,8 @@ private:
   LogicalResult multiply(vector::ContractionOp product) {
     auto tile = cast<VectorType>(product.getType());
     vector::TransferReadOp a = readOf(product.getLhs());
-    if (!a || product.getRhsType().getShape() != ArrayRef<int64_t>{1, tile.getDimSize(1)} || isTransposed(product, 1))
+    if (!a || product.getRhsType().getShape() != ArrayRef<int64_t>{1, tile.getDimSize(1)} ||
+        isTransposed(product, 1))
       return product.emitError("expected one step along K, of an a from memory and a row of b");
     FailureOr<SmallVector<Value>> sums = flatten(product.getAcc()), row = flatten(product.getRhs());
     if (failed(sums) || failed(row))
@@ -186,14 +209,20 @@ private:
     Int rows = insideOf(a, transposed ? -1 : -2), zero = indexOf(b, 0);
     for (int64_t i = 0; i < rows.known().value_or(tile.getDimSize(0)); ++i) {
       Int offset = rows.known() ? indexOf(b, i) : (rows - 1).min(i);
-      Value element = memref::LoadOp::create(b, mapped(a.getBase()), transposed ? indicesOf(a, zero, offset) : indicesOf(a, offset, zero));
+      Value element = memref::LoadOp::create(b, mapped(a.getBase()),
+                                             transposed ? indicesOf(a, zero, offset)
+                                                        : indicesOf(a, offset, zero));
       auto type = cast<VectorType>(pieceTypeOf(a.getVectorType()));
-      Value factor = widen(b, b.createOrFold<arith::BitcastOp>(type, vector::BroadcastOp::create(b, asStored(type), element)), tile.getElementType());
+      Value factor = widen(b,
+                           b.createOrFold<arith::BitcastOp>(
+                               type, vector::BroadcastOp::create(b, asStored(type), element)),
+                           tile.getElementType());
       for (auto [j, piece] : llvm::enumerate(*row)) {
         Value &sum = (*sums)[i * row->size() + j];
-        sum = tile.getElementType().isInteger()
-                  ? arith::AddIOp::create(b, sum, arith::MulIOp::create(b, factor, piece)).getResult()
-                  : vector::FMAOp::create(b, factor, piece, sum).getResult();
+        sum =
+            tile.getElementType().isInteger()
+                ? arith::AddIOp::create(b, sum, arith::MulIOp::create(b, factor, piece)).getResult()
+                : vector::FMAOp::create(b, factor, piece, sum).getResult();
       }
     }
     bind(product.getResult(), *sums);
@@ -212,7 +241,8 @@ struct Registers : SimplePass<Registers, LLVM::LLVMDialect, scf::SCFDialect> {
   LogicalResult run(Operation *root) {
     if (lanes < 1 || !llvm::isPowerOf2_64(lanes))
       return root->emitError("'lanes' must be a power of two");
-    return rewriteEach<gpu::GPUFuncOp>(root, [&](auto kernel) { return KernelLowering(kernel, lanes).run(); });
+    return rewriteEach<gpu::GPUFuncOp>(
+        root, [&](auto kernel) { return KernelLowering(kernel, lanes).run(); });
   }
 };
 

@@ -12,7 +12,8 @@ namespace lh::cpu {
 
 fs::path findLinker() {
   std::error_code ignored;
-  for (const fs::path &path : {privateFolder() / "ld.lld", fs::path(LH_LLVM_TOOLS) / "ld.lld", findProgram("ld.lld"), findProgram("ld")})
+  for (const fs::path &path : {privateFolder() / "ld.lld", fs::path(LH_LLVM_TOOLS) / "ld.lld",
+                               findProgram("ld.lld"), findProgram("ld")})
     if (fs::exists(path, ignored))
       return path;
   return {};
@@ -23,11 +24,15 @@ static void packArguments(llvm::Function &function) {
   std::string name = function.getName().str();
   function.setName(name + ".body");
   llvm::IRBuilder<> b(function.getContext());
-  llvm::Function *entry = llvm::Function::Create(llvm::FunctionType::get(b.getVoidTy(), b.getPtrTy(), false), llvm::Function::ExternalLinkage, name, function.getParent());
+  llvm::Function *entry =
+      llvm::Function::Create(llvm::FunctionType::get(b.getVoidTy(), b.getPtrTy(), false),
+                             llvm::Function::ExternalLinkage, name, function.getParent());
   b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "", entry));
   llvm::SmallVector<llvm::Value *> arguments;
   for (const llvm::Argument &argument : function.args())
-    arguments.push_back(b.CreateLoad(argument.getType(), b.CreateConstGEP1_64(b.getInt64Ty(), entry->getArg(0), argument.getArgNo())));
+    arguments.push_back(
+        b.CreateLoad(argument.getType(),
+                     b.CreateConstGEP1_64(b.getInt64Ty(), entry->getArg(0), argument.getArgNo())));
   b.CreateCall(&function, arguments);
   b.CreateRetVoid();
 }
@@ -35,11 +40,15 @@ static void packArguments(llvm::Function &function) {
 static std::string link(const std::string &object) {
   fs::path linker = findLinker();
   if (linker.empty())
-    throw Error(ExitCode::Missing, "a CPU kernel needs a linker, and neither ld.lld nor ld was found; install lld");
+    throw Error(ExitCode::Missing,
+                "a CPU kernel needs a linker, and neither ld.lld nor ld was found; install lld");
   TemporaryFolder folder;
   writeFile(folder.path / "kernels.o", object);
   constexpr double patienceSeconds = 3600; // the worker's own limit comes first
-  if (ProgramOutput output = runProgram({linker, "-shared", "-s", "-z", "noexecstack", "-o", folder.path / "kernels.so", folder.path / "kernels.o"}, patienceSeconds); !output.succeeded)
+  if (ProgramOutput output = runProgram({linker, "-shared", "-s", "-z", "noexecstack", "-o",
+                                         folder.path / "kernels.so", folder.path / "kernels.o"},
+                                        patienceSeconds);
+      !output.succeeded)
     throw CompileError(output.text);
   return readFile(folder.path / "kernels.so");
 }
@@ -76,7 +85,8 @@ std::string makeSharedObject(Translation &translation, const std::string &pipeli
 
   Machine machine{"x86_64-unknown-linux-gnu", "x86-64", join(flags, ","), /*optimize=*/true};
   optimizeLlvm(module, machine, pipeline);
-  std::string assembly = wanted ? generateCode(*llvm::CloneModule(module), machine, CodeForm::Assembly) : "";
+  std::string assembly =
+      wanted ? generateCode(*llvm::CloneModule(module), machine, CodeForm::Assembly) : "";
   translation.program.setCode("kernels.so", link(generateCode(module, machine, CodeForm::Object)));
   return assembly;
 }

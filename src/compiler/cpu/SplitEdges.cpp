@@ -30,7 +30,8 @@ SmallVector<Use> usesOf(scf::ForOp loop) {
 void setInBounds(Use use) {
   SmallVector<bool> flags = use.transfer.getInBoundsValues();
   flags[use.dimension] = true;
-  use.transfer->setAttr(use.transfer.getInBoundsAttrName(), Builder(use.transfer).getBoolArrayAttr(flags));
+  use.transfer->setAttr(use.transfer.getInBoundsAttrName(),
+                        Builder(use.transfer).getBoolArrayAttr(flags));
 }
 
 void setInside(Use use, int64_t count) {
@@ -63,8 +64,10 @@ void split(scf::ForOp loop) {
       copies.map(loop.getInductionVar(), edge.value);
       for (Operation &op : loop.getBody()->without_terminator())
         b.clone(op, copies);
-      for (Use use : aligned && size.known() ? ArrayRef(uses) : ArrayRef<Use>())
-        setInside({cast<VectorTransferOpInterface>(copies.lookup(use.transfer.getOperation())), use.dimension}, *size.known() % step);
+      for (Use use : aligned &&size.known() ? ArrayRef(uses) : ArrayRef<Use>())
+        setInside({cast<VectorTransferOpInterface>(copies.lookup(use.transfer.getOperation())),
+                   use.dimension},
+                  *size.known() % step);
     });
     loop.setUpperBound(fullEnd);
     if (extent.most < step)

@@ -13,7 +13,8 @@ struct Threads : SimplePass<Threads, gpu::GPUDialect, memref::MemRefDialect> {
     if (!launch || count < 1)
       return kernel.emitError("expected a kernel that is launched, and a 'count' of at least 1");
     ImplicitLocOpBuilder host(launch.getLoc(), launch);
-    Int tasks = indexOf(host, launch.getGridSizeX()) * launch.getGridSizeY() * launch.getGridSizeZ();
+    Int tasks =
+        indexOf(host, launch.getGridSizeX()) * launch.getGridSizeY() * launch.getGridSizeZ();
     int64_t threads = std::min<int64_t>(count, tasks.known().value_or(count));
     launch.getBlockSizeXMutable().assign(indexConstant(host, threads));
 
@@ -23,14 +24,18 @@ struct Threads : SimplePass<Threads, gpu::GPUDialect, memref::MemRefDialect> {
         return own.emitError("a task's scratch must have a static shape");
       SmallVector<int64_t> shape = {threads};
       llvm::append_range(shape, type.getShape());
-      Value all = addArgument(kernel, memref::AllocOp::create(host, MemRefType::get(shape, type.getElementType())));
+      Value all = addArgument(
+          kernel, memref::AllocOp::create(host, MemRefType::get(shape, type.getElementType())));
 
       ImplicitLocOpBuilder b(own.getLoc(), own);
-      SmallVector<OpFoldResult> offsets(shape.size(), b.getIndexAttr(0)), strides(shape.size(), b.getIndexAttr(1)), sizes = sizesOf(b, all);
+      SmallVector<OpFoldResult> offsets(shape.size(), b.getIndexAttr(0)),
+          strides(shape.size(), b.getIndexAttr(1)), sizes = sizesOf(b, all);
       offsets[0] = gpu::ThreadIdOp::create(b, gpu::Dimension::x).getResult();
       sizes[0] = b.getIndexAttr(1);
-      auto view = memref::SubViewOp::inferRankReducedResultType(type.getShape(), cast<MemRefType>(all.getType()), offsets, sizes, strides);
-      own.replaceAllUsesWith(memref::SubViewOp::create(b, view, all, offsets, sizes, strides).getResult());
+      auto view = memref::SubViewOp::inferRankReducedResultType(
+          type.getShape(), cast<MemRefType>(all.getType()), offsets, sizes, strides);
+      own.replaceAllUsesWith(
+          memref::SubViewOp::create(b, view, all, offsets, sizes, strides).getResult());
       own.erase();
     }
     return success();

@@ -11,8 +11,8 @@ namespace lh::cpu {
 namespace {
 
 /// All that the loop reads of an operand, as m x k or k x n.
-Value panelOf(ImplicitLocOpBuilder &b, vector::ContractionOp product, unsigned side, scf::ForOp loop,
-              MemRefType type) {
+Value panelOf(ImplicitLocOpBuilder &b, vector::ContractionOp product, unsigned side,
+              scf::ForOp loop, MemRefType type) {
   auto read = product->getOperand(side).getDefiningOp<vector::TransferReadOp>();
   IRMapping first;
   first.map(loop.getInductionVar(), loop.getLowerBound());
@@ -24,14 +24,16 @@ Value panelOf(ImplicitLocOpBuilder &b, vector::ContractionOp product, unsigned s
   for (auto [index, stride] : llvm::zip(read.getIndices(), whole.getStrides()))
     offset = offset + indexOf(b, first.lookupOrDefault(index)) * stride;
 
-  SmallVector<OpFoldResult> sizes(2, (indexOf(b, loop.getUpperBound()) - loop.getLowerBound()).value);
+  SmallVector<OpFoldResult> sizes(2,
+                                  (indexOf(b, loop.getUpperBound()) - loop.getLowerBound()).value);
   sizes[side] = b.getIndexAttr(type.getDimSize(side));
   SmallVector<OpFoldResult> strides = getAsOpFoldResult(whole.getStrides().take_back(2));
   if (isTransposed(product, side))
     std::swap(strides[0], strides[1]);
   if (side == 1)
     strides[1] = b.getIndexAttr(1);
-  return memref::ReinterpretCastOp::create(b, type, whole.getBaseBuffer(), offset.value, sizes, strides);
+  return memref::ReinterpretCastOp::create(b, type, whole.getBaseBuffer(), offset.value, sizes,
+                                           strides);
 }
 
 bool isFullTile(vector::ContractionOp product) {
@@ -42,12 +44,15 @@ bool isFullTile(vector::ContractionOp product) {
   auto loop = dyn_cast<scf::ForOp>(product->getParentOp());
   bool atEdge = false;
   if (loop)
-    loop->getBlock()->walk([&](vector::TransferWriteOp write) { atEdge |= write.hasOutOfBoundsDim(); });
+    loop->getBlock()->walk(
+        [&](vector::TransferWriteOp write) { atEdge |= write.hasOutOfBoundsDim(); });
   return loop && loop.getNumResults() == 1 && !atEdge && isPlain(product.getLhs()) &&
          isPlain(product.getRhs()) && !isTransposed(product, 1);
 }
 
-struct UseUkernel : SimplePass<UseUkernel, func::FuncDialect, memref::MemRefDialect, scf::SCFDialect, vector::VectorDialect, LLVM::LLVMDialect, affine::AffineDialect, math::MathDialect, ub::UBDialect> {
+struct UseUkernel : SimplePass<UseUkernel, func::FuncDialect, memref::MemRefDialect,
+                               scf::SCFDialect, vector::VectorDialect, LLVM::LLVMDialect,
+                               affine::AffineDialect, math::MathDialect, ub::UBDialect> {
   static constexpr auto name = "lh-cpu-ukernel";
   static constexpr auto summary = "Call a micro-kernel for the K loop of each full register tile";
   Option<std::string> file{*this, "file", llvm::cl::desc("The MLIR file")};
@@ -63,9 +68,11 @@ struct UseUkernel : SimplePass<UseUkernel, func::FuncDialect, memref::MemRefDial
     auto tile = cast<VectorType>(product.getType());
     constexpr int64_t any = ShapedType::kDynamic;
     auto typeOf = [&](ArrayRef<int64_t> shape, int64_t columnStride) {
-      return MemRefType::get(shape, tile.getElementType(), StridedLayoutAttr::get(b.getContext(), any, {any, columnStride}));
+      return MemRefType::get(shape, tile.getElementType(),
+                             StridedLayoutAttr::get(b.getContext(), any, {any, columnStride}));
     };
-    MemRefType left = typeOf({tile.getDimSize(0), any}, any), right = typeOf({any, tile.getDimSize(1)}, 1);
+    MemRefType left = typeOf({tile.getDimSize(0), any}, any),
+               right = typeOf({any, tile.getDimSize(1)}, 1);
     Ukernel ukernel(product, file, "cpu", tile.getElementType(), tile.getShape());
     if (failed(ukernel.require(b.getFunctionType({left, right}, tile))))
       return failure();

@@ -13,7 +13,8 @@ class KernelLowering : PieceLowering {
 public:
   KernelLowering(gpu::GPUFuncOp kernel, bool byTma, bool earlyRows, int64_t lateChunks)
       : PieceLowering(kernel), emit(b), hasProducer(kernel->hasAttr(producerAttribute)),
-        byTma(byTma && hasProducer), earlyRows(earlyRows), lateChunks(lateChunks), cluster(clusterSizeOf(kernel)) {}
+        byTma(byTma && hasProducer), earlyRows(earlyRows), lateChunks(lateChunks),
+        cluster(clusterSizeOf(kernel)) {}
 
   LogicalResult run() {
     if (!launchOf(kernel) || hasProduct(kernel))
@@ -81,8 +82,7 @@ private:
       values.map(id.getResult(), arith::IndexCastUIOp::create(b, b.getIndexType(), number));
       return success();
     }
-    if (auto steps = dyn_cast<scf::ForOp>(op);
-        steps && hasProducer && steps.getNumResults() == 1)
+    if (auto steps = dyn_cast<scf::ForOp>(op); steps && hasProducer && steps.getNumResults() == 1)
       loadRowsAfter(steps);
     return std::nullopt;
   }
@@ -99,10 +99,14 @@ private:
   /// Where no registers can hold it until then.
   void prefetchRow(vector::TransferReadOp read) {
     Value row = positions[read].whole;
-    Int column = emit.number(values.lookup(positions[read].indices.back())) + emit.lane() * (read.getVectorType().getDimSize(0) / warpThreads);
+    Int column = emit.number(values.lookup(positions[read].indices.back())) +
+                 emit.lane() * (read.getVectorType().getDimSize(0) / warpThreads);
     Value offset = column.min(sizeOf(row, -1) - 1).as(b.getI64Type()) * strideOf(row, -1);
-    Value pointer = LLVM::GEPOp::create(b, values.lookup(row).getType(), b.getI8Type(), values.lookup(row), ValueRange{offset});
-    NVVM::PrefetchOp::create(b, b.getAttr<NVVM::PrefetchCacheLevelAttr>(NVVM::PrefetchCacheLevel::L1), nullptr, pointer, nullptr, false, false, false);
+    Value pointer = LLVM::GEPOp::create(b, values.lookup(row).getType(), b.getI8Type(),
+                                        values.lookup(row), ValueRange{offset});
+    NVVM::PrefetchOp::create(b,
+                             b.getAttr<NVVM::PrefetchCacheLevelAttr>(NVVM::PrefetchCacheLevel::L1),
+                             nullptr, pointer, nullptr, false, false, false);
   }
 
   std::optional<Value> ownPiece(Value tile, int64_t index) override {
@@ -159,7 +163,8 @@ private:
 
     Address address{values.lookup(position.whole), intConstant(b, 1, 1)};
     auto advance = [&](Value index, int64_t dimension) {
-      Value offset = emit.number(index).as(b.getI64Type()) * strideOf(position.whole, dimension - type.getRank());
+      Value offset = emit.number(index).as(b.getI64Type()) *
+                     strideOf(position.whole, dimension - type.getRank());
       address.pointer = LLVM::GEPOp::create(b, address.pointer.getType(), b.getI8Type(),
                                             address.pointer, ValueRange{offset});
     };
@@ -169,7 +174,9 @@ private:
       if (back >= tile.size()) {
         advance(index, dimension);
       } else if (auto [own, constant] = within[back];
-                 extentOf(position.whole, dimension).multipleOf % (tile.end()[-1 - back] * (back ? cluster : 1)) == 0) {
+                 extentOf(position.whole, dimension).multipleOf %
+                     (tile.end()[-1 - back] * (back ? cluster : 1)) ==
+                 0) {
         // With no edge in any tile, the constant part can be the instruction's own offset.
         advance(index + own, dimension);
         advance(emit.number(constant), dimension);
@@ -184,25 +191,37 @@ private:
     return address;
   }
 
+  /// Whether the epilogue reads a matrix, or computes a function.
+  static bool isHeavy(Block &block) {
+    int64_t onTiles = 0;
+    for (Operation &op : block)
+      if (auto tile =
+              op.getNumResults() == 1 ? dyn_cast<VectorType>(op.getResult(0).getType()) : nullptr;
+          tile && tile.getRank() == 2)
+        onTiles += isa<vector::TransferReadOp>(op) ? 8 : 1;
+    return onTiles >= 8;
+  }
+
   LogicalResult store(vector::TransferWriteOp write) {
-    // All pieces first: no load can pass the barriers of the stores, so each would be waited for.
-    FailureOr<SmallVector<Value>> all = flatten(write.getVector());
-    if (failed(all))
-      return failure();
     if (byTma) {
       SmallVector<Value> coordinates;
       for (Value index : llvm::reverse(positions[write].indices))
         coordinates.push_back(emit.number(values.lookup(index)));
-      TmaStore(b, write.getVectorType(), values.lookup(storeMap), slabs).emit(*all, coordinates, lateChunks);
-      return success();
+      TmaStore store(b, write.getVectorType(), values.lookup(storeMap), slabs);
+      if (write.getVectorType().getElementTypeBitWidth() == 32 && isHeavy(*write->getBlock()))
+        store.together = 2;
+      return store.emit([&](int64_t index) { return pieceOf(write.getVector(), index); },
+                        coordinates, lateChunks);
     }
+    FailureOr<SmallVector<Value>> all = flatten(write.getVector());
+    if (failed(all))
+      return failure();
     for (auto [index, piece] : llvm::enumerate(*all))
       for (int64_t element = 0; element < (holdsPairs(write) ? 1 : 2); ++element) {
         Address address = addressOf(write, index, element);
         Value value = holdsPairs(write) ? piece : vector::ExtractOp::create(b, piece, element);
-        emitIf(b, address.inside, [&] {
-          LLVM::StoreOp::create(b, value, address.pointer, bytesOf(value.getType()));
-        });
+        emitIf(b, address.inside,
+               [&] { LLVM::StoreOp::create(b, value, address.pointer, bytesOf(value.getType())); });
       }
     return success();
   }
@@ -224,11 +243,14 @@ struct Epilogue : SimplePass<Epilogue, NVVM::NVVMDialect, LLVM::LLVMDialect, aff
                      llvm::cl::desc("Store a product's tiles through shared memory and TMA")};
   Option<bool> earlyRows{*this, "early-rows", llvm::cl::desc("Load a bias before the K loop")};
 
-  Option<int64_t> lateChunks{*this, "late-chunks", llvm::cl::desc("Chunks of 16 registers that TMA stores during the next tile")};
+  Option<int64_t> lateChunks{
+      *this, "late-chunks",
+      llvm::cl::desc("Chunks of 16 registers that TMA stores during the next tile")};
 
   LogicalResult run(Operation *root) {
-    return rewriteEach<gpu::GPUFuncOp>(
-        root, [&](auto kernel) { return KernelLowering(kernel, byTma, earlyRows, lateChunks).run(); });
+    return rewriteEach<gpu::GPUFuncOp>(root, [&](auto kernel) {
+      return KernelLowering(kernel, byTma, earlyRows, lateChunks).run();
+    });
   }
 };
 

@@ -21,7 +21,8 @@ struct ShiftEdges : SimplePass<ShiftEdges> {
         Extent extent = extentOf(end);
         int64_t tile = loop.getStaticStep()[side];
         // A box must start on 16 bytes of its row, which are at most 8 elements here.
-        bool aligned = extent.multipleOf % 8 == 0 || (side == loop.getRank() - 2 && readsRowsOfA(loop));
+        bool aligned =
+            extent.multipleOf % 8 == 0 || (side == loop.getRank() - 2 && readsRowsOfA(loop));
         if (tile < 1 || extent.most < tile || !aligned)
           continue;
         auto shifted =
@@ -109,9 +110,11 @@ struct PersistentGrid : SimplePass<PersistentGrid, NVVM::NVVMDialect, scf::SCFDi
       for (Int faster : ArrayRef(grid).take_front(axis))
         number = number / faster.value;
       // A division by what is not a constant takes long, and the slowest axis needs none.
-      if (llvm::any_of(ArrayRef(grid).drop_front(axis + 1), [](Int size) { return size.known() != 1; }))
+      if (llvm::any_of(ArrayRef(grid).drop_front(axis + 1),
+                       [](Int size) { return size.known() != 1; }))
         number = number % grid[axis].value;
-      id.replaceAllUsesWith(grid[axis].known() == 1 ? indexConstant(b, 0) : number.as(b.getIndexType()).value);
+      id.replaceAllUsesWith(grid[axis].known() == 1 ? indexConstant(b, 0)
+                                                    : number.as(b.getIndexType()).value);
       id.erase();
     }
     return success();

@@ -47,7 +47,6 @@ public:
   ImplicitLocOpBuilder &b;
 };
 
-
 bool hasProduct(Operation *op);
 /// Null if K is a single step, which has no loop.
 scf::ForOp kLoopOf(vector::ContractionOp product);

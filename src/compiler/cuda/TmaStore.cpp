@@ -17,14 +17,19 @@ void TmaStore::send(int64_t chunk, ArrayRef<Value> pieces, ArrayRef<Value> coord
   NVVM::CpAsyncBulkWaitGroupOp::create(b, chunk == 0 && chunks % 2 ? 0 : 1, b.getUnitAttr());
   syncWarp();
   for (int64_t i = 0; i < std::ssize(pieces); ++i)
-    LLVM::StoreOp::create(b, pieces[i], emitter.shared(slab + (inSlab ^ (i / 2 * 8 * elementBytes)) + i % 2 * 8 * rowBytes), 2 * elementBytes);
-  NVVM::FenceProxyOp::create(b, NVVM::ProxyKind::async_shared, b.getAttr<NVVM::SharedSpaceAttr>(NVVM::SharedSpace::shared_cta));
+    LLVM::StoreOp::create(
+        b, pieces[i],
+        emitter.shared(slab + (inSlab ^ (i / 2 * 8 * elementBytes)) + i % 2 * 8 * rowBytes),
+        2 * elementBytes);
+  NVVM::FenceProxyOp::create(b, NVVM::ProxyKind::async_shared,
+                             b.getAttr<NVVM::SharedSpaceAttr>(NVVM::SharedSpace::shared_cta));
   syncWarp();
   emitIf(b, emitter.lane().below(1), [&] {
     SmallVector<Value> own(coordinates);
     own[0] = emitter.number(own[0]) + chunk * chunkColumns;
     own[1] = warp * warpRows + own[1];
-    NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(b, map, emitter.shared(slab), own, nullptr, NVVM::TMAStoreMode::TILE, nullptr);
+    NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(b, map, emitter.shared(slab), own, nullptr,
+                                                       NVVM::TMAStoreMode::TILE, nullptr);
     NVVM::CpAsyncBulkCommitGroupOp::create(b);
   });
 }
@@ -35,7 +40,8 @@ std::function<SmallVector<Value>()> TmaStore::keep(ArrayRef<Value> values) {
   auto entry = ImplicitLocOpBuilder::atBlockBegin(b.getLoc(), &function.front());
   SmallVector<LLVM::AllocaOp> variables;
   for (Value value : values) {
-    variables.push_back(LLVM::AllocaOp::create(entry, b.getType<LLVM::LLVMPointerType>(), value.getType(), intConstant(entry, 1)));
+    variables.push_back(LLVM::AllocaOp::create(entry, b.getType<LLVM::LLVMPointerType>(),
+                                               value.getType(), intConstant(entry, 1)));
     LLVM::StoreOp::create(b, value, variables.back());
   }
   return [this, variables] {
@@ -45,21 +51,26 @@ std::function<SmallVector<Value>()> TmaStore::keep(ArrayRef<Value> values) {
   };
 }
 
-void TmaStore::emit(ArrayRef<Value> pieces, ArrayRef<Value> coordinates, int64_t late) {
+LogicalResult TmaStore::emit(function_ref<Value(int64_t)> pieceAt, ArrayRef<Value> coordinates,
+                             int64_t late) {
   auto tiles = dyn_cast<scf::ForOp>(b.getBlock()->getParentOp());
   scf::ForOp steps;
   for (auto loop : b.getBlock()->getOps<scf::ForOp>())
     if (!loop.getOps<NVVM::WgmmaWaitGroupSyncOp>().empty())
       steps = loop;
-  int64_t trips = tiles && steps && steps.getStaticTripCount() ? steps.getStaticTripCount()->getSExtValue() : 0;
+  int64_t trips =
+      tiles && steps && steps.getStaticTripCount() ? steps.getStaticTripCount()->getSExtValue() : 0;
   late = std::max<int64_t>(std::min({late, chunks, trips - 1}), 0);
-  int64_t early = chunks - late, perChunk = std::ssize(pieces) / chunks;
-  for (int64_t chunk = 0; chunk < early; ++chunk)
-    send(chunk, pieces.slice(chunk * perChunk, perChunk), coordinates);
-
+  int64_t early = chunks - late, perChunk = chunkColumns / 4;
+  SmallVector<Value> pieces;
   std::vector<std::function<SmallVector<Value>()>> kept;
-  for (int64_t chunk = early; chunk < chunks; ++chunk)
-    kept.push_back(keep(pieces.slice(chunk * perChunk, perChunk)));
+  for (int64_t chunk = 0; chunk < chunks; ++chunk) {
+    while (std::ssize(pieces) < std::min(roundUp(chunk + 1, together), chunks) * perChunk)
+      if (!pieces.emplace_back(pieceAt(std::ssize(pieces))))
+        return failure();
+    ArrayRef<Value> own = ArrayRef(pieces).slice(chunk * perChunk, perChunk);
+    chunk < early ? send(chunk, own, coordinates) : kept.push_back(keep(own));
+  }
   auto keptCoordinates = keep(late > 0 ? coordinates : ArrayRef<Value>());
   auto sendKept = [&](int64_t i) {
     SmallVector<Value> values = kept[i]();
@@ -71,8 +82,10 @@ void TmaStore::emit(ArrayRef<Value> pieces, ArrayRef<Value> coordinates, int64_t
     // While that step's products are in flight.
     b.setInsertionPoint(*steps.getOps<NVVM::WgmmaWaitGroupSyncOp>().begin());
     int64_t spacing = std::min<int64_t>((trips - 1) / late, 4);
-    Int trip = (emitter.number(steps.getInductionVar()) - emitter.number(steps.getLowerBound())) / emitter.number(steps.getStep());
-    Value notFirstTile = emitter.number(tiles.getLowerBound()).below(emitter.number(tiles.getInductionVar()));
+    Int trip = (emitter.number(steps.getInductionVar()) - emitter.number(steps.getLowerBound())) /
+               emitter.number(steps.getStep());
+    Value notFirstTile =
+        emitter.number(tiles.getLowerBound()).below(emitter.number(tiles.getInductionVar()));
     emitIf(b, arith::AndIOp::create(b, notFirstTile, trip.below(late * spacing + 1)), [&] {
       for (int64_t i = 0; i < late; ++i)
         emitIf(b, (trip - (i + 1) * spacing).below(1), [&] { sendKept(i); });
@@ -84,6 +97,7 @@ void TmaStore::emit(ArrayRef<Value> pieces, ArrayRef<Value> coordinates, int64_t
     sendKept(i);
   // Shared memory must outlive the last tile's stores.
   NVVM::CpAsyncBulkWaitGroupOp::create(b, 0, b.getUnitAttr());
+  return success();
 }
 
 } // namespace lh::cuda

@@ -14,9 +14,14 @@ public:
   TmaStore(ImplicitLocOpBuilder &b, VectorType tile, Value map, int64_t slabs);
 
   /// At the builder's place, which is after the tile's K loop. `coordinates` start with the column.
-  /// All SMs end a tile at once, and memory takes their stores far more slowly than they come. So up
-  /// to `late` chunks stay in registers, and leave during the next tile's K loop.
-  void emit(ArrayRef<Value> pieces, ArrayRef<Value> coordinates, int64_t late);
+  /// All SMs end a tile at once, and memory takes their stores far more slowly than they come. So
+  /// up to `late` chunks stay in registers, and leave during the next tile's K loop.
+  LogicalResult emit(function_ref<Value(int64_t)> pieceAt, ArrayRef<Value> coordinates,
+                     int64_t late);
+
+  /// Chunks whose pieces are computed before any is sent. No load can pass the barriers of a store,
+  /// so more is faster, as far as the registers go.
+  int64_t together = INT32_MAX;
 
 private:
   void send(int64_t chunk, ArrayRef<Value> pieces, ArrayRef<Value> coordinates);

@@ -24,7 +24,8 @@ Value widenFloat8(ImplicitLocOpBuilder &b, Value bits, Type type) {
   auto keep = [&](Value x, int64_t mask) { return arith::AndIOp::create(b, x, number(mask)); };
   Value magnitude = arith::ShRUIOp::create(b, keep(bits, 0x7F00), number(1));
   Value carry = keep(arith::AddIOp::create(b, magnitude, number(0x80)), 0x4000);
-  Value all = arith::OrIOp::create(b, arith::OrIOp::create(b, magnitude, carry), keep(bits, -0x8000));
+  Value all =
+      arith::OrIOp::create(b, arith::OrIOp::create(b, magnitude, carry), keep(bits, -0x8000));
   Value small = arith::BitcastOp::create(b, halves, all);
   return arith::MulFOp::create(b, small, splatLike(b, small, b.getF16FloatAttr(256)));
 }
@@ -42,8 +43,9 @@ struct WidenFloat8 : SimplePass<WidenFloat8> {
       if (!isa<Float8E5M2Type, Float8E4M3FNType>(type))
         continue;
       ImplicitLocOpBuilder b(op.getLoc(), op);
-      Value bits = arith::ExtUIOp::create(b, shapedLike(in, b.getI16Type()),
-                                          arith::BitcastOp::create(b, shapedLike(in, b.getI8Type()), in));
+      Value bits =
+          arith::ExtUIOp::create(b, shapedLike(in, b.getI16Type()),
+                                 arith::BitcastOp::create(b, shapedLike(in, b.getI8Type()), in));
       Value wide = widenFloat8(
           b, arith::ShLIOp::create(b, bits, splatLike(b, bits, b.getI16IntegerAttr(8))), type);
       if (wide.getType() != op.getType())

@@ -80,7 +80,8 @@ struct OutlineKernels : SimplePass<OutlineKernels, gpu::GPUDialect> {
     auto [row, column] = tileAt({&b, blockId(gpu::Dimension::x)}, counts[2], counts[3], band);
     SmallVector<Value> tile = {blockId(gpu::Dimension::z), blockId(gpu::Dimension::y), row, column};
     for (auto [variable, number, step] :
-         llvm::zip(loop.getInductionVars(), ArrayRef(tile).take_back(loop.getRank()), loop.getStaticStep()))
+         llvm::zip(loop.getInductionVars(), ArrayRef(tile).take_back(loop.getRank()),
+                   loop.getStaticStep()))
       mapping.map(variable, b.createOrFold<arith::MulIOp>(number, indexConstant(b, step)));
     for (Operation &op : loop.getBody()->without_terminator())
       b.clone(op, mapping);

@@ -28,7 +28,8 @@ Int PieceLowering::sizeOf(Value buffer, int64_t dimension) {
 }
 
 Int PieceLowering::strideOf(Value buffer, int64_t dimension) {
-  Int stride{&b, intConstant(b, cast<MemRefType>(buffer.getType()).getElementTypeBitWidth() / 8, 64)};
+  Int stride{&b,
+             intConstant(b, cast<MemRefType>(buffer.getType()).getElementTypeBitWidth() / 8, 64)};
   while (++dimension < 0)
     stride = stride * sizeOf(buffer, dimension).as(b.getI64Type()).value;
   return stride;
@@ -71,7 +72,9 @@ LogicalResult PieceLowering::lower(Operation &op) {
     return *own;
   if (auto size = dyn_cast<memref::DimOp>(op); size && size.getConstantIndex()) {
     int64_t rank = cast<MemRefType>(size.getSource().getType()).getRank();
-    values.map(size.getResult(), sizeOf(size.getSource(), *size.getConstantIndex() - rank).as(b.getIndexType()).value);
+    values.map(
+        size.getResult(),
+        sizeOf(size.getSource(), *size.getConstantIndex() - rank).as(b.getIndexType()).value);
     return success();
   }
   if (isa<scf::ForOp, scf::IfOp>(op))

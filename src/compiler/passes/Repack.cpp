@@ -31,7 +31,8 @@ struct Repack : SimplePass<Repack, gpu::GPUDialect, memref::MemRefDialect, scf::
           "expected to find the operand read from a memref argument, in an "
           "scf.forall");
     ImplicitLocOpBuilder b(read.getLoc(), product);
-    Value packed = allocatePadded(product, asPacked(sizesOf(b, read.getBase())), type.getElementType());
+    Value packed =
+        allocatePadded(product, asPacked(sizesOf(b, read.getBase())), type.getElementType());
 
     SmallVector<OpFoldResult> ends = sizesOf(b, packed);
     SmallVector<int64_t> steps(ends.size() - 2, 1);

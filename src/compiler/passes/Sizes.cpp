@@ -52,7 +52,12 @@ std::string formulaOf(AffineExpr expression, ValueRange operands, unsigned dimen
   AffineExprKind kind = binary.getKind();
   if (kind == CeilDiv)
     return cat("ceil_div(", x, ", ", y, ')');
-  return cat('(', x, kind == Add ? " + " : kind == Mul ? " * " : kind == Mod ? " % " : " / ", y, ')');
+  return cat('(', x,
+             kind == Add   ? " + "
+             : kind == Mul ? " * "
+             : kind == Mod ? " % "
+                           : " / ",
+             y, ')');
 }
 
 } // namespace

@@ -51,7 +51,9 @@ private:
     // Every part takes as many steps; the last one's surplus lies past the edge, and adds zero.
     auto partial = cast<scf::ForOp>(mapping.lookup(loop.getOperation()));
     b.setInsertionPoint(partial);
-    Int length = indexOf(b, partial.getUpperBound()).ceilDiv(parts).roundUp(*getConstantIntValue(loop.getStep()));
+    Int length = indexOf(b, partial.getUpperBound())
+                     .ceilDiv(parts)
+                     .roundUp(*getConstantIntValue(loop.getStep()));
     Value start = arith::MulIOp::create(b, part, length);
     partial.setUpperBound(length);
     partial.getInitArgsMutable().assign(zeroOf(b, tileType));
@@ -101,14 +103,15 @@ struct SplitK : SimplePass<SplitK, affine::AffineDialect, gpu::GPUDialect, memre
     auto workgroups = dyn_cast<scf::ForallOp>(loop->getParentOp());
     std::optional<int64_t> end = getConstantIntValue(loop.getUpperBound());
     std::optional<int64_t> step = getConstantIntValue(loop.getStep());
-    if (!workgroups || workgroups.getNumResults() > 0 || loop.getNumResults() != 1 ||
-        !step || !isZeroInteger(loop.getLowerBound()) ||
+    if (!workgroups || workgroups.getNumResults() > 0 || loop.getNumResults() != 1 || !step ||
+        !isZeroInteger(loop.getLowerBound()) ||
         !llvm::hasSingleElement(workgroups.getOps<vector::TransferWriteOp>()))
       return loop.emitError("expected a K loop of constant step, in a bufferized scf.forall with "
                             "one store");
     int64_t needed = end ? ceilDiv(*end, roundUp(ceilDiv(*end, parts), *step)) : parts.getValue();
     if (needed > 1)
-      Splitter(loop, workgroups, *workgroups.getOps<vector::TransferWriteOp>().begin(), needed).run();
+      Splitter(loop, workgroups, *workgroups.getOps<vector::TransferWriteOp>().begin(), needed)
+          .run();
     return success();
   }
 

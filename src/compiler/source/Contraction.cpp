@@ -21,7 +21,8 @@ static Operand traceBack(Operand operand) {
     }
     auto copy = dyn_cast_or_null<linalg::LinalgOp>(op);
     if (!copy || copy.getNumDpsInputs() != 1 || op->getNumResults() != 1 ||
-        !llvm::all_of(copy.getIndexingMapsArray(), [](AffineMap map) { return map.isPermutation(); }))
+        !llvm::all_of(copy.getIndexingMapsArray(),
+                      [](AffineMap map) { return map.isPermutation(); }))
       return operand;
     Value yielded = copy.getBlock()->getTerminator()->getOperand(0);
     if (Operation *cast = yielded.getDefiningOp(); cast && widens(*cast))
@@ -29,16 +30,19 @@ static Operand traceBack(Operand operand) {
     if (yielded != copy.getBlock()->getArgument(0))
       return operand;
     SmallVector<AffineMap> maps = copy.getIndexingMapsArray();
-    operand = {op->getOperand(0), applyPermutationMap(maps[0].compose(inversePermutation(maps[1])), ArrayRef(operand.loops))};
+    operand = {op->getOperand(0), applyPermutationMap(maps[0].compose(inversePermutation(maps[1])),
+                                                      ArrayRef(operand.loops))};
   }
 }
 
 Contraction::Contraction(linalg::LinalgOp op) : op(op), ranges(op.getStaticLoopRanges()) {
   if (!op.hasPureTensorSemantics())
-    refuse(op.getLoc(), "the contraction is on memrefs; give it as it was before bufferization, on tensors");
+    refuse(op.getLoc(),
+           "the contraction is on memrefs; give it as it was before bufferization, on tensors");
   for (Operation &scalar : op.getBlock()->without_terminator())
     if (!widens(scalar) && !isa<arith::MulFOp, arith::AddFOp, arith::MulIOp, arith::AddIOp>(scalar))
-      refuse(op.getLoc(), "the contraction uses '", nameOf(&scalar), "'; it may only widen signed operands, multiply and add");
+      refuse(op.getLoc(), "the contraction uses '", nameOf(&scalar),
+             "'; it may only widen signed operands, multiply and add");
   if (llvm::is_contained(ranges, 0))
     refuse(op.getLoc(), "the contraction has a size of 0");
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
@@ -48,10 +52,14 @@ Contraction::Contraction(linalg::LinalgOp op) : op(op), ranges(op.getStaticLoopR
 
   linalg::ContractionDimensions dims = *linalg::inferContractionDims(op);
   auto inOrderOf = [&](const Operand &operand, ArrayRef<unsigned> group) {
-    return llvm::filter_to_vector(operand.loops, [&](unsigned loop) { return ranges[loop] != 1 && llvm::is_contained(group, loop); });
+    return llvm::filter_to_vector(operand.loops, [&](unsigned loop) {
+      return ranges[loop] != 1 && llvm::is_contained(group, loop);
+    });
   };
-  groups = {{"batch", inOrderOf(result, dims.batch)}, {"m", inOrderOf(result, dims.m)},
-            {"n", inOrderOf(result, dims.n)}, {"k", inOrderOf(a, dims.k)}};
+  groups = {{"batch", inOrderOf(result, dims.batch)},
+            {"m", inOrderOf(result, dims.m)},
+            {"n", inOrderOf(result, dims.n)},
+            {"k", inOrderOf(a, dims.k)}};
   // A transposed result is the product of the transposed operands, the other way round.
   if (isTransposed(result, "m", "n")) {
     std::swap(a, b);
@@ -64,19 +72,23 @@ Contraction::Contraction(linalg::LinalgOp op) : op(op), ranges(op.getStaticLoopR
     grouped += groups[size].size();
     if (size != "batch" || !groups[size].empty())
       workload.setSize(size, unitOf(size));
-    if (llvm::any_of(groups[size], [&](unsigned loop) { return ShapedType::isDynamic(ranges[loop]); }))
+    if (llvm::any_of(groups[size],
+                     [&](unsigned loop) { return ShapedType::isDynamic(ranges[loop]); }))
       workload.dynamic.push_back(size);
   }
   if (grouped + llvm::count(ranges, 1) != ranges.size())
-    refuse(op.getLoc(), "a loop of the contraction is none of batch, m, n and k, as where an operand is broadcast; give each operand all its dimensions");
+    refuse(op.getLoc(), "a loop of the contraction is none of batch, m, n and k, as where an "
+                        "operand is broadcast; give each operand all its dimensions");
   workload.a = elementOf(a.tensor);
   workload.b = elementOf(b.tensor);
   // Sums are never kept in fewer than 32 bits.
   workload.out = workload.acc = accumulatorFor(elementOf(result.tensor));
 }
 
-bool Contraction::isTransposed(const Operand &operand, const char *rows, const char *columns) const {
-  auto actual = llvm::filter_to_vector(operand.loops, [&](unsigned loop) { return ranges[loop] != 1; });
+bool Contraction::isTransposed(const Operand &operand, const char *rows,
+                               const char *columns) const {
+  auto actual =
+      llvm::filter_to_vector(operand.loops, [&](unsigned loop) { return ranges[loop] != 1; });
   for (bool transposed : {false, true}) {
     auto wanted = groups.at("batch");
     wanted.append(groups.at(transposed ? columns : rows));
@@ -84,8 +96,10 @@ bool Contraction::isTransposed(const Operand &operand, const char *rows, const c
     if (llvm::equal(actual, wanted))
       return transposed;
   }
-  refuse(op->getLoc(), "the ", &operand == &result ? "result's" : "operands'", " dimensions do not collapse to a matrix of ", rows, " and ", columns,
-         ": batch must come first, and each group must lie together, in the same order in every tensor; transpose them outside the function");
+  refuse(op->getLoc(), "the ", &operand == &result ? "result's" : "operands'",
+         " dimensions do not collapse to a matrix of ", rows, " and ", columns,
+         ": batch must come first, and each group must lie together, in the same order in every "
+         "tensor; transpose them outside the function");
 }
 
 int64_t Contraction::unitOf(const std::string &size) const {
@@ -101,11 +115,14 @@ std::vector<std::string> Contraction::shapeOf(const Operand &operand) const {
   // The first dynamic loop of a group takes all that is dynamic in it.
   std::map<unsigned, std::string> formulas;
   for (const auto &[size, loops] : groups)
-    if (const auto *first = llvm::find_if(loops, [&](unsigned loop) { return ShapedType::isDynamic(ranges[loop]); }); first != loops.end())
+    if (const auto *first = llvm::find_if(
+            loops, [&](unsigned loop) { return ShapedType::isDynamic(ranges[loop]); });
+        first != loops.end())
       formulas[*first] = unitOf(size) == 1 ? size : cat(size, " / ", unitOf(size));
   std::vector<std::string> shape;
   for (unsigned loop : operand.loops)
-    shape.push_back(formulas.contains(loop) ? formulas[loop] : cat(std::max<int64_t>(ranges[loop], 1)));
+    shape.push_back(formulas.contains(loop) ? formulas[loop]
+                                            : cat(std::max<int64_t>(ranges[loop], 1)));
   return shape;
 }
 

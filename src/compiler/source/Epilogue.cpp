@@ -12,7 +12,8 @@ Epilogue::Epilogue(const Contraction &contraction, Value last, function_ref<bool
     : contraction(contraction), isStored(isStored), b(last.getLoc(), last.getContext()) {
   b.getContext()->loadDialect<arith::ArithDialect>();
   Type sums = parseType(spell(contraction.workload.acc), b.getContext());
-  function = func::FuncOp::create(b, "epilogue", b.getFunctionType(sums, getElementTypeOrSelf(last)));
+  function =
+      func::FuncOp::create(b, "epilogue", b.getFunctionType(sums, getElementTypeOrSelf(last)));
   b.setInsertionPointToStart(function->addEntryBlock());
   func::ReturnOp::create(b, compute(last, Span::Whole));
 }
@@ -22,7 +23,8 @@ Value Epilogue::convert(Value value, Type type) {
     return value;
   bool wider = type.getIntOrFloatBitWidth() > value.getType().getIntOrFloatBitWidth();
   if (type.isInteger())
-    return wider ? arith::ExtSIOp::create(b, type, value).getResult() : arith::TruncIOp::create(b, type, value).getResult();
+    return wider ? arith::ExtSIOp::create(b, type, value).getResult()
+                 : arith::TruncIOp::create(b, type, value).getResult();
   if (wider)
     return arith::ExtFOp::create(b, type, value);
   Value narrow = arith::TruncFOp::create(b, type, value);
@@ -39,12 +41,15 @@ Value Epilogue::sum() {
       accumulates = argument && inputs[argument.getArgNumber() - 1].second == Span::Whole;
       exact &= argument != nullptr; // the reference adds it first
       start = convert(start, total.getType());
-      total = total.getType().isInteger() ? arith::AddIOp::create(b, total, start).getResult() : arith::AddFOp::create(b, total, start).getResult();
+      total = total.getType().isInteger() ? arith::AddIOp::create(b, total, start).getResult()
+                                          : arith::AddFOp::create(b, total, start).getResult();
       addsStart = total.getDefiningOp();
     }
     return convert(total, getElementTypeOrSelf(init));
   }
-  refuse(contraction.op->getLoc(), "the contraction adds to a tensor.empty, which holds garbage; start it from a linalg.fill");
+  refuse(
+      contraction.op->getLoc(),
+      "the contraction adds to a tensor.empty, which holds garbage; start it from a linalg.fill");
 }
 
 Value Epilogue::scalarOf(Value value, Span span) {
@@ -55,7 +60,8 @@ Value Epilogue::scalarOf(Value value, Span span) {
   if (!isStored(value))
     return known[key] = compute(value, span);
   if (span == Span::Scalar)
-    refuse(value.getLoc(), "a single number cannot be an input of a kernel; make it a constant, or a row");
+    refuse(value.getLoc(),
+           "a single number cannot be an input of a kernel; make it a constant, or a row");
   inputs.emplace_back(value, span);
   (void)function->insertArgument(inputs.size(), getElementTypeOrSelf(value), nullptr, b.getLoc());
   return known[key] = function->getArgument(inputs.size());
@@ -69,10 +75,13 @@ Value Epilogue::compute(Value value, Span span) {
   if (Attribute constant; matchPattern(value, m_Constant(&constant))) {
     auto splat = dyn_cast<SplatElementsAttr>(constant);
     if (!splat && isa<ShapedType>(value.getType()))
-      refuse(op->getLoc(), "a constant tensor must have one value throughout; pass this one as an argument");
-    return arith::ConstantOp::create(b, splat ? splat.getSplatValue<TypedAttr>() : cast<TypedAttr>(constant));
+      refuse(op->getLoc(),
+             "a constant tensor must have one value throughout; pass this one as an argument");
+    return arith::ConstantOp::create(b, splat ? splat.getSplatValue<TypedAttr>()
+                                              : cast<TypedAttr>(constant));
   }
-  if (auto structured = dyn_cast<linalg::LinalgOp>(op); structured && structured.getNumReductionLoops() == 0)
+  if (auto structured = dyn_cast<linalg::LinalgOp>(op);
+      structured && structured.getNumReductionLoops() == 0)
     return throughBody(structured, cast<OpResult>(value).getResultNumber(), span);
   if (isa<tensor::SplatOp>(op))
     return scalarOf(op->getOperand(0), Span::Scalar);
@@ -83,7 +92,8 @@ Value Epilogue::compute(Value value, Span span) {
                }));
 }
 
-Span Epilogue::spanOf(linalg::LinalgOp op, OpOperand &operand, AffineMap toLoops, Span outer) const {
+Span Epilogue::spanOf(linalg::LinalgOp op, OpOperand &operand, AffineMap toLoops,
+                      Span outer) const {
   // Both in the dimensions of the op's result, less those of size 1.
   auto type = dyn_cast<ShapedType>(operand.get().getType());
   ArrayRef<int64_t> shape = cast<ShapedType>(op->getResult(0).getType()).getShape();
@@ -101,11 +111,15 @@ Span Epilogue::spanOf(linalg::LinalgOp op, OpOperand &operand, AffineMap toLoops
     return Span::Scalar;
   int64_t unit = 1;
   bool dynamic = false;
-  bool trailing = used.size() <= all.size() && ArrayRef(all).take_back(used.size()) == ArrayRef(used);
+  bool trailing =
+      used.size() <= all.size() && ArrayRef(all).take_back(used.size()) == ArrayRef(used);
   for (int64_t i : trailing ? used : SmallVector<int64_t>())
     ShapedType::isDynamic(shape[i]) ? void(dynamic = true) : void(unit *= shape[i]);
-  if (outer != Span::Whole || !trailing || unit != contraction.workload.n || dynamic != contraction.workload.isDynamic("n"))
-    refuse(op.getLoc(), "operand ", operand.getOperandNumber(), " of '", nameOf(op), "' cannot be fused: it must be indexed like the contraction's result, or like one row of it");
+  if (outer != Span::Whole || !trailing || unit != contraction.workload.n ||
+      dynamic != contraction.workload.isDynamic("n"))
+    refuse(op.getLoc(), "operand ", operand.getOperandNumber(), " of '", nameOf(op),
+           "' cannot be fused: it must be indexed like the contraction's result, or like one row "
+           "of it");
   return Span::Row;
 }
 
@@ -116,15 +130,21 @@ Value Epilogue::throughBody(linalg::LinalgOp op, unsigned result, Span span) {
   IRMapping scalars;
   for (OpOperand &operand : op->getOpOperands()) {
     if (op.payloadUsesValueFromOperand(&operand))
-      scalars.map(op.getMatchingBlockArgument(&operand), scalarOf(operand.get(), spanOf(op, operand, inversePermutation(written), span)));
-    else if (Value unread = withoutReshapes(operand.get()); op.isDpsInit(&operand) && isa<BlockArgument>(unread))
+      scalars.map(op.getMatchingBlockArgument(&operand),
+                  scalarOf(operand.get(), spanOf(op, operand, inversePermutation(written), span)));
+    else if (Value unread = withoutReshapes(operand.get());
+             op.isDpsInit(&operand) && isa<BlockArgument>(unread))
       destinations.emplace_back(unread, span);
   }
-  auto lookUp = [&](Value value) { return scalars.contains(value) ? scalars.lookup(value) : scalarOf(value, Span::Scalar); };
+  auto lookUp = [&](Value value) {
+    return scalars.contains(value) ? scalars.lookup(value) : scalarOf(value, Span::Scalar);
+  };
   for (Operation &scalar : op.getBlock()->without_terminator()) {
-    if (!isa<arith::ConstantOp>(scalar) && (!OpTrait::hasElementwiseMappableTraits(&scalar) || scalar.getNumResults() != 1))
+    if (!isa<arith::ConstantOp>(scalar) &&
+        (!OpTrait::hasElementwiseMappableTraits(&scalar) || scalar.getNumResults() != 1))
       refuseOp(&scalar);
-    scalars.map(scalar.getResult(0), apply(&scalar, llvm::map_to_vector(scalar.getOperands(), lookUp)));
+    scalars.map(scalar.getResult(0),
+                apply(&scalar, llvm::map_to_vector(scalar.getOperands(), lookUp)));
   }
   return lookUp(op.getBlock()->getTerminator()->getOperand(result));
 }
@@ -134,11 +154,16 @@ Value Epilogue::apply(Operation *op, ValueRange operands) {
   Type type = getElementTypeOrSelf(op->getResult(0));
   if (isa<arith::ExtFOp, arith::TruncFOp>(op))
     return convert(operands[0], type);
-  exact &= !isa<math::MathDialect>(op->getDialect()) && !isa<arith::MulFOp, arith::DivFOp, arith::RemFOp>(op);
+  exact &= !isa<math::MathDialect>(op->getDialect()) &&
+           !isa<arith::MulFOp, arith::DivFOp, arith::RemFOp>(op);
   auto widened = [&](Type own) {
-    return isa<FloatType>(own) && own.getIntOrFloatBitWidth() < 32 && !isa<arith::ConstantOp, arith::BitcastOp>(op) ? b.getF32Type() : own;
+    return isa<FloatType>(own) && own.getIntOrFloatBitWidth() < 32 &&
+                   !isa<arith::ConstantOp, arith::BitcastOp>(op)
+               ? b.getF32Type()
+               : own;
   };
-  SmallVector<Value> wide = llvm::map_to_vector(operands, [&](Value operand) { return convert(operand, widened(operand.getType())); });
+  SmallVector<Value> wide = llvm::map_to_vector(
+      operands, [&](Value operand) { return convert(operand, widened(operand.getType())); });
   Operation *copy = b.clone(*op);
   copy->setOperands(wide);
   copy->getResult(0).setType(widened(type));
@@ -153,10 +178,13 @@ Json Epilogue::toJson() const {
   llvm::raw_string_ostream(text) << function.get();
   text = text.substr(text.find('\n') + 1);
   text = replaceAll(text.substr(0, text.rfind('}')), "  return ", "  linalg.yield ");
-  text = std::regex_replace(std::regex_replace(text, std::regex(R"(%arg0\b)"), "%sum"), std::regex(R"(%arg(\d+))"), "%in$1_i");
+  text = std::regex_replace(std::regex_replace(text, std::regex(R"(%arg0\b)"), "%sum"),
+                            std::regex(R"(%arg(\d+))"), "%in$1_i");
   Json json = {{"inputs", Json::array()}, {"body", text}};
   for (auto [tensor, span] : inputs)
-    json["inputs"].push_back({{"name", cat("in", json["inputs"].size() + 1)}, {"dtype", lh::nameOf(elementOf(tensor))}, {"row", span == Span::Row}});
+    json["inputs"].push_back({{"name", cat("in", json["inputs"].size() + 1)},
+                              {"dtype", lh::nameOf(elementOf(tensor))},
+                              {"row", span == Span::Row}});
   return json;
 }
 
@@ -183,7 +211,9 @@ std::vector<std::string> Epilogue::names() const {
     if (zero && isa<arith::MaximumFOp, arith::MaxNumFOp, arith::MaxSIOp, arith::SelectOp>(op))
       return "relu";
     if (ops.size() > 1)
-      return has(math::ErfOp()) ? "gelu" : has(math::ExpOp()) && has(arith::DivFOp()) ? "silu" : "elementwise";
+      return has(math::ErfOp())                           ? "gelu"
+             : has(math::ExpOp()) && has(arith::DivFOp()) ? "silu"
+                                                          : "elementwise";
     if (read && isa<arith::AddFOp, arith::AddIOp>(op))
       return read == Span::Row ? "bias" : "residual";
     if ((read || constant) && isa<arith::MulFOp, arith::MulIOp>(op))

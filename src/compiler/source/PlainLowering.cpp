@@ -19,9 +19,11 @@ namespace {
 constexpr auto entryName = "lh_reference";
 constexpr auto pipeline =
     "symbol-dce,convert-elementwise-to-linalg,"
-    "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map},"
+    "one-shot-bufferize{bufferize-function-boundaries "
+    "function-boundary-type-conversion=identity-layout-map},"
     "buffer-deallocation-pipeline,convert-bufferization-to-memref,convert-linalg-to-loops,"
-    "math-extend-to-supported-types,arith-emulate-unsupported-floats{source-types=bf16,f16 target-type=f32},"
+    "math-extend-to-supported-types,arith-emulate-unsupported-floats{source-types=bf16,f16 "
+    "target-type=f32},"
     "lh-widen-float8,arith-expand{include-bf16},convert-math-to-libm,expand-strided-metadata,"
     "lower-affine,convert-scf-to-cf,convert-to-llvm,reconcile-unrealized-casts";
 
@@ -32,10 +34,13 @@ linalg::GenericOp withWideSums(linalg::GenericOp op) {
   if (!isa<FloatType>(type.getElementType()) || type.getElementTypeBitWidth() >= 32)
     return op;
   Value start = arith::ExtFOp::create(b, type.clone(b.getF32Type()), op.getOutputs()[0]);
-  auto wide = linalg::GenericOp::create(b, start.getType(), op.getInputs(), start, op.getIndexingMapsArray(), op.getIteratorTypesArray(),
-      [](OpBuilder &inner, Location place, ValueRange scalars) {
+  auto wide = linalg::GenericOp::create(
+      b, start.getType(), op.getInputs(), start, op.getIndexingMapsArray(),
+      op.getIteratorTypesArray(), [](OpBuilder &inner, Location place, ValueRange scalars) {
         ImplicitLocOpBuilder body(place, inner);
-        auto widened = [&](int i) -> Value { return arith::ExtFOp::create(body, body.getF32Type(), scalars[i]); };
+        auto widened = [&](int i) -> Value {
+          return arith::ExtFOp::create(body, body.getF32Type(), scalars[i]);
+        };
         Value product = arith::MulFOp::create(body, widened(0), widened(1));
         linalg::YieldOp::create(body, arith::AddFOp::create(body, scalars[2], product).getResult());
       });
@@ -55,7 +60,8 @@ void makeVectorizable(linalg::LinalgOp named) {
   if (second.getNumResults() == 0)
     return;
   unsigned innermost = second.getDimPosition(second.getNumResults() - 1);
-  auto order = llvm::filter_to_vector(llvm::seq(op.getNumLoops()), [&](unsigned loop) { return loop != innermost; });
+  auto order = llvm::filter_to_vector(llvm::seq(op.getNumLoops()),
+                                      [&](unsigned loop) { return loop != innermost; });
   order.push_back(innermost);
   (void)linalg::interchangeGenericOp(rewriter, op, order);
 }
@@ -65,17 +71,24 @@ void passResultByArgument(func::FuncOp function) {
   Operation *exit = function.front().getTerminator();
   ImplicitLocOpBuilder b(exit->getLoc(), exit);
   for (unsigned i = 0; i < function.getNumArguments(); ++i)
-    function.setArgAttrs(i, b.getDictionaryAttr({{"bufferization.writable", b.getBoolAttr(false)}}));
+    function.setArgAttrs(i,
+                         b.getDictionaryAttr({{"bufferization.writable", b.getBoolAttr(false)}}));
   auto type = cast<RankedTensorType>(function.getResultTypes()[0]);
-  (void)function.insertArgument(function.getNumArguments(), MemRefType::get(type.getShape(), type.getElementType()), nullptr, b.getLoc());
-  bufferization::MaterializeInDestinationOp::create(b, Type(), exit->getOperand(0), function.getArguments().back(), /*restrict=*/false, /*writable=*/true);
+  (void)function.insertArgument(function.getNumArguments(),
+                                MemRefType::get(type.getShape(), type.getElementType()), nullptr,
+                                b.getLoc());
+  bufferization::MaterializeInDestinationOp::create(b, Type(), exit->getOperand(0),
+                                                    function.getArguments().back(),
+                                                    /*restrict=*/false, /*writable=*/true);
   exit->setOperands({});
   (void)function.eraseResult(0);
 }
 
 /// A memref is passed as two pointers, an offset, its sizes and its strides.
-void addMemref(bundle::Program &program, const std::string &name, const Json &declared, bundle::Buffer::Role role) {
-  bundle::Buffer &buffer = program.buffers.emplace_back(bundle::Buffer{{name, dtypeFromJson(declared["dtype"])}, role});
+void addMemref(bundle::Program &program, const std::string &name, const Json &declared,
+               bundle::Buffer::Role role) {
+  bundle::Buffer &buffer =
+      program.buffers.emplace_back(bundle::Buffer{{name, dtypeFromJson(declared["dtype"])}, role});
   std::vector<bundle::Argument> &arguments = program.launches.front().arguments;
   arguments.insert(arguments.end(), {{name}, {name}, {}});
   for (const Json &size : declared["shape"]) {
@@ -114,7 +127,8 @@ bundle::Program compileReference(const Workload &workload) {
   if (succeeded(parsePassPipeline(pipeline, passes)) && succeeded(passes.run(*module)))
     lowered = translateModuleToLLVMIR(*module, context, "reference");
   if (!lowered)
-    throw CompileError(cat(trim(file.diagnostics), "\n  in the plain lowering that gives the reference"));
+    throw CompileError(
+        cat(trim(file.diagnostics), "\n  in the plain lowering that gives the reference"));
 
   bundle::Program program{.launches = {{.entry = entryName}}};
   for (const Json &argument : workload.source["arguments"])

@@ -15,9 +15,11 @@ public:
   Workload read() {
     func::FuncOp function = file.function;
     if (!function || file.root->getParentOp() != function || !function.getBody().hasOneBlock())
-      refuse(file.root.getLoc(), "the contraction must be directly in a func.func, in no loop or branch");
+      refuse(file.root.getLoc(),
+             "the contraction must be directly in a func.func, in no loop or branch");
     Contraction root(file.root);
-    for (Type type : llvm::concat<const Type>(function.getArgumentTypes(), function.getResultTypes()))
+    for (Type type :
+         llvm::concat<const Type>(function.getArgumentTypes(), function.getResultTypes()))
       if (!isa<RankedTensorType>(type) || function.getNumResults() != 1)
         refuse(function.getLoc(), "the function must take ranked tensors, and return one");
     dynamic = root.workload.dynamic;
@@ -30,14 +32,20 @@ public:
     Value last = function.front().getTerminator()->getOperand(0);
     store(withoutReshapes(last), last);
     if (!source.contains("root"))
-      refuse(file.root.getLoc(), "the function's result does not depend on this, its root op; mark another with root_op");
+      refuse(
+          file.root.getLoc(),
+          "the function's result does not depend on this, its root op; mark another with root_op");
     Workload whole = workloadFromJson(products[source["root"].get<size_t>()]["workload"]);
     whole.epilogue = nullptr;
     for (const std::string &size : dynamic)
       whole.setSize(size, 0);
-    source.update({{"file", fs::absolute(file.path).lexically_normal()}, {"sha256", file.sha256},
-                   {"arguments", arguments}, {"units", units}, {"products", products},
-                   {"epsilon", epsilon}, {"exact", exact && products.size() == 1}});
+    source.update({{"file", fs::absolute(file.path).lexically_normal()},
+                   {"sha256", file.sha256},
+                   {"arguments", arguments},
+                   {"units", units},
+                   {"products", products},
+                   {"epsilon", epsilon},
+                   {"exact", exact && products.size() == 1}});
     whole.source = source;
     return whole;
   }
@@ -55,12 +63,15 @@ private:
       return op;
     Operation *op = value.getDefiningOp();
     auto structured = dyn_cast<linalg::LinalgOp>(op);
-    if (structured ? structured.getNumReductionLoops() > 0 : !OpTrait::hasElementwiseMappableTraits(op) && !isa<tensor::EmptyOp, tensor::SplatOp, arith::ConstantOp>(op))
+    if (structured ? structured.getNumReductionLoops() > 0
+                   : !OpTrait::hasElementwiseMappableTraits(op) &&
+                         !isa<tensor::EmptyOp, tensor::SplatOp, arith::ConstantOp>(op))
       refuseOp(op);
     linalg::LinalgOp last;
     for (OpOperand &operand : op->getOpOperands())
       if (!structured || structured.payloadUsesValueFromOperand(&operand))
-        if (linalg::LinalgOp found = lastContractionIn(operand.get(), seen); found && (!last || last->isBeforeInBlock(found)))
+        if (linalg::LinalgOp found = lastContractionIn(operand.get(), seen);
+            found && (!last || last->isBeforeInBlock(found)))
           last = found;
     return last;
   }
@@ -74,16 +85,20 @@ private:
     linalg::LinalgOp op = lastContractionIn(value, seen);
     if (!op)
       refuse(value.getLoc(), returned ? "the function's result comes from no contraction"
-                                      : "this cannot be fused into the contraction that reads it: an operand must be an argument, perhaps transposed, reshaped or widened, or the result of another product");
+                                      : "this cannot be fused into the contraction that reads it: "
+                                        "an operand must be an argument, perhaps transposed, "
+                                        "reshaped or widened, or the result of another product");
     Contraction contraction(op);
     Workload workload = contraction.workload;
     for (const std::string &size : workload.dynamic) {
       if (!llvm::is_contained(dynamic, size))
-        refuse(op.getLoc(), "its ", size, " is dynamic, and that of the root op is not; make it static");
+        refuse(op.getLoc(), "its ", size,
+               " is dynamic, and that of the root op is not; make it static");
       units[size] = std::lcm(units.value(size, int64_t{1}), contraction.unitOf(size));
     }
 
-    std::vector<std::string> buffers = {store(withoutReshapes(contraction.a.tensor)), store(withoutReshapes(contraction.b.tensor))};
+    std::vector<std::string> buffers = {store(withoutReshapes(contraction.a.tensor)),
+                                        store(withoutReshapes(contraction.b.tensor))};
     Epilogue epilogue(contraction, value, [&](Value tensor) {
       return names.contains(tensor) || (contractionOf(tensor) && contractionOf(tensor) != op);
     });
@@ -97,7 +112,8 @@ private:
 
     declareArguments(contraction, epilogue);
     if (returned)
-      declare(source["result"], returned, contraction.shapeOf(contraction.result), countOf(contraction, contraction.result));
+      declare(source["result"], returned, contraction.shapeOf(contraction.result),
+              countOf(contraction, contraction.result));
     requireOneShape(op, workload, buffers);
     if (op == file.root) {
       source["root"] = products.size();
@@ -126,13 +142,18 @@ private:
     for (const auto &list : {epilogue.inputs, epilogue.destinations})
       for (auto [tensor, span] : list)
         if (span == Span::Whole)
-          note(tensor, contraction.shapeOf(contraction.result), countOf(contraction, contraction.result));
+          note(tensor, contraction.shapeOf(contraction.result),
+               countOf(contraction, contraction.result));
         else
-          note(tensor, {}, span == Span::Scalar ? "1" : workload.isDynamic("n") ? "n" : cat(workload.n));
+          note(tensor, {},
+               span == Span::Scalar      ? "1"
+               : workload.isDynamic("n") ? "n"
+                                         : cat(workload.n));
   }
 
   /// Its dynamic sizes come from `likely` if that has its form, else from its number of elements.
-  static void declare(Json &entry, Value tensor, const std::vector<std::string> &likely, const std::string &count) {
+  static void declare(Json &entry, Value tensor, const std::vector<std::string> &likely,
+                      const std::string &count) {
     ArrayRef<int64_t> shape = cast<ShapedType>(tensor.getType()).getShape();
     int64_t unit = 1;
     bool fits = likely.size() == shape.size();
@@ -146,7 +167,10 @@ private:
     entry["dtype"] = lh::nameOf(elementOf(tensor));
     entry["shape"] = Json::array();
     for (auto [i, size] : llvm::enumerate(shape))
-      entry["shape"].push_back(!ShapedType::isDynamic(size) ? Json(size) : fits ? Json(likely[i]) : count.empty() ? Json(1) : Json(cat(count, " / ", unit)));
+      entry["shape"].push_back(!ShapedType::isDynamic(size) ? Json(size)
+                               : fits                       ? Json(likely[i])
+                               : count.empty()              ? Json(1)
+                                                            : Json(cat(count, " / ", unit)));
   }
 
   /// A bundle gives each buffer one shape.
@@ -158,14 +182,17 @@ private:
     specs.push_back(workload.output());
     for (auto [name, spec] : llvm::zip(buffers, specs))
       if (shapes.emplace(name, spec.shape).first->second != spec.shape)
-        refuse(op->getLoc(), "this takes ", name, " as a matrix of another shape than its first use does; pass it twice, or split the function");
+        refuse(op->getLoc(), "this takes ", name,
+               " as a matrix of another shape than its first use does; pass it twice, or split the "
+               "function");
   }
 
   SourceFile &file;
   std::vector<std::string> dynamic;
   DenseMap<Value, std::string> names;
   std::map<std::string, std::vector<int64_t>> shapes;
-  Json source = Json::object(), units = Json::object(), arguments = Json::array(), products = Json::array();
+  Json source = Json::object(), units = Json::object(), arguments = Json::array(),
+       products = Json::array();
   bool exact = true;
   double epsilon = 0;
 };
@@ -183,7 +210,8 @@ Json inspect(const fs::path &path) {
   Json json = {{"root_op", nameOf(root)}, {"line", placeOf(root.getLoc()).line}};
   linalg::ContractionDimensions dims = *linalg::inferContractionDims(root);
   SmallVector<int64_t> ranges = root.getStaticLoopRanges();
-  for (const auto &[name, loops] : {std::pair{"batch", dims.batch}, {"m", dims.m}, {"n", dims.n}, {"k", dims.k}}) {
+  for (const auto &[name, loops] :
+       {std::pair{"batch", dims.batch}, {"m", dims.m}, {"n", dims.n}, {"k", dims.k}}) {
     json[name] = Json::array();
     for (unsigned loop : loops)
       json[name].push_back(ShapedType::isDynamic(ranges[loop]) ? Json() : Json(ranges[loop]));
@@ -192,10 +220,14 @@ Json inspect(const fs::path &path) {
   try {
     Reader reader(file);
     Workload workload = reader.read();
-    json.update({{"post_ops", reader.postOps}, {"dtypes", toJson(workload)["dtypes"]},
-                 {"transpose_a", workload.transposeA}, {"transpose_b", workload.transposeB},
-                 {"accumulate", reader.accumulates}, {"dynamic", workload.dynamic},
-                 {"kernels", workload.source["products"].size()}, {"obstacle", nullptr}});
+    json.update({{"post_ops", reader.postOps},
+                 {"dtypes", toJson(workload)["dtypes"]},
+                 {"transpose_a", workload.transposeA},
+                 {"transpose_b", workload.transposeB},
+                 {"accumulate", reader.accumulates},
+                 {"dynamic", workload.dynamic},
+                 {"kernels", workload.source["products"].size()},
+                 {"obstacle", nullptr}});
   } catch (const Error &error) {
     json["obstacle"] = error.what();
   }

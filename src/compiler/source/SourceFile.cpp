@@ -17,9 +17,13 @@ Place placeOf(Location location) {
 std::string nameOf(Operation *op) { return op->getName().getStringRef().str(); }
 
 void refuseOp(Operation *op) {
-  if (auto structured = dyn_cast<linalg::LinalgOp>(op); structured && linalg::isaConvolutionOpInterface(structured))
-    refuse(op->getLoc(), "'", nameOf(op), "' is a convolution, and lh runs only contractions; rewrite it as one, as im2col does");
-  refuse(op->getLoc(), "'", nameOf(op), "' cannot be scheduled: it is neither a contraction, nor elementwise, nor a reshape; move it out of the function");
+  if (auto structured = dyn_cast<linalg::LinalgOp>(op);
+      structured && linalg::isaConvolutionOpInterface(structured))
+    refuse(op->getLoc(), "'", nameOf(op),
+           "' is a convolution, and lh runs only contractions; rewrite it as one, as im2col does");
+  refuse(op->getLoc(), "'", nameOf(op),
+         "' cannot be scheduled: it is neither a contraction, nor elementwise, nor a reshape; move "
+         "it out of the function");
 }
 
 DType elementOf(Value value) {
@@ -27,7 +31,8 @@ DType elementOf(Value value) {
   if (!type) {
     std::string name;
     llvm::raw_string_ostream(name) << value.getType();
-    refuse(value.getLoc(), "the type ", name, " cannot be run; the element types are ", lh::join(dtypeNames()));
+    refuse(value.getLoc(), "the type ", name, " cannot be run; the element types are ",
+           lh::join(dtypeNames()));
   }
   return *type;
 }
@@ -38,7 +43,8 @@ linalg::LinalgOp contractionOf(Value value) {
 }
 
 Value withoutReshapes(Value tensor) {
-  while (isa_and_nonnull<tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp, tensor::ReshapeOp>(tensor.getDefiningOp()))
+  while (isa_and_nonnull<tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp,
+                         tensor::ReshapeOp>(tensor.getDefiningOp()))
     tensor = tensor.getDefiningOp()->getOperand(0);
   return tensor;
 }
@@ -64,7 +70,8 @@ static linalg::LinalgOp findRoot(ModuleOp module, const Place &top) {
       if (!contracts && op == convolution)
         refuseOp(op);
       if (!contracts)
-        refuse(op->getLoc(), "'", nameOf(op), "' is marked root_op, and is no contraction; mark one, such as a linalg.matmul");
+        refuse(op->getLoc(), "'", nameOf(op),
+               "' is marked root_op, and is no contraction; mark one, such as a linalg.matmul");
       marked = structured;
     }
     if (contracts && (!heaviest || weightOf(structured) > weightOf(heaviest)))
@@ -74,7 +81,9 @@ static linalg::LinalgOp findRoot(ModuleOp module, const Place &top) {
     refuseOp(convolution);
   SmallVector<func::FuncOp> functions = collect<func::FuncOp>(module);
   if (!heaviest)
-    badInput(functions.empty() ? top : placeOf(functions.front().getLoc()), "there is no contraction; lh needs one, such as a linalg.matmul, a linalg.contract or a linalg.generic that multiplies and adds");
+    badInput(functions.empty() ? top : placeOf(functions.front().getLoc()),
+             "there is no contraction; lh needs one, such as a linalg.matmul, a linalg.contract or "
+             "a linalg.generic that multiplies and adds");
   return marked ? marked : heaviest;
 }
 
@@ -84,7 +93,8 @@ static void requireShallow(const std::string &text, const fs::path &path) {
   int depth = 0, line = 1;
   for (const std::string &each : split(text, '\n')) {
     for (char c : each.substr(0, each.find("//"))) {
-      depth = std::max(depth + (c == '(' || c == '[' || c == '{') - (c == ')' || c == ']' || c == '}'), 0);
+      depth = std::max(
+          depth + (c == '(' || c == '[' || c == '{') - (c == ')' || c == ']' || c == '}'), 0);
       if (depth > maxNesting)
         badInput({path, line, 1}, "nesting is deeper than the limit of ", maxNesting, " levels");
     }

@@ -221,7 +221,8 @@ Estimator makeEstimator(const Schedule &schedule, const Json &arch) {
 
 Json peakOf(const Json &arch, const Workload &workload) {
   Card card(arch);
-  double flopsPerDpas = 2.0 * maxDpasRows * lanes * dpasDepthBytes / (isFloat8(workload.a) ? 2 : bytesOf(workload.a));
+  double flopsPerDpas =
+      2.0 * maxDpasRows * lanes * dpasDepthBytes / (isFloat8(workload.a) ? 2 : bytesOf(workload.a));
   return {{"gflops",
            card.cores * card.engines * flopsPerDpas / card.dpasCycles * card.cyclesPerMs * 1e-6},
           {"gb_per_s", archNumber(arch, "memory_gb_per_s")}};

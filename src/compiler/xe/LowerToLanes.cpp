@@ -147,10 +147,12 @@ private:
   Value widenHalf(Value piece, bool odd, Type float8) {
     auto words = dyn_cast<VectorType>(piece.getType());
     bool packed = words && words.getElementType().isInteger(32);
-    Type type = packed ? VectorType::get(2 * words.getNumElements(), b.getI16Type()) : piece.getType();
+    Type type =
+        packed ? VectorType::get(2 * words.getNumElements(), b.getI16Type()) : piece.getType();
     Value pairs = packed ? vector::BitCastOp::create(b, cast<VectorType>(type), piece) : piece;
     Value operand = spread(intConstant(b, odd ? -0x100 : 8, 16), type);
-    Value bits = odd ? arith::AndIOp::create(b, pairs, operand).getResult() : arith::ShLIOp::create(b, pairs, operand).getResult();
+    Value bits = odd ? arith::AndIOp::create(b, pairs, operand).getResult()
+                     : arith::ShLIOp::create(b, pairs, operand).getResult();
     bits = b.createOrFold<arith::BitcastOp>(type, widenFloat8(b, bits, float8));
     return packed ? vector::BitCastOp::create(b, words, bits) : bits;
   }
@@ -158,8 +160,8 @@ private:
   LogicalResult lowerDpas(xegpu::DpasOp dpas) {
     Type input = dpas.getLhsType().getElementType(), sum = dpas.getResultType().getElementType();
     auto float8 = sum.isF32() ? kernel->getAttrOfType<TypeAttr>(float8Attribute) : nullptr;
-    bool known =
-        input.isInteger(8) ? sum.isInteger(32) || float8 : (input.isF16() || input.isBF16()) && sum.isF32();
+    bool known = input.isInteger(8) ? sum.isInteger(32) || float8
+                                    : (input.isF16() || input.isBF16()) && sum.isF32();
     if (!known || dpas.getRhsType().getElementType() != input)
       return dpas.emitError("DPAS takes f16 or bf16 to f32, or i8 to i32");
     int64_t depth = dpasDepthBytes * 8 / input.getIntOrFloatBitWidth();

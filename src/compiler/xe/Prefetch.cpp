@@ -69,7 +69,8 @@ struct Prefetch : SimplePass<Prefetch> {
     // The remainder is unrolled too, so it must be known: upstream cannot distribute a loop that
     // feeds another.
     int64_t span = tripCount ? std::min<int64_t>(steps, trips / 2) : 1;
-    FailureOr<UnrolledLoopInfo> unrolled = span > 1 ? loopUnrollByFactor(loop, span) : UnrolledLoopInfo();
+    FailureOr<UnrolledLoopInfo> unrolled =
+        span > 1 ? loopUnrollByFactor(loop, span) : UnrolledLoopInfo();
     if (failed(unrolled) ||
         (unrolled->epilogueLoopOp && failed(loopUnrollFull(*unrolled->epilogueLoopOp))))
       return loop.emitError("cannot unroll the K loop");

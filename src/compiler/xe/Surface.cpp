@@ -19,14 +19,14 @@ FailureOr<Surface> Surface::of(ImplicitLocOpBuilder &b, Value descriptor,
                                ArrayRef<OpFoldResult> offsets, PieceLowering &lowering) {
   auto create = descriptor.getDefiningOp<xegpu::CreateNdDescOp>();
   auto type = create ? dyn_cast<MemRefType>(create.getSourceType()) : nullptr;
-  if (!type || type.getRank() != 2 || !type.isLastDimUnitStride() ||
-      offsets.size() != 2 || create.getType().getRank() != 2)
-    return b.emitError(
-        "expected two offsets, and a descriptor of a row-major matrix");
+  if (!type || type.getRank() != 2 || !type.isLastDimUnitStride() || offsets.size() != 2 ||
+      create.getType().getRank() != 2)
+    return b.emitError("expected two offsets, and a descriptor of a row-major matrix");
   auto coordinate = [&](OpFoldResult offset) {
     if (std::optional<int64_t> constant = getConstantIntValue(offset))
       return intConstant(b, *constant);
-    return b.createOrFold<arith::IndexCastUIOp>(b.getI32Type(), lowering.mapped(cast<Value>(offset)));
+    return b.createOrFold<arith::IndexCastUIOp>(b.getI32Type(),
+                                                lowering.mapped(cast<Value>(offset)));
   };
 
   Surface surface(b);
@@ -77,8 +77,8 @@ FailureOr<Surface> Surface::of(ImplicitLocOpBuilder &b, Value descriptor,
   surface.rowStride = width.as(b.getI64Type()) * surface.bytes;
   if (surface.blockable) {
     surface.widthBytes = width * surface.bytes;
-    surface.pitchBytes = rows.most == 1 ? (width * surface.bytes).roundUp(pitchAlignment).value
-                                        : surface.widthBytes;
+    surface.pitchBytes =
+        rows.most == 1 ? (width * surface.bytes).roundUp(pitchAlignment).value : surface.widthBytes;
   }
   return surface;
 }
@@ -97,9 +97,10 @@ Value Surface::loadBlock(const Block &block, Type resultElement) {
   int64_t perElement = block.elementBytes / bytes;
   Value x = plus(b.createOrFold<arith::DivUIOp>(left, intConstant(b, perElement)),
                  block.column / perElement);
-  return xevm::BlockLoad2dOp::create(
-      b, type, base, widthBytes, height, pitchBytes, x, plus(top, block.row), 8 * block.elementBytes, block.columns,
-      block.rows, block.count, block.transposed, block.packed, nullptr);
+  return xevm::BlockLoad2dOp::create(b, type, base, widthBytes, height, pitchBytes, x,
+                                     plus(top, block.row), 8 * block.elementBytes, block.columns,
+                                     block.rows, block.count, block.transposed, block.packed,
+                                     nullptr);
 }
 
 Value Surface::loadTransposed(int64_t row, int64_t column) {
@@ -130,9 +131,8 @@ void Surface::prefetch() {
       tile[1] * bytes % 4 == 0 ? left : arith::AndIOp::create(b, left, intConstant(b, -4 / bytes));
   for (int64_t row = 0; row < tile[0]; row += rows)
     for (int64_t column = 0; column < tile[1]; column += columns * count)
-      xevm::BlockPrefetch2dOp::create(b, base, widthBytes, height, pitchBytes,
-                                      plus(start, column), plus(top, row), 8 * bytes, columns, rows,
-                                      count, nullptr);
+      xevm::BlockPrefetch2dOp::create(b, base, widthBytes, height, pitchBytes, plus(start, column),
+                                      plus(top, row), 8 * bytes, columns, rows, count, nullptr);
 }
 
 //===- Access by element --------------------------------------------------===//
@@ -147,8 +147,7 @@ Surface::Address Surface::addressOf(Coordinate row, Coordinate column) {
           b, origin, b.createOrFold<arith::MulIOp>(lane, intConstant(b, coordinate.laneStride)));
     }
     Value index = plus(origin, coordinate.offset);
-    Value inside =
-        b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ult, index, limit);
+    Value inside = b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ult, index, limit);
     index = b.createOrFold<arith::SelectOp>(inside, index, intConstant(b, 0));
     address = {advance(b, address.pointer, bytesAt(b, index, strideBytes)),
                b.createOrFold<arith::AndIOp>(address.inside, inside)};
@@ -203,8 +202,8 @@ void Surface::storePiece(Value piece, int64_t row, int64_t column, int64_t rows)
   Value bits = b.createOrFold<arith::BitcastOp>(pieceType(rows, integerType(bytes)), piece);
   bits = b.createOrFold<vector::BroadcastOp>(VectorType::get(rows, integerType(bytes)), bits);
   if (blockable && bytes <= 4) {
-    xevm::BlockStore2dOp::create(b, base, widthBytes, height, pitchBytes, plus(left, column), plus(top, row),
-                                 8 * bytes, lanes, rows, bits, nullptr);
+    xevm::BlockStore2dOp::create(b, base, widthBytes, height, pitchBytes, plus(left, column),
+                                 plus(top, row), 8 * bytes, lanes, rows, bits, nullptr);
     return;
   }
   for (int64_t i = 0; i < rows; ++i) {

@@ -19,9 +19,10 @@ Value matrixOf(ImplicitLocOpBuilder &b, Position &position) {
   auto type = cast<MemRefType>(position.whole.getType());
   if (type.getRank() == 1) {
     position.indices.insert(position.indices.begin(), indexConstant(b, 0));
-    return memref::ExpandShapeOp::create(b, ArrayRef<int64_t>{1, type.getDimSize(0)},
-                                         position.whole, ArrayRef<ReassociationIndices>{{0, 1}},
-ArrayRef<OpFoldResult>{b.getIndexAttr(1), sizesOf(b, position.whole)[0]});
+    return memref::ExpandShapeOp::create(
+        b, ArrayRef<int64_t>{1, type.getDimSize(0)}, position.whole,
+        ArrayRef<ReassociationIndices>{{0, 1}},
+        ArrayRef<OpFoldResult>{b.getIndexAttr(1), sizesOf(b, position.whole)[0]});
   }
   if (type.getRank() == 2)
     return position.whole;
@@ -44,12 +45,15 @@ FailureOr<Access> describe(ImplicitLocOpBuilder &b, VectorTransferOpInterface tr
   if (!type || transfer.getMask() || tile.getRank() < 1 ||
       tile.getRank() != std::min<int64_t>(type.getRank(), 2) ||
       !transfer.getPermutationMap().isMinorIdentity())
-    return transfer->emitError("expected an unmasked transfer of the last two dimensions of a memref");
+    return transfer->emitError(
+        "expected an unmasked transfer of the last two dimensions of a memref");
   SmallVector<int64_t> shape = {tile.getRank() == 2 ? tile.getDimSize(0) : 1,
                                 tile.getShape().back()};
   Value matrix = matrixOf(b, position);
   SmallVector<OpFoldResult> sizes = sizesOf(b, matrix);
-  Value descriptor = xegpu::CreateNdDescOp::create(b, descriptorType(shape, tile.getElementType()), matrix, sizes, ArrayRef<OpFoldResult>{sizes[1], b.getIndexAttr(1)});
+  Value descriptor =
+      xegpu::CreateNdDescOp::create(b, descriptorType(shape, tile.getElementType()), matrix, sizes,
+                                    ArrayRef<OpFoldResult>{sizes[1], b.getIndexAttr(1)});
   return Access{descriptor, getAsOpFoldResult(ArrayRef(position.indices).take_back(2))};
 }
 

@@ -43,9 +43,13 @@ public:
     for (const bundle::Launch &launch : program.launches) {
       for (const std::string &feature : launch.cpuFeatures)
         if (!hostHas(feature))
-          throw Error(ExitCode::Missing, cat("this kernel needs ", feature, ", which ", hostCpuName(), " lacks; run it on another CPU, or compile it for this one: --set arch=host"));
+          throw Error(
+              ExitCode::Missing,
+              cat("this kernel needs ", feature, ", which ", hostCpuName(),
+                  " lacks; run it on another CPU, or compile it for this one: --set arch=host"));
       if (launch.block[0] > maxThreads || launch.arguments.size() > maxArguments)
-        throw BuildError(cat("a launch takes at most ", maxThreads, " threads and ", maxArguments, " arguments"));
+        throw BuildError(cat("a launch takes at most ", maxThreads, " threads and ", maxArguments,
+                             " arguments"));
       void *entry = dlsym(objectOf(launch.file), launch.entry.c_str());
       if (!entry)
         throw BuildError(cat("the shared object has no kernel '", launch.entry, "'"));
@@ -61,7 +65,9 @@ public:
       for (size_t i = 0; i < entries.size(); ++i) {
         Call &call = calls.emplace_back(Call{entries[i], &program.launches[i]});
         for (const bundle::Argument &argument : call.launch->arguments)
-          call.arguments.push_back(argument.buffer.empty() ? argument.value : bindings[program.bufferIndex(argument.buffer)]);
+          call.arguments.push_back(argument.buffer.empty()
+                                       ? argument.value
+                                       : bindings[program.bufferIndex(argument.buffer)]);
       }
     CoreLimit limit(1);
     auto start = std::chrono::steady_clock::now();
@@ -69,7 +75,8 @@ public:
       const std::array<int64_t, 3> &grid = call.launch->grid;
       team.run(call.launch->block[0], grid[0] * grid[1] * grid[2], Call::runTask, &call);
     }
-    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+        .count();
   }
 
 private:
@@ -83,7 +90,8 @@ private:
     const Descriptor &image = images.emplace_back(memfd_create("lh-kernel", MFD_CLOEXEC));
     if (!image || !image.writeAll(program.files.at(file)))
       throw DeviceError("cannot hold the kernel in a memory file");
-    Object object(dlopen(cat("/proc/self/fd/", image.get()).c_str(), RTLD_NOW | RTLD_LOCAL), dlclose);
+    Object object(dlopen(cat("/proc/self/fd/", image.get()).c_str(), RTLD_NOW | RTLD_LOCAL),
+                  dlclose);
     if (!object)
       throw BuildError(cat("the shared object does not load: ", dlerror()));
     return objects.emplace(file, std::move(object)).first->second.get();
@@ -109,15 +117,21 @@ public:
              .sharesHostMemory = true,
              .timer = "the host's steady clock"};
     // Every eight cores may have a last level of their own, and what they evict from L2 goes there.
-    facts.cacheBytes = hostCacheBytes(3) * ((usableCores() + 7) / 8) + hostCacheBytes(2) * usableCores();
-    facts.details = {{"cores", usableCores()}, {"isa", hostHas("avx512bw") ? "avx512" : hostHas("avx2") ? "avx2" : "sse2"}};
+    facts.cacheBytes =
+        hostCacheBytes(3) * ((usableCores() + 7) / 8) + hostCacheBytes(2) * usableCores();
+    facts.details = {{"cores", usableCores()},
+                     {"isa", hostHas("avx512bw") ? "avx512"
+                             : hostHas("avx2")   ? "avx2"
+                                                 : "sse2"}};
     for (int level : {1, 2, 3})
       facts.details[cat('l', level, "_kib")] = hostCacheBytes(level) / 1024;
   }
 
   const DeviceInfo &info() const override { return facts; }
 
-  std::unique_ptr<Memory> allocate(uint64_t bytes) override { return std::make_unique<HostMemory>(bytes); }
+  std::unique_ptr<Memory> allocate(uint64_t bytes) override {
+    return std::make_unique<HostMemory>(bytes);
+  }
 
   std::unique_ptr<Executable> load(const bundle::Program &program) override {
     return std::make_unique<Kernels>(team, program);

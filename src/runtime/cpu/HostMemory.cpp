@@ -13,7 +13,8 @@ HostMemory::HostMemory(uint64_t bytes) {
   int64_t page = bytes >= worthHuge ? hugePage : smallPage, usable = roundUp(bytes, page);
   mappedBytes = usable + page + 2 * smallPage;
   mapping = mmap(nullptr, mappedBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  auto *start = reinterpret_cast<std::byte *>(roundUp(reinterpret_cast<int64_t>(mapping) + smallPage, page));
+  auto *start =
+      reinterpret_cast<std::byte *>(roundUp(reinterpret_cast<int64_t>(mapping) + smallPage, page));
   if (mapping == MAP_FAILED || mprotect(start, usable, PROT_READ | PROT_WRITE) != 0)
     throw DeviceError(cat("cannot allocate ", formatBytes(bytes), ": ", std::strerror(errno)));
   madvise(start, usable, MADV_HUGEPAGE);

@@ -75,7 +75,8 @@ void Team::serve(Member &self, int64_t thread) {
   keepTo({&cores[thread % cores.size()], 1});
   bool sharesCores = false;
   for (uint32_t seen = 0;;) {
-    if (!spinUntil([&] { return self.started.load(std::memory_order_acquire) != seen; }, sharesCores))
+    if (!spinUntil([&] { return self.started.load(std::memory_order_acquire) != seen; },
+                   sharesCores))
       self.started.wait(seen);
     Job job = self.job;
     if (!job.task)
@@ -109,7 +110,8 @@ void Team::run(int64_t threads, int64_t tasks, Task task, const void *context) {
   for (int64_t i = 0; i < threads - 1; ++i) {
     const Member &member = members[i];
     uint32_t wanted = member.started.load(std::memory_order_relaxed);
-    while (!spinUntil([&] { return member.finished.load(std::memory_order_acquire) == wanted; }, threads > std::ssize(cores)))
+    while (!spinUntil([&] { return member.finished.load(std::memory_order_acquire) == wanted; },
+                      threads > std::ssize(cores)))
       std::this_thread::yield();
   }
 }
