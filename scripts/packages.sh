@@ -12,7 +12,7 @@ test_packages=(catch2 llvm-22-tools clang-format-22 clang-tidy-22 shellcheck pyt
 extended_packages=(slurm-wlm munge)
 
 apt_options=()
-is_available() { apt-cache "${apt_options[@]}" show "$1" 2>/dev/null | grep -q '^Version:'; }
+is_available() { apt-cache "${apt_options[@]}" show "$1" 2>/dev/null | grep '^Version:' >/dev/null; }
 is_installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
 
 # Debian 12 has LLVM 22 in its security suite, which a minimal system does not list. This takes it
@@ -49,7 +49,7 @@ install_missing() {
   fi
   # One source that is out of reach need not stop the others.
   "${as_root[@]}" apt-get "${apt_options[@]}" -qq update >&2 || true
-  if ! apt-cache "${apt_options[@]}" madison llvm-22 | grep -q . && use_security_suite; then
+  if ! apt-cache "${apt_options[@]}" madison llvm-22 | grep . >/dev/null && use_security_suite; then
     "${as_root[@]}" apt-get "${apt_options[@]}" -qq update >&2 || true
   fi
   for package in "${missing[@]}"; do
