@@ -13,7 +13,7 @@ let:
   all_stays: 1.0 * (m * k + k * n + m * n) * sum_bytes <= 2 * l2_bytes
   # With few rows, the time goes to reading b, which is fastest along whole rows of it.
   streams: m <= 12 && !b_stays && !transpose_b && n * sum_bytes >= 1024
-  deepest: "streams ? 8 : b_stays ? 512 : transpose_b || m > 256 || n < 128 ? 2048 / sum_bytes : m > 64 ? 128 : 64"
+  deepest: "streams ? (m <= 2 ? 4 : 8) : b_stays ? 512 : transpose_b || m > 256 || n < 128 ? 2048 / sum_bytes : m > 64 ? 128 : 64"
   # A step's part of b fills less than half of L2; while the next is prefetched, a quarter.
   widest: "streams ? l2_bytes / 4 / sum_bytes / max(m, 8) : l2_bytes / (m > 64 ? 2 : 4) / sum_bytes / min(k_tile, k)"
   least_across: ceil_div(n, max(widest / reg_tile[1], 1) * reg_tile[1])
@@ -34,7 +34,8 @@ params:
     help: the part of the result whose sums stay in registers
     type: [int, int]
     default: auto
-    choices: pairs([6, 5, 4, 8, 12, 3, 2, 1], lanes * [2, 3, 4, 1, 8])
+    choices: "pairs([6, 5, 4, 8, 12, 3, 2, 1], lanes * (streams && m <= 2 ? [2] : [2, 3, 4, 1, 8]))"
+    last_resort: pairs([6, 4, 3, 2, 1], lanes * [2, 1])
     min: 1
     show: true
   wg_tile:
@@ -47,7 +48,7 @@ params:
   k_tile:
     help: depth of the part of b that stays in the cache
     type: int
-    default: round_up(ceil_div(k, ceil_div(k, deepest)), 8)
+    default: "round_up(ceil_div(k, ceil_div(k, deepest)), streams ? 4 : 8)"
     min: 1
     show: true
   pack_a:

@@ -174,12 +174,9 @@ stages:
   - name: xegpu-sg
     passes:
       - {pass: lh-xe-distribute, within: gpu.module}
+      - {pass: "lh-xe-ukernel{file={${ukernel_file(ukernel)}}}", when: ukernel != 'none'}
       - canonicalize
       - cse
-
-  - name: ukernel
-    when: ukernel != 'none'
-    passes: ["lh-xe-ukernel{file={${ukernel_file(ukernel)}}}", canonicalize, cse]
 
   - name: xevm
     passes: [lh-xe-lower-to-lanes, canonicalize, loop-invariant-code-motion, cse]

@@ -248,8 +248,8 @@ Config::Config(const std::string &name, const std::vector<Override> &overrides,
   CaseReader reader(top, pins);
   std::vector<std::string> names;
   for (Node &own : section(top, "cases").asList()) {
-    own.allowKeys("a case", {"name", "workload", "schedule", "params", "sweep"});
     normalize(own);
+    own.allowKeys("a case", {"name", "workload", "schedule", "params", "sweep"});
     for (const Override &override : overrides)
       if (!override.pins())
         override.eraseFrom(own);

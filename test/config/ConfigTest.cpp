@@ -1,6 +1,8 @@
 #include "Catch.h"
 #include "ConfigFixture.h"
+#include "compiler/source/Source.h"
 #include "config/Shipped.h"
+#include "config/WorkloadKeys.h"
 
 using namespace lh;
 
@@ -118,6 +120,8 @@ TEST_CASE_METHOD(ConfigFixture, "a workload file is read relative to its config"
 TEST_CASE_METHOD(ConfigFixture, "every shipped config has legal points") {
   for (const std::string &name : shippedNames("config")) {
     INFO(name);
-    CHECK(load(readFile(dataFolder() / "configs" / (name + ".yaml"))).counts().legal() > 0);
+    readMlirWorkload = source::read;
+    std::string text = readFile(dataFolder() / "configs" / (name + ".yaml"));
+    CHECK(load(replaceAll(text, "../", dataFolder().string() + '/')).counts().legal() > 0);
   }
 }

@@ -20,8 +20,6 @@ constexpr int64_t cacheLineBytes = 64;
 constexpr StringLiteral loopAttribute = "lh.loop";
 /// On such a loop: the most that it spans, which its start is a multiple of.
 constexpr StringLiteral spanAttribute = "lh.span";
-/// On a prefetch in a K loop: the steps after which it reaches the next cache line.
-constexpr StringLiteral periodAttribute = "lh.period";
 /// On a transfer: how much of each dimension lies inside the buffer, or 0 where that is not known.
 constexpr StringLiteral insideAttribute = "lh.inside";
 

@@ -60,8 +60,7 @@ public:
     b.setInsertionPoint(read);
     for (int64_t column = 0; column < tile[1]; column += lineOf(read))
       fetch(read, indexOf(b, Value(read.getIndices().end()[-2])) + steps,
-            indexOf(b, read.getIndices().back()) + column, /*locality=*/3)
-          ->setAttr(periodAttribute, b.getI64IntegerAttr(1));
+            indexOf(b, read.getIndices().back()) + column, /*locality=*/3);
   }
 
 private:
@@ -90,15 +89,14 @@ private:
     Int column =
         start + (indexOf(b, nest.depth.getInductionVar()) - nest.depth.getLowerBound()) * pace;
     for (int64_t walk = 0; walk < walks; ++walk)
-      fetch(transfer, row + walk, column, /*locality=*/2)
-          ->setAttr(periodAttribute, b.getI64IntegerAttr(line / pace));
+      fetch(transfer, row + walk, column, /*locality=*/2);
   }
 
-  Operation *fetch(VectorTransferOpInterface transfer, Int row, Int column, unsigned locality) {
+  void fetch(VectorTransferOpInterface transfer, Int row, Int column, unsigned locality) {
     SmallVector<Value> indices = transfer.getIndices().drop_back(2);
     indices.append({row, column});
-    return memref::PrefetchOp::create(b, transfer.getBase(), indices, /*isWrite=*/false, locality,
-                                      /*isDataCache=*/true);
+    memref::PrefetchOp::create(b, transfer.getBase(), indices, /*isWrite=*/false, locality,
+                               /*isDataCache=*/true);
   }
 
   vector::ContractionOp product;
