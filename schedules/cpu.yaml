@@ -15,7 +15,7 @@ let:
   streams: m <= 12 && !b_stays && !transpose_b && n * sum_bytes >= 1024
   deepest: "streams ? (m <= 2 ? 4 : 8) : b_stays ? 512 : transpose_b || m > 256 || n < 128 ? 2048 / sum_bytes : m > 64 ? 128 : 64"
   # A step's part of b fills less than half of L2; while the next is prefetched, a quarter.
-  widest: "streams ? l2_bytes / 4 / sum_bytes / max(m, 8) : l2_bytes / (m > 64 ? 2 : 4) / sum_bytes / min(k_tile, k)"
+  widest: "streams ? l2_bytes / 4 / sum_bytes / max(m, 8) : l2_bytes / (m > 64 || b_stays ? 2 : 4) / sum_bytes / min(k_tile, k)"
   least_across: ceil_div(n, max(widest / reg_tile[1], 1) * reg_tile[1])
   parts: "threads == 1 ? [1] : [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64]"
   across: concat(least_across * parts, [round_up(least_across, threads)])

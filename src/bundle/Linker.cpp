@@ -49,7 +49,7 @@ void Linker::add(size_t product, Program part, const std::string &variant,
     (variant.empty() ? whole.kernel : whole.kernel["variants"][variant]) = part.kernel;
 }
 
-void Linker::addReference(Program reference) {
+void Linker::addReference(const Program &reference) {
   for (const Buffer &buffer : reference.buffers)
     addBuffer(buffer);
   Launch &launch = whole.reference.emplace(reference.launches.front());

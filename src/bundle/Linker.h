@@ -13,7 +13,7 @@ public:
   /// In the order in which they run. `when` is empty for always.
   void add(size_t product, Program part, const std::string &variant, const std::string &when);
   /// Its buffers are the workload's, as the user has declared them.
-  void addReference(Program reference);
+  void addReference(const Program &reference);
   Program finish();
 
 private:

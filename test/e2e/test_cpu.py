@@ -17,8 +17,13 @@ def hottest_loop(assembly):
 
 class Kernels(LhTest):
     def test_random_points_are_right(self):
-        count = 1500 if EXTENDED else 150
+        count = 1200 if EXTENDED else 120
         self.run_all_ok({"schedule": "cpu", "cases": draws.cpu_cases(count, seed=1)}, count)
+
+    def test_the_tiles_of_avx512_are_right_on_any_host(self):
+        arch = {"extends": "avx512", "features": ["avx2", "fma", "f16c"]}
+        cases = draws.cpu_cases(20, seed=2) + draws.cases(10, 3, draws.CPU_TYPES, lambda *_: {})
+        self.run_all_ok({"schedule": "cpu", "arch": arch, "cases": [{**case, "name": None} for case in cases]}, 30)
 
     def test_known_hard_shapes(self):
         shapes = [[1, 1, 1], [1, 4096, 1024], [1000, 1, 1000], [9, 50257, 64], [2, 3, 300000], [3100, 17, 5],
