@@ -124,8 +124,11 @@ rules:
 
 variants:
   - {name: m-1, when: dynamic.m && m <= 1}
-  - {name: m-to-12, when: dynamic.m && m <= 12}
+  - {name: m-to-8, when: dynamic.m && m <= 8}
+  - {name: m-to-16, when: dynamic.m && m <= 16}
+  - {name: m-to-32, when: dynamic.m && m <= 32}
   - {name: m-to-64, when: dynamic.m && m <= 64}
+  - {name: m-to-128, when: dynamic.m && m <= 128}
   - {name: m-to-256, when: dynamic.m && m <= 256}
 
 stages:
