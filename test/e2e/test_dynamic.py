@@ -37,6 +37,19 @@ class Dynamic(LhTest):
             plain = self.run_all_ok(config("xegpu", [1, 200]), 2, "--set", spelling + "=false")
             self.assertEqual(variants(plain), ["general"] * 2)
 
+    def test_a_variant_does_not_depend_on_what_was_compiled_before_it(self):
+        """LLVM's stale state shows only when an address comes up again, which is in most runs of these."""
+        many = [{"name": f"v{m}", "when": f"m == {m}"} for m in range(1, 13)]
+        self.write("mine.yaml", {"extends": "xegpu", "variants": many})
+        self.write("c.yaml", {
+            "schedule": "mine.yaml", "workload": {"sizes": [1, 48, 400], "dynamic": ["m", "k"]},
+            "params": {"split_k": 3, "repack_a": True, "repack_b": True, "sg_tile": [8, 16], "wg_tile": [8, 16]}})
+        hashes = set()
+        for _ in range(4):
+            self.call("pack", "c.yaml", "-o", "bundle")
+            hashes.add(self.read("bundle/manifest.json")["points"][0]["kernel"]["sha256"])
+        self.assertEqual(len(hashes), 1)
+
     def test_a_schedule_declares_variants(self):
         self.write("mine.yaml", {"extends": "cpu", "variants": [
             {"name": "thirds", "when": "m % 3 == 0 && 30 >= m", "params": {"reg_tile": [3, 16]}},

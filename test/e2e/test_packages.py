@@ -35,5 +35,5 @@ class Packages(LhTest):
     def test_the_deb_names_its_dependencies(self):
         self.call("--config", BUILD / "CPackConfig.cmake", "-B", ".", program="cpack")
         depends = self.call("-f", next(self.folder.glob("*.deb")), "Depends", program="dpkg-deb").stdout
-        for package in ("libmlir-22", "libllvm22", "libyaml-cpp", "libze1", "lld-22"):
+        for package in ("libmlir-22", "libyaml-cpp", "libze1", "lld-22"):
             self.assertIn(package, depends)

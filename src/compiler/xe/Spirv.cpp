@@ -1,6 +1,7 @@
 #include "compiler/xe/Spirv.h"
 
 #include "compiler/CodeGen.h"
+#include "worker/Pool.h"
 
 #include <cstring>
 #include <llvm/Support/TargetSelect.h>
@@ -39,6 +40,17 @@ void adopt(bundle::Program &program, const Words &words) {
       launch.buildFlags = trim(launch.buildFlags + " -ze-opt-greater-than-4GB-buffer-required");
 }
 
+/// LLVM's back end keeps the ids of blocks in a static table that it never clears, by the address
+/// of their function. A second module in one process can get the first one's ids.
+Words generateInFreshProcess(llvm::Module &module, const Machine &machine) {
+  Reply reply = runInWorkers(1, 1, INFINITY, [&](size_t) -> Json {
+                  return wordsOf(generateCode(module, machine, CodeForm::Object));
+                }).front();
+  if (reply.kind != Reply::Kind::Answered)
+    throw CompileError("LLVM's SPIR-V back end " + reply.failure);
+  return reply.message;
+}
+
 std::string translate(Translation &translation, bool wanted) {
   LLVMInitializeSPIRVTargetInfo();
   LLVMInitializeSPIRVTarget();
@@ -48,7 +60,7 @@ std::string translate(Translation &translation, bool wanted) {
   // these two only remove the one-element vectors, which it lacks as well.
   Machine machine{"spirv64v1.4-unknown-unknown", "", "", /*optimize=*/false};
   optimizeLlvm(*translation.llvm, machine, "function(instsimplify,dce)");
-  Words words = wordsOf(generateCode(*translation.llvm, machine, CodeForm::Object));
+  Words words = generateInFreshProcess(*translation.llvm, machine);
   adopt(translation.program, words);
   std::string text;
   if (wanted)
