@@ -9,9 +9,10 @@ shared_bytes: 232448 # the most for one block
 memory_gb_per_s: 3352
 
 # Fitted to sweeps on this card.
-shared_gb_per_s: 175 # of one SM
-store_gb_per_s: 26 # of one SM's epilogue
-l2_gb_per_s: 14000
+shared_gb_per_s: 240 # of one SM
+load_gb_per_s: 140 # from L2 into one SM
+store_gb_per_s: 18 # of one SM's epilogue
+l2_gb_per_s: 18000
 memory_efficiency: 0.85
 memory_latency_us: 0.55
 step_latency_us: 0.14 # the least time of a K step

@@ -27,6 +27,8 @@ if(NOT SPIRV IN_LIST LLVM_TARGETS_TO_BUILD)
                       "Rebuild it with SPIRV in LLVM_TARGETS_TO_BUILD.")
 endif()
 
+find_program(LH_MLIR_TBLGEN mlir-tblgen HINTS ${LLVM_TOOLS_BINARY_DIR} ${MLIR_DIR}/../../../bin REQUIRED)
+
 add_library(llvm_libraries INTERFACE)
 target_include_directories(llvm_libraries SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 if(LLVM_LINK_LLVM_DYLIB)

@@ -6,12 +6,15 @@ target: cuda
 
 let:
   k_tile: 128 / bytes(dtypes.a) # one row of the swizzle
-  consumers: wg_tile[0] / 64
+  consumers: "wg_tile[swap ? 1 : 0] / 64"
+  thread_sums: "wg_tile[swap ? 0 : 1] / 2"
   # ptxas fits a wgmma in the registers that a thread starts with, before any are handed over.
   registers: min(512 / (consumers + 1) / 8 * 8, 255)
   a_transposed: transpose_a && !repack_a
-  a_rows: "a_transposed ? wg_tile[0] : max(round_up(min(most.m, wg_tile[0]), 8), wg_tile[0] - wg_tile[1])"
-  stage_bytes: (a_rows + wg_tile[1]) * 128 + 16
+  a_rows: "a_transposed ? round_up(wg_tile[0], 64) : max(round_up(min(most.m, wg_tile[0]), 8), wg_tile[0] - wg_tile[1])"
+  b_along_k: transpose_b || bytes(dtypes.b) == 1
+  b_rows: "b_along_k ? wg_tile[1] : round_up(wg_tile[1], 64)" # whole panels
+  stage_bytes: (a_rows + b_rows) * 128 + 16
   store_bytes: "tma_store ? wg_tile[0] * 256 + 1024 : 0"
   shared_bytes: stages * stage_bytes + store_bytes
   # TMA takes rows of a multiple of 16 bytes; wgmma takes 8-bit operands only along K.
@@ -21,17 +24,24 @@ let:
   out_suits_tma: n * bytes(dtypes.out) % 16 == 0
   several_waves: 1.0 * ceil_div(most.m, wg_tile[0]) * ceil_div(n, wg_tile[1]) * batch > arch.sms
   # What a consumer has after the hand-over, less its sums and its addresses.
-  spare_registers: "max((consumers <= 2 ? 232 : 480 / consumers) - wg_tile[1] / 2 - 40, 0)"
+  spare_registers: "max((consumers <= 2 ? 232 : 480 / consumers) - thread_sums - 40, 0)"
+  heights: "swap ? 16 * [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16] : [128, 192, 256, 64]"
+  # Only an operand that lies along K loads as fast from any row.
+  widths: "concat([256, 192, 128, 64], b_along_k && !swap ? 16 * [15, 14, 13, 11, 10, 9, 7, 6, 5] : [])"
   aligned_rows: (!dynamic.n || n % 16 == 0) && (!dynamic.k || k % 16 == 0)
 
 params:
   wg_tile:
-    help: the part of the result that a block computes at a time; a warpgroup takes 64 rows
+    help: the part of the result that a block computes at a time; a warpgroup takes 64 rows, or with swap 64 columns
     type: [int, int]
     default: auto
-    choices: [[128, 256], [192, 192], [256, 128], [128, 192], [192, 128], [128, 128], [64, 256],
-              [64, 192], [64, 128], [128, 64], [64, 64]]
+    choices: pairs(heights, widths)
     show: true
+  swap:
+    help: compute the transposed tile, so that it can have any multiple of 16 rows
+    type: bool
+    default: auto
+    choices: "transpose_a ? [false] : [false, true]"
   stages:
     help: K steps that shared memory holds
     type: int
@@ -57,7 +67,7 @@ params:
   tma_store:
     help: store through shared memory and TMA, rather than from each thread
     type: bool
-    default: out_suits_tma
+    default: out_suits_tma && !swap
   late_stores:
     help: chunks of a tile, of 16 registers each, that are stored during the next tile's K loop
     type: int
@@ -87,20 +97,23 @@ rules:
     holds: m <= 1e9 && n <= 1e9 && k <= 1e9 && batch <= 65535 && 1.0 * (m + 63) * (n + 63) * batch <= 1e11
     else: coordinates are 32-bit, so a size is at most 1e9, batch 65535 and the output 1e11 elements; the sizes are ${sizes}
   tile-shape:
-    holds: wg_tile[0] in [64, 128, 192, 256] && wg_tile[1] in [64, 128, 192, 256]
-    else: each side of the tile is 64, 128, 192 or 256, and the tile is ${wg_tile}
+    holds: "wg_tile[0] >= 16 && wg_tile[1] >= 64 && max(wg_tile) <= 256 && wg_tile[swap ? 1 : 0] % 64 == 0 && wg_tile[swap ? 0 : 1] % 16 == 0"
+    else: a tile has up to 256 rows in steps of 64, and 64 to 256 columns in steps of 16, or with swap in steps of 16 and 64; the tile is ${wg_tile}
   accumulator-registers:
-    holds: wg_tile[1] / 2 + 26 <= registers
-    else: a tile of ${wg_tile} has ${wg_tile[1] / 2} sums in each thread, which has ${registers} registers, 26 of them for other things
+    holds: thread_sums + 26 <= registers
+    else: a tile of ${wg_tile}, with swap ${swap}, has ${thread_sums} sums in each thread, which has ${registers} registers, 26 of them for other things
   cluster-shape:
-    holds: cluster in [1, 2, 4] && wg_tile[1] / 64 % cluster == 0
-    else: a cluster is 1, 2 or 4 blocks that split the ${wg_tile[1] / 64} panels of b evenly, not ${cluster}
+    holds: cluster == 1 || cluster in [2, 4] && wg_tile[1] % (64 * cluster) == 0
+    else: a cluster is 1, 2 or 4 blocks that split the tile's ${wg_tile[1]} columns into panels of 64, not ${cluster}
   split-range:
     holds: split_k <= 64
     else: split_k is ${split_k}, and at most 64
   tma-alignment:
     holds: (repack_a || !a_needs_repack) && (repack_b || !b_needs_repack) && (out_suits_tma || !tma_store)
     else: TMA needs rows of a multiple of 16 bytes, and 8-bit operands along K; for ${sizes}, leave repack_a, repack_b and tma_store to their defaults
+  swapped-store:
+    holds: "!(swap && tma_store)"
+    else: with swap the threads store the tile themselves; leave tma_store to its default
   shared-memory:
     holds: stages >= 2 && shared_bytes <= arch.shared_bytes
     else: the pipeline needs at least 2 stages in ${arch.shared_bytes} bytes, and ${stages} take ${shared_bytes}
@@ -114,33 +127,59 @@ variants:
 
 stages:
   - name: repacked
-    passes:
+    steps:
       - {pass: "lh-repack{operand=a transpose=${transpose_a} tile=64,64}", when: repack_a}
       - {pass: "lh-repack{operand=b transpose=${b_turns} tile=64,64}", when: repack_b}
+      - when: swap
+        transform: |
+          %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
+          transform.lh.cuda.swap_operands %product : (!transform.any_op) -> !transform.any_op
 
   - name: split-k
     when: split_k > 1
     passes: ["lh-split-k{parts=${split_k}}", canonicalize]
 
   - name: persistent
-    passes:
-      - lh-cuda-shift-edges
-      - {pass: "lh-cuda-cluster-tiles{size=${cluster}}", when: cluster > 1}
+    steps:
+      - transform: |
+          %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
+          %tiles = transform.get_parent_op %product {op_name = "scf.forall"} : (!transform.any_op) -> !transform.any_op
+          %shifted = transform.lh.cuda.shift_edges %tiles : (!transform.any_op) -> !transform.any_op
+          transform.lh.cuda.cluster_tiles %shifted {size = ${cluster}} : (!transform.any_op) -> !transform.any_op
       - lh-outline-kernels{band=${wg_order}}
-      - lh-cuda-persistent-grid{blocks=${arch.sms} cluster=${cluster}}
-      - {pass: lh-cuda-overlap-launches, when: early_start}
+      - transform: |
+          %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
+          %kernel = transform.get_parent_op %product {op_name = "gpu.func"} : (!transform.any_op) -> !transform.any_op
+          transform.lh.cuda.persistent_grid %kernel {blocks = ${arch.sms}, cluster = ${cluster}}
+              : (!transform.any_op) -> !transform.any_op
+      - when: early_start
+        transform: |
+          %kernels = transform.structured.match ops{["gpu.func"]} in %root : (!transform.any_op) -> !transform.any_op
+          %early = transform.lh.cuda.overlap_launch %kernels : (!transform.any_op) -> !transform.any_op
+          transform.lh.cuda.spread_blocks %early {sms = ${arch.sms}, shared_bytes = ${arch.shared_bytes}}
+              : (!transform.any_op) -> !transform.any_op
       - canonicalize
 
   - name: pipelined
-    passes: ["lh-cuda-pipeline{stages=${stages}}", canonicalize]
+    transform: |
+      %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
+      transform.lh.cuda.pipeline %product {stages = ${stages}} : (!transform.any_op) -> !transform.any_op
+    passes: [canonicalize]
 
   - name: mma
-    passes: [lh-cuda-mma, canonicalize]
+    transform: |
+      %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
+      transform.lh.cuda.mma %product : (!transform.any_op) -> ()
+    passes: [canonicalize]
 
   - name: nvvm
-    passes:
+    steps:
       - lh-approximate-math
-      - lh-cuda-epilogue{tma-store=${tma_store} early-rows=${consumers <= 2 && late_stores == 0} late-chunks=${late_stores}}
+      - transform: |
+          %kernels = transform.structured.match ops{["gpu.func"]} in %root : (!transform.any_op) -> !transform.any_op
+          transform.lh.cuda.epilogue %kernels
+              {tma_store = ${tma_store}, early_rows = ${consumers <= 2 && late_stores == 0}, late_chunks = ${late_stores}}
+              : (!transform.any_op) -> ()
       - lower-affine
       - canonicalize
       - cse

@@ -3,6 +3,7 @@
 #include "compiler/Compiler.h"
 #include "compiler/cpu/CpuTarget.h"
 #include "compiler/cuda/CudaTarget.h"
+#include "compiler/cuda/Steps.h"
 #include "compiler/passes/Passes.h"
 #include "compiler/xe/XeTarget.h"
 
@@ -42,6 +43,7 @@ void registerEverything(DialectRegistry &registry) {
   });
   registerAllDialects(registry);
   registerAllExtensions(registry);
+  cuda::registerTransformOps(registry);
   registerAllGPUToLLVMIRTranslations(registry);
 }
 

@@ -22,12 +22,13 @@ TEST_CASE("each Hopper rule refuses with the value and the limit") {
       {"input-types", {"workload: {dtypes: f32}", "not f32 by f32"}},
       {"output-type", {"workload: {dtypes: [f16, f64]}", "not f32 and f64"}},
       {"coordinate-range", {"workload: {sizes: 1x1x1, batch: 70000}", "batch 65535"}},
-      {"tile-shape", {"params: {wg_tile: 32x64}", "the tile is [32, 64]"}},
+      {"tile-shape", {"params: {wg_tile: 40x64}", "the tile is [40, 64]"}},
       {"accumulator-registers",
-       {"params: {wg_tile: 192x256}", "128 sums in each thread, which has 128"}},
+       {"params: {wg_tile: 192x256, swap: false}", "128 sums in each thread, which has 128"}},
       {"cluster-shape", {"params: {wg_tile: 64x64, cluster: 2}", "not 2"}},
       {"split-range", {"params: {split_k: 65}", "split_k is 65"}},
       {"tma-alignment", {"workload: {k: 33}\nparams: {repack_a: false}", "a multiple of 16 bytes"}},
+      {"swapped-store", {"params: {swap: true, tma_store: true}", "leave tma_store"}},
       {"shared-memory", {"params: {wg_tile: 128x256, stages: 5}", "in 232448 bytes, and 5 take"}}};
   checkEveryRule("cuda", cases);
 }

@@ -76,17 +76,21 @@ def cuda_params(draw, work):
     if draw.random() < 0.25:
         return {}
     rows = draw.choice([64, 128, 192, 256])
-    columns = draw.choice([size for size in (64, 128, 192, 256) if rows + size <= 384])
+    columns = draw.choice([size for size in range(64, 257, draw.choice([16, 64])) if rows + size <= 384])
+    swap = draw.random() < 0.4
+    if swap:
+        rows, columns = columns - draw.choice([0, 48]), rows
     params = {
         "stages": draw.choice([2, 3]),
-        "cluster": draw.choice([size for size in (1, 2, 4) if columns // 64 % size == 0]),
+        "cluster": draw.choice([size for size in (1, 2, 4) if size == 1 or columns % (64 * size) == 0]),
         "split_k": draw.choice([1, 1, 2, 3, 7]),
         "wg_order": draw.choice([1, 2, 3, 8]),
         "early_start": draw.random() < 0.7,
         "late_stores": draw.choice([0, 1, 2, 3]),
     }
     params.update(draw.choice([{}, {}, {}, {"repack_a": True}, {"repack_b": True}, {"tma_store": False}]))
-    return {"wg_tile": [rows, columns], **{name: value for name, value in params.items() if draw.random() < 0.8}}
+    return {"wg_tile": [rows, columns], "swap": swap,
+            **{name: value for name, value in params.items() if draw.random() < 0.8}}
 
 
 def cuda_cases(count, seed):

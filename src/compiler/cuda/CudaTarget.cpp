@@ -2,7 +2,7 @@
 
 #include "compiler/CodeGen.h"
 #include "compiler/cuda/CostModel.h"
-#include "compiler/cuda/Passes.h"
+#include "compiler/cuda/Steps.h"
 
 #include <llvm/Config/Targets.h>
 #include <llvm/Support/TargetSelect.h>
@@ -35,11 +35,7 @@ public:
   std::string name() const override { return "cuda"; }
   std::string defaultArch() const override { return "sm_90a"; }
 
-  void registerPasses() const override {
-    for (auto create : {createShiftEdges, createClusterTiles, createPersistentGrid,
-                        createOverlapLaunches, createPipeline, createMma, createEpilogue})
-      registerPass(create);
-  }
+  void registerPasses() const override { registerStepPasses(); }
 
   std::vector<Translator> translators() const override {
     return {{"ptx", "ptx", translate, resume}};

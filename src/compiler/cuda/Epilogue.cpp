@@ -1,7 +1,9 @@
 // What is still on whole tiles goes to the threads, in the layout that wgmma leaves: piece 2j + h
 // is two neighbours in row 16 warp + lane / 4 + 8h, at column 8j + 2 (lane % 4). Kernels without a
-// product take the same layout.
+// product take the same layout. A swapped product's sums are turned, so that its pieces too lie
+// along rows: in row 8j + lane / 4, at column 16 warp + 8h + 2 (lane % 4).
 
+#include "compiler/cuda/Steps.h"
 #include "compiler/cuda/TmaStore.h"
 #include "compiler/passes/PieceLowering.h"
 #include "compiler/passes/Tiles.h"
@@ -11,14 +13,16 @@ namespace {
 
 class KernelLowering : PieceLowering {
 public:
-  KernelLowering(gpu::GPUFuncOp kernel, bool byTma, bool earlyRows, int64_t lateChunks)
+  KernelLowering(gpu::GPUFuncOp kernel, const EpilogueOptions &options)
       : PieceLowering(kernel), emit(b), hasProducer(kernel->hasAttr(producerAttribute)),
-        byTma(byTma && hasProducer), earlyRows(earlyRows), lateChunks(lateChunks),
+        swapped(kernel->hasAttr(swappedAttribute)), byTma(options.byTma && hasProducer),
+        earlyRows(options.earlyRows || swapped), lateChunks(options.lateChunks),
         cluster(clusterSizeOf(kernel)) {}
 
   LogicalResult run() {
     if (!launchOf(kernel) || hasProduct(kernel))
-      return kernel.emitError("expected a kernel that is launched, after lh-cuda-mma");
+      return kernel.emitError(
+          "expected a kernel that is launched, and whose products have become wgmma");
     if (failed(rewriteEach<VectorTransferOpInterface>(
             kernel, [&](auto transfer) { return prepare(transfer); })))
       return failure();
@@ -55,6 +59,9 @@ private:
       setBlockSize(kernel, warps * warpThreads);
     if (!byTma)
       return success();
+    if (swapped || transfer.getVectorType().getDimSize(1) < 64)
+      return transfer.emitError(
+          "TMA stores only a tile of at least 64 columns that is not swapped");
     FailureOr<Value> map = addTensorMap(kernel, position.whole, warpRows);
     storeMap = succeeded(map) ? *map : nullptr;
     slabs = reserveShared(kernel, warps * TmaStore::bytesPerWarp);
@@ -62,9 +69,17 @@ private:
   }
 
   int64_t pieceCount(VectorType tile) const override {
+    if (swapped)
+      return tile.getRank() == 1 ? 2 : tile.getDimSize(0) / 4;
     return tile.getShape().back() / 8 * tile.getRank();
   }
-  int64_t pieceOfRow(VectorType, int64_t index) const override { return index / 2; }
+  /// Which eight of the warp's columns hold the piece.
+  int64_t columnGroupOf(VectorType tile, int64_t index) const {
+    return tile.getRank() == 1 ? index : pieceOfRow(tile, index);
+  }
+  int64_t pieceOfRow(VectorType, int64_t index) const override {
+    return swapped ? index % 2 : index / 2;
+  }
   Type pieceTypeOf(VectorType tile) const override {
     // LLVM has no 8-bit floats; here they are only copied.
     Type element = tile.getElementType();
@@ -115,7 +130,8 @@ private:
       auto sum = [&](int64_t i) -> Value {
         return LLVM::ExtractValueOp::create(b, values.lookup(sums.getOperand(0)), 2 * index + i);
       };
-      return vector::FromElementsOp::create(b, type, ValueRange{sum(0), sum(1)});
+      std::array<Value, 2> pair = {sum(0), sum(1)};
+      return vector::FromElementsOp::create(b, type, swapped ? transposeInWarp(pair) : pair);
     }
     auto transposition = tile.getDefiningOp<vector::TransposeOp>();
     auto read =
@@ -133,6 +149,24 @@ private:
         b, type, ValueRange{load(type.getElementType(), 0), load(type.getElementType(), 1)});
   }
 
+  /// Of 8 x 8 values, of which a lane has two neighbours in row lane / 4. In each of two rounds,
+  /// every lane gives one value and gets one.
+  std::array<Value, 2> transposeInWarp(std::array<Value, 2> pair) {
+    Int row = emit.lane() / 4, parity = row % 2;
+    auto exchangeInOddRows = [&] {
+      Value even = parity.below(1);
+      pair = {arith::SelectOp::create(b, even, pair[0], pair[1]),
+              arith::SelectOp::create(b, even, pair[1], pair[0])};
+    };
+    exchangeInOddRows();
+    for (int64_t round : {0, 1}) {
+      Int source = (emit.lane() % 4 * 2 + (parity ^ round)) * 4 + row / 2;
+      pair[round] = emit.shuffle(pair[round], source);
+    }
+    exchangeInOddRows();
+    return pair;
+  }
+
   static unsigned bytesOf(Type type) {
     return getElementTypeOrSelf(type).getIntOrFloatBitWidth() / (isa<VectorType>(type) ? 4 : 8);
   }
@@ -140,8 +174,7 @@ private:
     return extentOf(positions[transfer].whole, -1).multipleOf % 2 == 0;
   }
   Int ownWarp() {
-    return emit.read<NVVM::ThreadIdXOp>() / warpThreads -
-           (hasProducer ? warpgroupThreads / warpThreads : 0);
+    return emit.read<NVVM::ThreadIdXOp>() / warpThreads - (hasProducer ? warpgroupWarps : 0);
   }
 
   struct Address {
@@ -156,8 +189,10 @@ private:
     ArrayRef<int64_t> tile = transfer.getVectorType().getShape();
     // The part that differs between threads, and the constant part; the last dimension first.
     std::array<std::pair<Int, int64_t>, 2> within = {
-        {{emit.lane() % 4 * 2, piece / int64_t(tile.size()) * 8 + element},
-         {ownWarp() * warpRows + emit.lane() / 4, piece % 2 * 8}}};
+        {{emit.lane() % 4 * 2, columnGroupOf(transfer.getVectorType(), piece) * 8 + element},
+         {emit.lane() / 4, (swapped ? piece / 2 : piece % 2) * 8}}};
+    Int &sharedOut = within[swapped ? 0 : 1].first;
+    sharedOut = ownWarp() * warpRows + sharedOut;
     if (transposed)
       std::swap(within[0], within[1]);
 
@@ -227,35 +262,17 @@ private:
   }
 
   Emitter emit;
-  bool hasProducer, byTma, earlyRows;
+  bool hasProducer, swapped, byTma, earlyRows;
   int64_t lateChunks, cluster;
   DenseMap<Operation *, Position> positions;
   Value storeMap;
   int64_t slabs = 0;
 };
 
-struct Epilogue : SimplePass<Epilogue, NVVM::NVVMDialect, LLVM::LLVMDialect, affine::AffineDialect,
-                             scf::SCFDialect> {
-  static constexpr auto name = "lh-cuda-epilogue";
-  static constexpr auto summary =
-      "Compute and store what is still on whole tiles, from each thread's registers";
-  Option<bool> byTma{*this, "tma-store",
-                     llvm::cl::desc("Store a product's tiles through shared memory and TMA")};
-  Option<bool> earlyRows{*this, "early-rows", llvm::cl::desc("Load a bias before the K loop")};
-
-  Option<int64_t> lateChunks{
-      *this, "late-chunks",
-      llvm::cl::desc("Chunks of 16 registers that TMA stores during the next tile")};
-
-  LogicalResult run(Operation *root) {
-    return rewriteEach<gpu::GPUFuncOp>(root, [&](auto kernel) {
-      return KernelLowering(kernel, byTma, earlyRows, lateChunks).run();
-    });
-  }
-};
-
 } // namespace
 
-std::unique_ptr<Pass> createEpilogue() { return std::make_unique<Epilogue>(); }
+LogicalResult lowerEpilogue(gpu::GPUFuncOp kernel, const EpilogueOptions &options) {
+  return KernelLowering(kernel, options).run();
+}
 
 } // namespace lh::cuda

@@ -1,15 +1,17 @@
-#include "compiler/cuda/Passes.h"
+#include "compiler/cuda/Kernels.h"
 
 namespace lh::cuda {
 
 constexpr StringLiteral sharedSymbol = "shared";
 constexpr unsigned sharedSpace = 3;
 
+Value Emitter::shuffle(Value value, Value lane) const {
+  return NVVM::ShflOp::create(b, value.getType(), number(-1), value, lane, number(warpThreads - 1),
+                              NVVM::ShflKind::idx, nullptr);
+}
+
 Int Emitter::warp() const {
-  return number(NVVM::ShflOp::create(b, b.getI32Type(), number(-1),
-                                     read<NVVM::ThreadIdXOp>() / warpThreads, number(0),
-                                     number(warpThreads - 1), NVVM::ShflKind::idx, nullptr)
-                    .getResult());
+  return number(shuffle(read<NVVM::ThreadIdXOp>() / warpThreads, number(0)));
 }
 
 Value Emitter::shared(Value offset) const {
@@ -23,6 +25,10 @@ bool hasProduct(Operation *op) { return !collect<vector::ContractionOp>(op).empt
 scf::ForOp kLoopOf(vector::ContractionOp product) {
   auto loop = dyn_cast<scf::ForOp>(product->getParentOp());
   return loop && loop.getNumResults() == 1 ? loop : nullptr;
+}
+
+unsigned sharedOutOperand(vector::ContractionOp product) {
+  return product->hasAttr(swappedAttribute);
 }
 
 bool liesAlongK(vector::ContractionOp product, unsigned operand) {

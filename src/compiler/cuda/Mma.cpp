@@ -1,7 +1,8 @@
-// Each consumer warpgroup multiplies 64 rows of the tile. Its sums are a struct of registers, and
-// are left as a cast from that to the tile's type.
+// Each consumer warpgroup multiplies 64 rows of the tile, or if swapped 64 columns. Its sums are a
+// struct of registers, and are left as a cast from that to the tile's type.
 
-#include "compiler/cuda/Passes.h"
+#include "compiler/cuda/Kernels.h"
+#include "compiler/cuda/Steps.h"
 
 namespace lh::cuda {
 namespace {
@@ -12,8 +13,9 @@ constexpr int64_t depthBytes = 32;
 class MmaBuilder {
 public:
   explicit MmaBuilder(vector::ContractionOp product)
-      : product(product), tile(cast<VectorType>(product.getType())), b(product.getLoc(), product),
-        emit(b) {}
+      : product(product), tile(cast<VectorType>(product.getType())),
+        first(sharedOutOperand(product)), second(1 - first), b(product.getLoc(), product), emit(b) {
+  }
 
   LogicalResult run() {
     scf::ForOp steps = kLoopOf(product);
@@ -23,14 +25,14 @@ public:
     };
     if (!isShared(product.getLhs()) || !isShared(product.getRhs()) ||
         !tile.getElementType().isF32())
-      return product.emitError("expected f32 sums, of operands that lh-cuda-pipeline has loaded");
+      return product.emitError("expected f32 sums, of operands that a pipeline has loaded");
     Value initial = steps ? steps.getInitArgs()[0] : product.getAcc();
 
     b.setInsertionPointToStart(whole->getBlock());
-    rowOffset = (emit.warp() / (warpgroupThreads / warpThreads) - 1) * panelBytes;
+    rowOffset = (emit.warp() / warpgroupWarps - 1) * panelBytes;
     b.setInsertionPoint(whole);
     auto registers = LLVM::LLVMStructType::getLiteral(
-        b.getContext(), SmallVector<Type>(tile.getDimSize(1) / 2, b.getF32Type()));
+        b.getContext(), SmallVector<Type>(tile.getDimSize(second) / 2, b.getF32Type()));
     Value sums = LLVM::ZeroOp::create(b, registers);
     if (steps) {
       steps.getInitArgsMutable().assign(sums);
@@ -61,7 +63,7 @@ private:
   Value descriptorOf(unsigned operand) {
     Int offset = emit.number(product->getOperand(operand).getDefiningOp()->getOperand(0));
     Value address = LLVM::PtrToIntOp::create(
-        b, b.getI32Type(), emit.shared(operand == 0 ? offset + rowOffset : offset));
+        b, b.getI32Type(), emit.shared(operand == first ? offset + rowOffset : offset));
     Value field =
         arith::ExtUIOp::create(b, b.getI64Type(), (emit.number(address) % (1 << 18) / 16).value);
     int64_t fixed = int64_t{1} << 62 | (swizzleAlignment / 16) << 32 |
@@ -77,7 +79,7 @@ private:
                              : isa<Float8E5M2Type>(element) ? e5m2
                                                             : e4m3;
     int64_t depth = depthBytes * 8 / element.getIntOrFloatBitWidth();
-    auto shape = b.getAttr<NVVM::MMAShapeAttr>(warpgroupRows, tile.getDimSize(1), depth);
+    auto shape = b.getAttr<NVVM::MMAShapeAttr>(warpgroupRows, tile.getDimSize(second), depth);
     std::array<Value, 2> descriptors = {descriptorOf(0), descriptorOf(1)};
     auto at = [&](unsigned operand, int64_t part) {
       int64_t bytes = part * (liesAlongK(product, operand) ? depthBytes : depth * rowBytes);
@@ -88,33 +90,32 @@ private:
     NVVM::WgmmaFenceAlignedOp::create(b);
     for (int64_t part = 0; part < rowBytes / depthBytes; ++part)
       sums = NVVM::WgmmaMmaAsyncOp::create(
-          b, sums.getType(), sums, at(0, part), at(1, part), shape, input, input, f32,
+          b, sums.getType(), sums, at(first, part), at(second, part), shape, input, input, f32,
           NVVM::WGMMAScaleOut::one, NVVM::WGMMAScaleIn::one, NVVM::WGMMAScaleIn::one,
-          liesAlongK(product, 0) ? row : col, liesAlongK(product, 1) ? col : row, nullptr);
+          liesAlongK(product, first) ? row : col, liesAlongK(product, second) ? col : row, nullptr);
     NVVM::WgmmaGroupSyncAlignedOp::create(b);
     return sums;
   }
 
   vector::ContractionOp product;
   VectorType tile;
+  /// The operands, in the order that wgmma takes them.
+  unsigned first, second;
   ImplicitLocOpBuilder b;
   Emitter emit;
-  /// Of this warpgroup's part of a.
+  /// Of this warpgroup's part of the first operand.
   Value rowOffset;
-};
-
-struct Mma : SimplePass<Mma, NVVM::NVVMDialect, LLVM::LLVMDialect> {
-  static constexpr auto name = "lh-cuda-mma";
-  static constexpr auto summary = "Turn a contraction of tiles in shared memory into wgmma";
-
-  static LogicalResult run(Operation *root) {
-    return rewriteEach<vector::ContractionOp>(
-        root, [](auto product) { return MmaBuilder(product).run(); });
-  }
 };
 
 } // namespace
 
-std::unique_ptr<Pass> createMma() { return std::make_unique<Mma>(); }
+LogicalResult swapOperands(vector::ContractionOp product) {
+  if (!product.getLhs().getDefiningOp<vector::TransferReadOp>())
+    return product.emitError("expected a product that has no pipeline yet");
+  product->setAttr(swappedAttribute, UnitAttr::get(product.getContext()));
+  return success();
+}
+
+LogicalResult lowerToWgmma(vector::ContractionOp product) { return MmaBuilder(product).run(); }
 
 } // namespace lh::cuda

@@ -3,19 +3,19 @@
 // its data has landed, and "empty" that every reader is done with it. An operand in shared memory
 // is left as a cast from its offset to its tile type.
 
-#include "compiler/cuda/Passes.h"
+#include "compiler/cuda/Kernels.h"
+#include "compiler/cuda/Steps.h"
 
 namespace lh::cuda {
 namespace {
 
-constexpr int64_t producerWarps = warpgroupThreads / warpThreads;
 constexpr unsigned clusterSpace = 7;
 
 struct Operand {
   vector::TransferReadOp read;
   /// Whether its rows in memory run along K. If not, it comes in panels of 64 columns.
   bool alongK;
-  /// Its size along m or n, and the part of that which is loaded.
+  /// Its size along m or n, and how much is loaded: less for a short a, more for a partial panel.
   int64_t side, loaded;
   /// The blocks that each load a share for all.
   int64_t sharers;
@@ -35,7 +35,7 @@ public:
     b.setInsertionPointToStart(&kernel.front());
     initialize();
     b.setInsertionPoint(tiles);
-    auto roles = scf::IfOp::create(b, emit.warp().below(producerWarps), /*withElseRegion=*/true);
+    auto roles = scf::IfOp::create(b, emit.warp().below(warpgroupWarps), /*withElseRegion=*/true);
     b.setInsertionPoint(roles.thenYield());
     setRegisters(NVVM::SetMaxRegisterAction::decrease);
     emitIf(b, isFirstThread(), [&] { produce(); });
@@ -55,12 +55,18 @@ private:
     steps = kLoopOf(product);
     tiles = dyn_cast<scf::ForOp>(steps ? steps->getParentOp() : product->getParentOp());
     auto result = cast<VectorType>(product.getType());
-    if (!tiles || tiles->getParentOp() != kernel || (steps && !steps.getConstantStep()) ||
-        result.getDimSize(0) % warpgroupRows != 0)
+    if (!tiles || tiles->getParentOp() != kernel || (steps && !steps.getConstantStep()))
       return product.emitError(
-          "expected a tile of a multiple of 64 rows and a K loop of constant step, in the "
-          "loop that lh-cuda-persistent-grid makes");
-    consumers = result.getDimSize(0) / warpgroupRows;
+          "expected a K loop of constant step, in the loop of a persistent grid");
+    unsigned sharedOut = sharedOutOperand(product);
+    int64_t tall = result.getDimSize(sharedOut), wide = result.getDimSize(1 - sharedOut);
+    if (tall % warpgroupRows != 0 || wide % 8 != 0 || wide > 256)
+      return product.emitError()
+             << "wgmma takes a multiple of 64 by a multiple of 8 up to 256, not " << tall << " by "
+             << wide;
+    if (cluster > 1 && result.getDimSize(1) % (64 * cluster) != 0)
+      return product.emitError("the blocks of a cluster must each load whole panels of 64 columns");
+    consumers = tall / warpgroupRows;
 
     for (unsigned i : {0, 1}) {
       auto read = product->getOperand(i).getDefiningOp<vector::TransferReadOp>();
@@ -74,9 +80,8 @@ private:
       // TMA is slow to fill with zeros. The stale rows that this leaves reach only rows that are
       // clipped.
       int64_t side = result.getDimSize(i), extent = extentOf(read.getBase(), -2).most;
-      Operand &operand =
-          operands[i] = {read, alongK, side, i == 0 && alongK ? std::min(side, extent) : side,
-                         i == 0 ? 1 : cluster};
+      int64_t loaded = !alongK ? roundUp(side, 64) : i == 0 ? std::min(side, extent) : side;
+      Operand &operand = operands[i] = {read, alongK, side, loaded, i == 0 ? 1 : cluster};
       FailureOr<Value> map =
           addTensorMap(kernel, read.getBase(), alongK ? operand.loaded / operand.sharers : 64);
       if (failed(map))
@@ -86,10 +91,12 @@ private:
     // Those stale rows may as well be b's, so a short a takes less room.
     auto &[left, right] = operands;
     right.offset = std::max(roundUp(left.loaded, 8), left.side - right.side) * rowBytes;
-    stageBytes = right.offset + right.side * rowBytes;
+    stageBytes = right.offset + right.loaded * rowBytes;
     ring = reserveShared(kernel, stages * (stageBytes + 16));
     setBlockSize(kernel, (1 + consumers) * warpgroupThreads);
     kernel->setAttr(producerAttribute, b.getUnitAttr());
+    if (sharedOut == 1)
+      kernel->setAttr(swappedAttribute, b.getUnitAttr());
     return success();
   }
 
@@ -117,7 +124,7 @@ private:
       for (int64_t stage = 0; stage < stages; ++stage) {
         NVVM::MBarrierInitOp::create(b, full(emit.number(stage)), emit.number(1), nullptr);
         NVVM::MBarrierInitOp::create(b, empty(emit.number(stage)),
-                                     emit.number(consumers * producerWarps * cluster), nullptr);
+                                     emit.number(consumers * warpgroupWarps * cluster), nullptr);
       }
       NVVM::FenceMbarrierInitOp::create(b);
     });
@@ -238,25 +245,13 @@ private:
   int64_t consumers = 0, stageBytes = 0, ring = 0;
 };
 
-struct Pipeline : SimplePass<Pipeline, NVVM::NVVMDialect, LLVM::LLVMDialect> {
-  static constexpr auto name = "lh-cuda-pipeline";
-  static constexpr auto summary = "Load a product's operands by TMA, in a producer warpgroup";
-  Option<int64_t> stages{*this, "stages", llvm::cl::desc("K steps that shared memory holds"),
-                         llvm::cl::init(4)};
-
-  LogicalResult run(Operation *root) {
-    return rewriteEach<vector::ContractionOp>(
-        root, [&](vector::ContractionOp product) -> LogicalResult {
-          auto kernel = product->getParentOfType<gpu::GPUFuncOp>();
-          if (!kernel || !launchOf(kernel) || stages < 2)
-            return product.emitError("expected a kernel that is launched, and at least 2 'stages'");
-          return PipelineBuilder(kernel, product, stages).run();
-        });
-  }
-};
-
 } // namespace
 
-std::unique_ptr<Pass> createPipeline() { return std::make_unique<Pipeline>(); }
+LogicalResult pipelineOperands(vector::ContractionOp product, int64_t stages) {
+  auto kernel = product->getParentOfType<gpu::GPUFuncOp>();
+  if (!kernel || !launchOf(kernel) || stages < 2)
+    return product.emitError("expected a kernel that is launched, and at least 2 'stages'");
+  return PipelineBuilder(kernel, product, stages).run();
+}
 
 } // namespace lh::cuda

@@ -4,10 +4,11 @@ namespace lh::cuda {
 
 TmaStore::TmaStore(ImplicitLocOpBuilder &b, VectorType tile, Value map, int64_t slabs)
     : b(b), emitter(b), map(map), slabs(slabs), elementBytes(tile.getElementTypeBitWidth() / 8),
-      chunkColumns(rowBytes / elementBytes), chunks(tile.getDimSize(1) / chunkColumns) {}
+      columns(tile.getDimSize(1)), chunkColumns(rowBytes / elementBytes),
+      chunks(ceilDiv(columns, chunkColumns)) {}
 
 void TmaStore::send(int64_t chunk, ArrayRef<Value> pieces, ArrayRef<Value> coordinates) {
-  Int warp = emitter.read<NVVM::ThreadIdXOp>() / warpThreads - warpgroupThreads / warpThreads;
+  Int warp = emitter.read<NVVM::ThreadIdXOp>() / warpThreads - warpgroupWarps;
   Int slab = warp * bytesPerWarp + (slabs + chunk % 2 * slabBytes), row = emitter.lane() / 4;
   // The swizzle flips a row's 16-byte units by the row's number.
   Int inSlab = row * rowBytes + ((emitter.lane() % 4 * (2 * elementBytes)) ^ (row * 16));
@@ -26,7 +27,7 @@ void TmaStore::send(int64_t chunk, ArrayRef<Value> pieces, ArrayRef<Value> coord
   syncWarp();
   emitIf(b, emitter.lane().below(1), [&] {
     SmallVector<Value> own(coordinates);
-    own[0] = emitter.number(own[0]) + chunk * chunkColumns;
+    own[0] = emitter.number(own[0]) + firstColumnOf(chunk);
     own[1] = warp * warpRows + own[1];
     NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(b, map, emitter.shared(slab), own, nullptr,
                                                        NVVM::TMAStoreMode::TILE, nullptr);
@@ -61,14 +62,17 @@ LogicalResult TmaStore::emit(function_ref<Value(int64_t)> pieceAt, ArrayRef<Valu
   int64_t trips =
       tiles && steps && steps.getStaticTripCount() ? steps.getStaticTripCount()->getSExtValue() : 0;
   late = std::max<int64_t>(std::min({late, chunks, trips - 1}), 0);
-  int64_t early = chunks - late, perChunk = chunkColumns / 4;
+  constexpr int64_t columnsPerPiece = 4; // two pieces to eight columns
+  int64_t early = chunks - late;
   SmallVector<Value> pieces;
   std::vector<std::function<SmallVector<Value>()>> kept;
   for (int64_t chunk = 0; chunk < chunks; ++chunk) {
-    while (std::ssize(pieces) < std::min(roundUp(chunk + 1, together), chunks) * perChunk)
+    while (std::ssize(pieces) <
+           std::min(roundUp(chunk + 1, together) * chunkColumns, columns) / columnsPerPiece)
       if (!pieces.emplace_back(pieceAt(std::ssize(pieces))))
         return failure();
-    ArrayRef<Value> own = ArrayRef(pieces).slice(chunk * perChunk, perChunk);
+    ArrayRef<Value> own = ArrayRef(pieces).slice(firstColumnOf(chunk) / columnsPerPiece,
+                                                 chunkColumns / columnsPerPiece);
     chunk < early ? send(chunk, own, coordinates) : kept.push_back(keep(own));
   }
   auto keptCoordinates = keep(late > 0 ? coordinates : ArrayRef<Value>());

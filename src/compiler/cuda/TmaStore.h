@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/cuda/Passes.h"
+#include "compiler/cuda/Kernels.h"
 
 namespace lh::cuda {
 
@@ -24,6 +24,10 @@ public:
   int64_t together = INT32_MAX;
 
 private:
+  /// The last chunk ends with the tile, and so may overlap the one before it.
+  int64_t firstColumnOf(int64_t chunk) const {
+    return std::min(chunk * chunkColumns, columns - chunkColumns);
+  }
   void send(int64_t chunk, ArrayRef<Value> pieces, ArrayRef<Value> coordinates);
   /// Returns a function that gives the values back, wherever the builder then is.
   std::function<SmallVector<Value>()> keep(ArrayRef<Value> values);
@@ -31,7 +35,7 @@ private:
   ImplicitLocOpBuilder &b;
   Emitter emitter;
   Value map;
-  int64_t slabs, elementBytes, chunkColumns, chunks;
+  int64_t slabs, elementBytes, columns, chunkColumns, chunks;
 };
 
 } // namespace lh::cuda

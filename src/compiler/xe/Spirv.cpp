@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <llvm/Support/TargetSelect.h>
+#include <regex>
 #include <spirv-tools/libspirv.hpp>
 
 namespace lh::xe {
@@ -27,7 +28,26 @@ Words wordsOf(const std::string &bytes) {
   return words;
 }
 
-void adopt(bundle::Program &program, const Words &words) {
+void addBuildFlag(bundle::Program &program, const std::string &flag) {
+  for (bundle::Launch &launch : program.launches)
+    launch.buildFlags = trim(launch.buildFlags + ' ' + flag);
+}
+
+/// They belong to the architecture, and so to a whole run, because a driver's compiler keeps those
+/// of the first module that a process builds.
+void addIgcOptions(bundle::Program &program, const Json &arch) {
+  const Json &options = member(arch, "igc_options");
+  if (options.is_null())
+    return;
+  static const std::regex pairs(R"(\w+=\w+(,\w+=\w+)*)");
+  if (!std::regex_match(plainText(options), pairs))
+    badInput({cat("arch ", plainText(member(arch, "name")))},
+             "'igc_options' must be text such as NAME=1,OTHER=0, and is ", options);
+  addBuildFlag(program, cat("-igc_opts '", plainText(options), "'"));
+}
+
+void adopt(Translation &translation, const Words &words) {
+  bundle::Program &program = translation.program;
   if (Tools tools; !tools.Validate(words))
     throw CompileError("the SPIR-V is not valid: " + tools.problem);
   program.setCode("kernels.spv",
@@ -36,8 +56,8 @@ void adopt(bundle::Program &program, const Words &words) {
     return buffer.tensor.bytes() >= int64_t{1} << 32;
   };
   if (std::ranges::any_of(program.buffers, isHuge))
-    for (bundle::Launch &launch : program.launches)
-      launch.buildFlags = trim(launch.buildFlags + " -ze-opt-greater-than-4GB-buffer-required");
+    addBuildFlag(program, "-ze-opt-greater-than-4GB-buffer-required");
+  addIgcOptions(program, translation.arch);
 }
 
 /// LLVM's back end keeps the ids of blocks in a static table that it never clears, by the address
@@ -61,7 +81,7 @@ std::string translate(Translation &translation, bool wanted) {
   Machine machine{"spirv64v1.4-unknown-unknown", "", "", /*optimize=*/false};
   optimizeLlvm(*translation.llvm, machine, "function(instsimplify,dce)");
   Words words = generateInFreshProcess(*translation.llvm, machine);
-  adopt(translation.program, words);
+  adopt(translation, words);
   std::string text;
   if (wanted)
     Tools().Disassemble(
@@ -76,7 +96,7 @@ void resume(Translation &translation, const fs::path &file) {
   Words words = wordsOf(contents);
   if (Tools tools; (words.empty() || words[0] != magic) && !tools.Assemble(contents, &words))
     badInput({file, int(tools.at.line) + 1, int(tools.at.column) + 1}, tools.problem);
-  adopt(translation.program, words);
+  adopt(translation, words);
 }
 
 } // namespace

@@ -7,15 +7,8 @@
 
 namespace lh::cuda {
 
-std::unique_ptr<Pass> createShiftEdges();
-std::unique_ptr<Pass> createClusterTiles();
-std::unique_ptr<Pass> createPersistentGrid();
-std::unique_ptr<Pass> createOverlapLaunches();
-std::unique_ptr<Pass> createPipeline();
-std::unique_ptr<Pass> createMma();
-std::unique_ptr<Pass> createEpilogue();
-
-constexpr int64_t warpThreads = 32, warpgroupThreads = 128;
+constexpr int64_t warpThreads = 32, warpgroupWarps = 4,
+                  warpgroupThreads = warpgroupWarps * warpThreads;
 /// Of the result: one warp's, and one wgmma's.
 constexpr int64_t warpRows = 16, warpgroupRows = 64;
 /// A row of shared memory is as wide as the swizzle, and a swizzled tile starts on eight of them.
@@ -25,6 +18,9 @@ constexpr int64_t panelBytes = 64 * rowBytes;
 
 /// On a kernel with a producer warpgroup, which comes before the others.
 constexpr StringLiteral producerAttribute = "lh.has_producer";
+/// On a product, and then on its kernel: wgmma computes the transposed tile, from b and a. So the
+/// warpgroups share out the columns, and the tile may have any multiple of 16 rows.
+constexpr StringLiteral swappedAttribute = "lh.swapped";
 
 /// Small pieces of IR, on 32-bit integers.
 class Emitter {
@@ -39,6 +35,8 @@ public:
     return number(Register::create(b, b.getI32Type()).getResult());
   }
   Int lane() const { return read<NVVM::ThreadIdXOp>() % warpThreads; }
+  /// What that lane has for `value`.
+  Value shuffle(Value value, Value lane) const;
   /// Through a shuffle, which shows ptxas that it is the same in all lanes.
   Int warp() const;
   /// The address of a byte of the block's shared memory.
@@ -50,6 +48,8 @@ public:
 bool hasProduct(Operation *op);
 /// Null if K is a single step, which has no loop.
 scf::ForOp kLoopOf(vector::ContractionOp product);
+/// The operand, and the tile's dimension, of which each warpgroup takes 64.
+unsigned sharedOutOperand(vector::ContractionOp product);
 /// Whether the rows of operand 0 or 1 run along K in memory.
 bool liesAlongK(vector::ContractionOp product, unsigned operand);
 int64_t clusterSizeOf(gpu::GPUFuncOp kernel);
