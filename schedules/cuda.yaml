@@ -25,7 +25,9 @@ let:
   several_waves: 1.0 * ceil_div(most.m, wg_tile[0]) * ceil_div(n, wg_tile[1]) * batch > arch.sms
   # What a consumer has after the hand-over, less its sums and its addresses.
   spare_registers: "max((consumers <= 2 ? 232 : 480 / consumers) - thread_sums - 40, 0)"
-  heights: "swap ? 16 * [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16] : [128, 192, 256, 64]"
+  heights: >-
+    swap ? concat([min(round_up(most.m, 16), 64)], 16 * [5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16])
+    : [128, 192, 256, 64]
   # Only an operand that lies along K loads as fast from any row.
   widths: "concat([256, 192, 128, 64], b_along_k && !swap ? 16 * [15, 14, 13, 11, 10, 9, 7, 6, 5] : [])"
   aligned_rows: (!dynamic.n || n % 16 == 0) && (!dynamic.k || k % 16 == 0)
@@ -41,7 +43,9 @@ params:
     help: compute the transposed tile, so that it can have any multiple of 16 rows
     type: bool
     default: auto
-    choices: "transpose_a ? [false] : [false, true]"
+    # With many rows a tile of 128 wastes little, and its stores by TMA are faster.
+    choices: "transpose_a || most.m > 768 ? [false] : [false, true]"
+    last_resort: [true]
   stages:
     help: K steps that shared memory holds
     type: int

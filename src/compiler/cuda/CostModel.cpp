@@ -52,16 +52,16 @@ Estimate estimate(const Card &card, const Workload &w, const Tuning &t) {
                             blocks / waves * (rows + columns / t.cluster) * 128 / card.l2Rate,
                             card.latency / (t.stages - 1)});
   // The blocks of a cluster wait for each other.
-  double loop = waves * steps * step * (t.cluster > 1 ? 1.06 : 1);
+  double loop = waves * steps * step * (t.cluster > 1 ? 1.09 : 1);
   double memory = w.bytes() / card.memoryRate;
   double store = card.latency / 4 +
                  rows * t.columns * (parts > 1 || t.swap ? 4 : bytesOf(w.out)) / card.storeRate;
   double total = card.launch + overlapped({loop, memory}) + waves * store;
 
-  double extraKernel = card.launch + 3 * card.latency;
+  double extraKernel = card.launch + card.latency;
   if (parts > 1)
     total += extraKernel +
-             parts * (card.latency * t.columns / 128 + 8 * batches * w.m * w.n / card.l2Rate);
+             parts * (card.latency * t.columns / 128 + 4 * batches * w.m * w.n / card.memoryRate);
   for (auto [repacked, side] : {std::pair{t.repackA, w.m}, {t.repackB, w.n}})
     total += repacked ? extraKernel + 4 * batches * side * w.k * bytes / card.memoryRate : 0;
   return {total * 1e-3, memory >= loop                     ? "memory"

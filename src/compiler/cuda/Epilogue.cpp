@@ -1,9 +1,7 @@
-// What is still on whole tiles goes to the threads, in the layout that wgmma leaves: piece 2j + h
-// is two neighbours in row 16 warp + lane / 4 + 8h, at column 8j + 2 (lane % 4). Kernels without a
-// product take the same layout. A swapped product's sums are turned, so that its pieces too lie
-// along rows: in row 8j + lane / 4, at column 16 warp + 8h + 2 (lane % 4).
+// What is still on whole tiles goes to the threads: the post-ops, their loads, and the store.
 
 #include "compiler/cuda/Steps.h"
+#include "compiler/cuda/TileLayout.h"
 #include "compiler/cuda/TmaStore.h"
 #include "compiler/passes/PieceLowering.h"
 #include "compiler/passes/Tiles.h"
@@ -14,9 +12,9 @@ namespace {
 class KernelLowering : PieceLowering {
 public:
   KernelLowering(gpu::GPUFuncOp kernel, const EpilogueOptions &options)
-      : PieceLowering(kernel), emit(b), hasProducer(kernel->hasAttr(producerAttribute)),
-        swapped(kernel->hasAttr(swappedAttribute)), byTma(options.byTma && hasProducer),
-        earlyRows(options.earlyRows || swapped), lateChunks(options.lateChunks),
+      : PieceLowering(kernel), emit(b), layout(b, kernel),
+        hasProducer(kernel->hasAttr(producerAttribute)), byTma(options.byTma && hasProducer),
+        earlyRows(options.earlyRows || layout.swapped), lateChunks(options.lateChunks),
         cluster(clusterSizeOf(kernel)) {}
 
   LogicalResult run() {
@@ -59,7 +57,7 @@ private:
       setBlockSize(kernel, warps * warpThreads);
     if (!byTma)
       return success();
-    if (swapped || transfer.getVectorType().getDimSize(1) < 64)
+    if (layout.swapped || transfer.getVectorType().getDimSize(1) < 64)
       return transfer.emitError(
           "TMA stores only a tile of at least 64 columns that is not swapped");
     FailureOr<Value> map = addTensorMap(kernel, position.whole, warpRows);
@@ -68,18 +66,8 @@ private:
     return map;
   }
 
-  int64_t pieceCount(VectorType tile) const override {
-    if (swapped)
-      return tile.getRank() == 1 ? 2 : tile.getDimSize(0) / 4;
-    return tile.getShape().back() / 8 * tile.getRank();
-  }
-  /// Which eight of the warp's columns hold the piece.
-  int64_t columnGroupOf(VectorType tile, int64_t index) const {
-    return tile.getRank() == 1 ? index : pieceOfRow(tile, index);
-  }
-  int64_t pieceOfRow(VectorType, int64_t index) const override {
-    return swapped ? index % 2 : index / 2;
-  }
+  int64_t pieceCount(VectorType tile) const override { return layout.pieceCount(tile); }
+  int64_t pieceOfRow(VectorType, int64_t index) const override { return layout.pieceOfRow(index); }
   Type pieceTypeOf(VectorType tile) const override {
     // LLVM has no 8-bit floats; here they are only copied.
     Type element = tile.getElementType();
@@ -130,8 +118,7 @@ private:
       auto sum = [&](int64_t i) -> Value {
         return LLVM::ExtractValueOp::create(b, values.lookup(sums.getOperand(0)), 2 * index + i);
       };
-      std::array<Value, 2> pair = {sum(0), sum(1)};
-      return vector::FromElementsOp::create(b, type, swapped ? transposeInWarp(pair) : pair);
+      return vector::FromElementsOp::create(b, type, layout.fromSums({sum(0), sum(1)}));
     }
     auto transposition = tile.getDefiningOp<vector::TransposeOp>();
     auto read =
@@ -149,32 +136,11 @@ private:
         b, type, ValueRange{load(type.getElementType(), 0), load(type.getElementType(), 1)});
   }
 
-  /// Of 8 x 8 values, of which a lane has two neighbours in row lane / 4. In each of two rounds,
-  /// every lane gives one value and gets one.
-  std::array<Value, 2> transposeInWarp(std::array<Value, 2> pair) {
-    Int row = emit.lane() / 4, parity = row % 2;
-    auto exchangeInOddRows = [&] {
-      Value even = parity.below(1);
-      pair = {arith::SelectOp::create(b, even, pair[0], pair[1]),
-              arith::SelectOp::create(b, even, pair[1], pair[0])};
-    };
-    exchangeInOddRows();
-    for (int64_t round : {0, 1}) {
-      Int source = (emit.lane() % 4 * 2 + (parity ^ round)) * 4 + row / 2;
-      pair[round] = emit.shuffle(pair[round], source);
-    }
-    exchangeInOddRows();
-    return pair;
-  }
-
   static unsigned bytesOf(Type type) {
     return getElementTypeOrSelf(type).getIntOrFloatBitWidth() / (isa<VectorType>(type) ? 4 : 8);
   }
   bool holdsPairs(Operation *transfer) {
     return extentOf(positions[transfer].whole, -1).multipleOf % 2 == 0;
-  }
-  Int ownWarp() {
-    return emit.read<NVVM::ThreadIdXOp>() / warpThreads - (hasProducer ? warpgroupWarps : 0);
   }
 
   struct Address {
@@ -183,16 +149,14 @@ private:
 
   /// Past an edge the pointer stays inside the matrix, so that a load needs no branch.
   Address addressOf(VectorTransferOpInterface transfer, int64_t piece, int64_t element,
-                    bool transposed = false) {
+                    bool transposed = false, Value shift = nullptr) {
     const Position &position = positions[transfer];
     auto type = cast<MemRefType>(position.whole.getType());
     ArrayRef<int64_t> tile = transfer.getVectorType().getShape();
-    // The part that differs between threads, and the constant part; the last dimension first.
-    std::array<std::pair<Int, int64_t>, 2> within = {
-        {{emit.lane() % 4 * 2, columnGroupOf(transfer.getVectorType(), piece) * 8 + element},
-         {emit.lane() / 4, (swapped ? piece / 2 : piece % 2) * 8}}};
-    Int &sharedOut = within[swapped ? 0 : 1].first;
-    sharedOut = ownWarp() * warpRows + sharedOut;
+    std::array<TileLayout::Offset, 2> within = layout.offsetsOf(transfer.getVectorType(), piece);
+    within[0].constant += element;
+    if (shift)
+      within[0].ofThread = within[0].ofThread + shift;
     if (transposed)
       std::swap(within[0], within[1]);
 
@@ -248,21 +212,45 @@ private:
       return store.emit([&](int64_t index) { return pieceOf(write.getVector(), index); },
                         coordinates, lateChunks);
     }
-    FailureOr<SmallVector<Value>> all = flatten(write.getVector());
-    if (failed(all))
-      return failure();
-    for (auto [index, piece] : llvm::enumerate(*all))
-      for (int64_t element = 0; element < (holdsPairs(write) ? 1 : 2); ++element) {
-        Address address = addressOf(write, index, element);
-        Value value = holdsPairs(write) ? piece : vector::ExtractOp::create(b, piece, element);
-        emitIf(b, address.inside,
-               [&] { LLVM::StoreOp::create(b, value, address.pointer, bytesOf(value.getType())); });
-      }
+    // No load can pass a store, so a group's loads are all that take registers at once.
+    int64_t heavyGroup = holdsPairs(write) ? 16 : 4;
+    int64_t count = pieceCount(write.getVectorType()),
+            group = isHeavy(*write->getBlock()) ? heavyGroup : count;
+    for (int64_t first = 0; first < count; first += group) {
+      SmallVector<Value> pieces;
+      for (int64_t index = first; index < std::min(first + group, count); ++index)
+        if (!pieces.emplace_back(pieceOf(write.getVector(), index)))
+          return failure();
+      storeFromThreads(write, first, pieces);
+    }
     return success();
   }
 
+  void storeFromThreads(vector::TransferWriteOp write, int64_t first, ArrayRef<Value> pieces) {
+    auto storeAt = [&](Address address, Value value) {
+      emitIf(b, address.inside,
+             [&] { LLVM::StoreOp::create(b, value, address.pointer, bytesOf(value.getType())); });
+    };
+    bool inFours = layout.swapped && write.getVectorType().getElementTypeBitWidth() == 16 &&
+                   extentOf(positions[write].whole, -1).multipleOf % 4 == 0;
+    for (int64_t i = 0; i < std::ssize(pieces); i += inFours ? 2 : 1) {
+      if (inFours) {
+        TileLayout::Four four = layout.joinPieces(pieces[i], pieces[i + 1]);
+        storeAt(addressOf(write, first + i, 0, /*transposed=*/false, four.shift), four.values);
+      } else if (holdsPairs(write)) {
+        storeAt(addressOf(write, first + i, 0), pieces[i]);
+      } else {
+        for (int64_t element : {0, 1}) {
+          Value value = vector::ExtractOp::create(b, pieces[i], element);
+          storeAt(addressOf(write, first + i, element), value);
+        }
+      }
+    }
+  }
+
   Emitter emit;
-  bool hasProducer, swapped, byTma, earlyRows;
+  TileLayout layout;
+  bool hasProducer, byTma, earlyRows;
   int64_t lateChunks, cluster;
   DenseMap<Operation *, Position> positions;
   Value storeMap;
