@@ -28,7 +28,7 @@ Outcome outcomeOf(Operation *op, LogicalResult step) {
 struct Extension : transform::TransformDialectExtension<Extension> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Extension)
 
-  void init() {
+  void init() { // NOLINT(bugprone-derived-method-shadowing-base-method): the base calls it
     declareGeneratedDialect<affine::AffineDialect>();
     declareGeneratedDialect<arith::ArithDialect>();
     declareGeneratedDialect<LLVM::LLVMDialect>();
