@@ -5,6 +5,13 @@ find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 
 lh_simulated_driver(ze_test_card xesim/TestCard.cpp)
 
+add_library(cuda_test_card MODULE
+  cudacard/Arithmetic.cpp cudacard/Control.cpp cudacard/Driver.cpp cudacard/Machine.cpp
+  cudacard/Memory.cpp cudacard/Product.cpp cudacard/Ptx.cpp)
+target_include_directories(cuda_test_card PRIVATE .)
+target_link_libraries(cuda_test_card PRIVATE lh_workload)
+set_target_properties(cuda_test_card PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lh)
+
 add_executable(lh-tests
   compiler/CompilerTest.cpp config/ConfigTest.cpp config/ExpressionTest.cpp config/YamlTest.cpp
   measure/CheckTest.cpp measure/TimerTest.cpp runtime/PciTest.cpp support/SupportTest.cpp

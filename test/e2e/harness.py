@@ -44,6 +44,10 @@ class LhTest(unittest.TestCase):
         self.env["ZE_ENABLE_ALT_DRIVERS"] = str(TEST_CARD)
         self.env["LH_TEST_CARD"] = json.dumps(settings)
 
+    def use_cuda_card(self):
+        """Puts in a driver that poses as a Hopper card, and interprets the PTX."""
+        self.env["LH_CUDA_DRIVER"] = str(BUILD / "lib/lh/libcuda_test_card.so")
+
     def use_ocloc(self):
         self.env["LH_OCLOC"] = str(OCLOC)
 

@@ -1,11 +1,12 @@
-"""The Hopper target as far as it goes without a card; with one, its conformance too."""
+"""The Hopper target on an interpreter of its PTX; with a card, on that too."""
 
+import re
 import shutil
 import subprocess
 import unittest
 
 import draws
-from harness import EXTENDED, LH, LH_EXEC, LhTest
+from harness import EXTENDED, LH, LH_EXEC, QUICK, LhTest
 
 PTXAS = shutil.which("ptxas")
 
@@ -25,8 +26,8 @@ class Cuda(LhTest):
                          program=PTXAS).stderr
 
     def random_config(self, count):
-        return self.write("draws.yaml", {"schedule": "cuda", "cases": draws.cuda_cases(count, seed=1),
-                                         "measure": {"cache": "warm", "min_samples": 3, "max_time_s": 0.002}})
+        cases = draws.cuda_cases(count, seed=1)
+        return self.write("draws.yaml", {"schedule": "cuda", "cases": cases, "measure": QUICK})
 
     def test_no_driver(self):
         self.env["LH_CUDA_DRIVER"] = "libabsent.so"
@@ -53,3 +54,41 @@ class Cuda(LhTest):
     @unittest.skipUnless(has_card(), "needs a Hopper GPU")
     def test_random_points_are_right(self):
         self.assertEqual(self.run_lh(self.random_config(200))["counts"]["ok"], 200)
+
+
+class Interpreted(LhTest):
+    def setUp(self):
+        super().setUp()
+        self.use_cuda_card()
+
+    def run_on_few_sms(self, cases):
+        """So that a block takes several tiles of a small product."""
+        self.run_all_ok({"schedule": "cuda", "arch": {"extends": "sm_90a", "sms": 4}, "cases": cases}, len(cases))
+
+    def test_random_points_are_right(self):
+        self.run_on_few_sms(draws.cases(1000 if EXTENDED else 100, 2, draws.CUDA_TYPES, draws.cuda_params, most=400))
+
+    def test_random_dynamic_points_are_right(self):
+        cases = draws.cases(200 if EXTENDED else 12, 3, draws.CUDA_TYPES, draws.cuda_params)
+        self.run_on_few_sms(draws.with_dynamic_sizes(cases, 3))
+
+    def test_an_older_gpu(self):
+        self.env["LH_TEST_CUDA_MAJOR"] = "8"
+        self.assertIn("has compute capability 8.0, and these kernels need 9.0",
+                      self.call("run", "cuda_llm", code=3).stderr)
+
+    def test_broken_kernels_are_caught(self):
+        self.write("c.yaml", {
+            "schedule": "cuda", "measure": QUICK, "workload": {"sizes": [128, 256, 512], "dtypes": ["f16", "f32"]},
+            "params": {"wg_tile": [64, 256], "swap": False, "stages": 2, "cluster": 2, "split_k": 1}})
+        text = self.call("dump", "c.yaml", "--stage", "nvvm").stdout
+        for pattern, replacement, outcome in (
+                ("nvvm.wgmma.wait.group.sync.aligned 1", "nvvm.wgmma.wait.group.sync.aligned 2", "wrong"),
+                (r".*nvvm.cp.async.bulk.wait_group 1.*", "", "wrong"),
+                (r".*nvvm.cp.async.bulk.wait_group 0.*", "", "crashed: .*still being read"),
+                (r".*nvvm.griddepcontrol +wait.*", "", "crashed: .*before the kernel before has ended"),
+                (r".*nvvm.mbarrier.arrive .*", "", "crashed: .*waits for ever")):
+            edited, edits = re.subn(pattern, replacement, text)
+            self.assertGreater(edits, 0, pattern)
+            point, = self.run_lh("c.yaml", "--from-stage", "nvvm", self.write("edited", edited), code=1)["points"]
+            self.assertRegex(f"{point['status']}: {point['reason']}", outcome, pattern)

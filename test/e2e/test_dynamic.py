@@ -19,9 +19,9 @@ class Dynamic(LhTest):
     def test_generated_tests(self):
         count = 0 if EXTENDED else 12
         self.call("gen", "--tests", "--count", count, "--seed", 1, "-o", "tests")
-        for schedule, types in (("xegpu", 5), ("cpu", 7)):
+        self.use_cuda_card()
+        for schedule, types in (("xegpu", 5), ("cpu", 7), ("cuda", 4)):
             self.run_all_ok(f"tests/{schedule}.yaml", 4 * (count or 32 * types))
-        self.call("pack", "tests/cuda.yaml", "-o", "bundle")
 
     def test_random_points_are_right(self):
         count = 300 if EXTENDED else 20

@@ -7,6 +7,7 @@ import numpy as np
 from harness import BUILD, QUICK, SOURCE, LhTest
 
 PAYLOADS = SOURCE / "test/payloads"
+SCHEDULES = ("xegpu", "cpu", "cuda")
 MAPS = "[affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (k, n)>, affine_map<(m, n, k) -> (m, n)>]"
 OPERANDS = "ins(%a, %b : tensor<20x48xf16>, tensor<48x32xf16>) outs(%c : tensor<20x32xf32>)"
 SPELLINGS = [
@@ -32,6 +33,10 @@ def function(op):
 
 
 class OwnMlir(LhTest):
+    def setUp(self):
+        super().setUp()
+        self.use_cuda_card()
+
     def inspect(self, file):
         return json.loads(self.call("inspect", file, "--json").stdout)
 
@@ -45,7 +50,7 @@ class OwnMlir(LhTest):
             facts = self.inspect(self.write("f.mlir", function(op)))
             self.assertEqual([facts[key] for key in ("root_op", "batch", "m", "n", "k", "post_ops", "accumulate")],
                              [op.split()[0], [], [20], [32], [48], [], True])
-            for schedule in ("xegpu", "cpu"):
+            for schedule in SCHEDULES:
                 t = self.run_file("f.mlir", schedule)
                 np.testing.assert_array_equal(t["out"], t["arg0"] @ t["arg1"] + t["arg2"])
 
@@ -62,7 +67,7 @@ class OwnMlir(LhTest):
         facts = self.inspect(PAYLOADS / "groups.mlir")
         self.assertEqual([facts[key] for key in ("batch", "m", "n", "k", "post_ops")],
                          [[2], [None, 4], [3, 16], [5, 8], ["bias", "relu", "mul"]])
-        for schedule in ("xegpu", "cpu"):
+        for schedule in SCHEDULES:
             t = self.run_file(PAYLOADS / "groups.mlir", schedule, m=28)
             product = np.einsum("bijkl,bmnkl->bijmn", t["arg0"], t["arg1"])
             np.testing.assert_array_equal(t["out"], np.maximum(product + t["arg2"], 0) * t["arg3"])
@@ -71,7 +76,7 @@ class OwnMlir(LhTest):
 
     def test_as_a_framework_writes_it(self):
         self.assertEqual(self.inspect(PAYLOADS / "linear.mlir")["post_ops"], ["bias", "silu"])
-        for schedule in ("xegpu", "cpu"):
+        for schedule in SCHEDULES:
             t = self.run_file(PAYLOADS / "linear.mlir", schedule, m=9)
             x = t["arg0"] @ t["arg1"].T + t["arg2"]
             np.testing.assert_allclose(t["out"], x / (1 + np.exp(-x)), atol=0.02)
@@ -81,7 +86,7 @@ class OwnMlir(LhTest):
         self.assertEqual((facts["kernels"], facts["n"]), (3, [96]))
         marked = (PAYLOADS / "gated.mlir").read_text().replace("matmul ins(%narrow", "matmul {root_op} ins(%narrow")
         self.assertEqual(self.inspect(self.write("marked.mlir", marked))["n"], [32])
-        for schedule in ("xegpu", "cpu"):
+        for schedule in SCHEDULES:
             t = self.run_file(PAYLOADS / "gated.mlir", schedule)
             hidden = np.tanh(t["arg0"] @ t["arg1"]) * (t["arg0"] @ t["arg2"])
             np.testing.assert_allclose(t["out"], hidden @ t["arg3"], atol=0.01)
@@ -124,6 +129,10 @@ class OwnMlir(LhTest):
 
 
 class Gen(LhTest):
+    def setUp(self):
+        super().setUp()
+        self.use_cuda_card()
+
     def test_what_gen_writes_reads_back_and_runs(self):
         post_ops = ["bias", "gelu", "residual", "sigmoid", "scale", "silu", "tanh", "mul", "relu"]
         flags = ["--sizes", 7, 40, 33, "--batch", 2, "--dtypes", "bf16,f32", "--transpose-b", "--dynamic", "m,k",
@@ -141,7 +150,7 @@ class Gen(LhTest):
         self.assertEqual([launch["args"][:3] for launch in launches],
                          [["a", "b0", "bias0"], ["hidden0", "b1", "bias1"], ["hidden1", "b2", "bias2"]])
         self.call("gen", "mlp", "--layers", "24,50,8", "--dynamic", "m", "-o", "f.mlir")
-        for schedule in ("xegpu", "cpu"):
+        for schedule in SCHEDULES:
             self.run_all_ok({"schedule": schedule, "workload": "mlp"}, 1)
             self.run_all_ok({"schedule": schedule, "workload": {"mlir": "f.mlir", "m": 5}}, 1)
             self.run_all_ok({"schedule": schedule, "workload": {"use": "mlp", "layers": [24, 50, 8], "m": 5}}, 1,
@@ -159,7 +168,7 @@ class Gen(LhTest):
             (self.folder / "given").mkdir(exist_ok=True)
             for name in "ab":
                 np.save(self.folder / f"given/{name}.npy", matrix)
-            for schedule in ("xegpu", "cpu"):
+            for schedule in SCHEDULES:
                 workload = {"sizes": [2 * count] * 3, "dtypes": [dtype, "f32"]}
                 self.run_all_ok({"schedule": schedule, "workload": workload},
                                 1, "--load-tensors", "given", "--save-tensors", "t")

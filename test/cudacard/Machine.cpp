@@ -1,0 +1,125 @@
+#include "cudacard/Machine.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+namespace cudacard {
+namespace {
+
+Step stepOf(const Instruction &instruction) {
+  for (auto kind : {controlStep, memoryStep, productStep, arithmeticStep})
+    if (Step step = kind(instruction))
+      return step;
+  throw std::runtime_error("the test card does not know " + instruction.text);
+}
+
+/// Whether the thread got any further.
+bool advance(Thread &thread, const Kernel &kernel, std::span<const Step> steps) {
+  bool wasWaiting = thread.ticket.has_value(), moved = false;
+  for (; !thread.exited; moved = true) {
+    size_t at = thread.next++;
+    const Instruction &instruction = kernel.instructions.at(at);
+    try {
+      if (bool(thread[instruction.guard] & 1) != instruction.negated && !steps[at](thread)) {
+        thread.next = at;
+        return moved || thread.ticket.has_value() != wasWaiting;
+      }
+    } catch (const std::runtime_error &error) {
+      throw std::runtime_error(error.what() + (":" + instruction.text));
+    }
+  }
+  return moved;
+}
+
+void runCluster(const Kernel &kernel, std::span<const Step> steps, const Launch &launch,
+                const Allocations &allocations, std::array<unsigned, 3> firstBlock) {
+  Block fresh;
+  fresh.shared.resize(launch.sharedBytes, std::byte{0xFF}); // NaN in every type
+  fresh.warps.resize(launch.blockThreads / warpThreads);
+  fresh.running = launch.blockThreads;
+  Cluster cluster = {allocations, std::vector(kernel.cluster, fresh), launch.blockThreads, {}};
+
+  std::vector<uint64_t> registers(kernel.registers);
+  for (size_t i = 0; i < launch.arguments.size(); ++i)
+    registers[FirstParameter + i] = reinterpret_cast<uint64_t>(launch.arguments[i].data());
+  std::ranges::copy(firstBlock, &registers[BlockX]);
+  std::vector<Thread> threads;
+  threads.reserve(size_t(kernel.cluster) * launch.blockThreads);
+  for (Block &block : cluster.blocks) {
+    for (int x = 0; x < launch.blockThreads; ++x) {
+      registers[ThreadX] = x;
+      threads.emplace_back(cluster, block, registers).mayTouchGlobal = !launch.earlyStart;
+    }
+    ++registers[BlockX];
+    ++registers[ClusterRank];
+  }
+
+  for (bool moved = true; std::exchange(moved, false);)
+    for (Thread &thread : threads)
+      moved |= advance(thread, kernel, steps);
+  for (const Thread &thread : threads)
+    if (!thread.exited)
+      throw std::runtime_error("a thread waits for ever:" + kernel.instructions[thread.next].text);
+}
+
+} // namespace
+
+void require(bool holds, const char *rule) {
+  if (!holds)
+    throw std::runtime_error(rule);
+}
+
+int Gate::arrive(int threads) {
+  if (++arrived < threads)
+    return openings;
+  arrived = 0;
+  return openings++;
+}
+
+std::byte *Block::sharedAt(uint64_t address, uint64_t bytes) {
+  require(running > 0, "the shared memory of a block that has ended");
+  require(address >= sharedBase && address - sharedBase + bytes <= shared.size(),
+          "outside shared memory");
+  return &shared[address - sharedBase];
+}
+
+void Groups::finishAllBut(size_t count) {
+  for (; groups.size() - 1 > count; groups.erase(groups.begin()))
+    for (const auto &work : groups.front())
+      work();
+}
+
+bool Groups::idle() const {
+  return std::ranges::all_of(groups, [](const auto &group) { return group.empty(); });
+}
+
+bool Thread::passes(Gate &gate, int threads) {
+  if (!ticket)
+    ticket = gate.arrive(threads);
+  if (gate.openings == *ticket)
+    return false;
+  ticket.reset();
+  return true;
+}
+
+std::byte *Thread::globalAt(uint64_t address, uint64_t bytes) const {
+  require(mayTouchGlobal, "global memory before the kernel before has ended");
+  auto after = cluster.allocations.upper_bound(address);
+  require(after != cluster.allocations.begin(), "outside global memory");
+  auto [start, memory] = *std::prev(after);
+  require(address - start + bytes <= memory.size(), "outside global memory");
+  return &memory[address - start];
+}
+
+void run(const Kernel &kernel, const Launch &launch, const Allocations &allocations) {
+  require(launch.grid[0] % kernel.cluster == 0, "the grid is not whole clusters");
+  std::vector<Step> steps(kernel.instructions.size());
+  std::ranges::transform(kernel.instructions, steps.begin(), stepOf);
+  for (unsigned z = 0; z < launch.grid[2]; ++z)
+    for (unsigned y = 0; y < launch.grid[1]; ++y)
+      for (unsigned x = 0; x < launch.grid[0]; x += kernel.cluster)
+        runCluster(kernel, steps, launch, allocations, {x, y, z});
+}
+
+} // namespace cudacard

@@ -1,0 +1,99 @@
+// wgmma, with both operands in shared memory and sums in f32.
+
+#include "cudacard/Machine.h"
+#include "workload/DType.h"
+
+#include <bit>
+#include <numeric>
+
+namespace cudacard {
+namespace {
+
+/// The value of each bit pattern.
+const std::vector<float> &valuesOf(lh::DType type) {
+  static std::map<lh::DType, std::vector<float>> tables;
+  std::vector<float> &table = tables[type];
+  for (uint32_t bits = table.size(); bits < 1u << 8 * bytesOf(type); ++bits)
+    table.push_back(loadValue(type, reinterpret_cast<std::byte *>(&bits)));
+  return table;
+}
+
+/// A matrix descriptor, whose rows run along K unless it is transposed.
+class Operand {
+public:
+  using Row = std::array<float, 32>;
+
+  Operand(uint64_t descriptor, lh::DType type, bool transposed)
+      : start(fieldAt(descriptor, 0)), leading(fieldAt(descriptor, 16)),
+        stride(fieldAt(descriptor, 32)), bytes(bytesOf(type)), transposed(transposed),
+        values(&valuesOf(type)) {
+    require(descriptor >> 62 == 1, "a swizzle other than of 128 bytes");
+  }
+
+  Row row(Block &block, int index) const {
+    Row row = {};
+    for (int k = 0; k < 32 / bytes; ++k) {
+      uint64_t offset = transposed
+                            ? index / 64 * leading + index % 64 * 2 + k / 8 * stride + k % 8 * 128
+                            : index / 8 * stride + index % 8 * 128 + k * bytes;
+      const std::byte *element = block.sharedAt(swizzled(start + offset), bytes);
+      row[k] = (*values)[int(element[0]) | int(element[bytes - 1]) << 8 * (bytes - 1)];
+    }
+    return row;
+  }
+
+private:
+  static uint64_t fieldAt(uint64_t descriptor, int bit) {
+    return (descriptor >> bit & 0x3FFF) << 4;
+  }
+
+  uint64_t start, leading, stride;
+  int bytes;
+  bool transposed;
+  const std::vector<float> *values;
+};
+
+/// Of every 8 columns, a thread has two neighbours in each of two rows.
+void multiply(Thread &t, const std::vector<Term> &sums, Operand a, Operand b, bool adds) {
+  int firstRow = t.registers[ThreadX] / warpThreads % 4 * 16 + t.lane() / 4;
+  Operand::Row rows[] = {a.row(t.block, firstRow), a.row(t.block, firstRow + 8)};
+  for (size_t i = 0; i < sums.size() / 2; ++i) {
+    Operand::Row column = b.row(t.block, i / 2 * 8 + t.lane() % 4 * 2 + i % 2);
+    for (int half : {0, 1}) {
+      uint64_t &bits = t.registers[sums[i / 2 * 4 + half * 2 + i % 2].reg];
+      float sum = adds ? std::bit_cast<float>(uint32_t(bits)) : 0;
+      bits = std::bit_cast<uint32_t>(
+          sum + std::transform_reduce(column.begin(), column.end(), rows[half].begin(), 0.0f));
+    }
+  }
+}
+
+lh::DType typeOf(const std::string &name) {
+  return lh::parseDType(name[0] == 'e' ? "f8" + name : name).value();
+}
+
+} // namespace
+
+Step productStep(const Instruction &in) {
+  const auto &operands = in.operands;
+  if (in.words[0] != "wgmma")
+    return {};
+  if (in.has("fence"))
+    return always([](Thread &) {});
+  if (in.has("commit_group"))
+    return always([](Thread &t) { t.products.commit(); });
+  if (in.has("wait_group"))
+    return [&](Thread &t) {
+      t.products.finishAllBut(t[operands[0][0]]);
+      return t.passes(t.warp().gate, warpThreads);
+    };
+  return always(
+      [&, aType = typeOf(in.words.end()[-2]), bType = typeOf(in.words.back())](Thread &t) {
+        auto flag = [&](size_t index) { return index < operands.size() && t[operands[index][0]]; };
+        t.products.add([&, a = Operand(t[operands[1][0]], aType, flag(6)),
+                        b = Operand(t[operands[2][0]], bType, flag(7)),
+                        adds = flag(3)] { multiply(t, operands[0], a, b, adds); });
+      });
+}
+
+} // namespace cudacard
