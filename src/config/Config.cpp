@@ -106,14 +106,14 @@ public:
     Case result{name, {}, parseSearch(section(sweep, "search"))};
     std::set<std::string> seen;
     for (const Node &reference : named.asList())
-      if (seen.insert(reference.asString()).second)
-        result.grids.push_back(readGrid(own, sweep, load(reference)));
+      if (std::shared_ptr<Schedule> schedule = load(reference); seen.insert(schedule->name).second)
+        result.grids.push_back(readGrid(own, sweep, schedule));
     return result;
   }
 
 private:
   std::shared_ptr<Schedule> load(const Node &reference) {
-    std::shared_ptr<Schedule> &schedule = schedules[reference.text];
+    std::shared_ptr<Schedule> &schedule = schedules[reference.asString()];
     if (!schedule) {
       schedule = std::make_shared<Schedule>(reference);
       if (const Node *variants = top.find("variants"))

@@ -55,6 +55,9 @@ static void spellOutDefaults(Node &file) {
 
 Schedule::Schedule(const Node &reference)
     : name(reference.asString()), path(locate("schedule", reference)) {
+  // The name is part of a point's id, which another case of letters must not change.
+  if (std::ranges::count(shippedNames("schedule"), lowercase(name)))
+    name = lowercase(name);
   Node merged;
   std::vector<Node> stageNodes;
   for (Node &file : loadChain("schedule", reference, "extends")) {

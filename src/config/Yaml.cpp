@@ -31,6 +31,14 @@ public:
                  "a tab is used for indentation, which YAML forbids; indent with spaces");
   }
 
+  /// Text pasted from a page has them, and they look like spaces.
+  void blameNoBreakSpaces(size_t lastLine) const {
+    for (size_t i = std::min(lastLine + 1, lines.size()); origin.line && i-- > 0;)
+      if (size_t space = lines[i].find("\u00A0"); space < lines[i].find('#'))
+        badInput({origin.file, int(i) + 1, int(space) + 1},
+                 "this is a no-break space, which YAML takes for a letter; type a plain space");
+  }
+
   void OnDocumentStart(const YAML::Mark &) override {}
   void OnDocumentEnd() override {}
   void OnNull(const YAML::Mark &mark, YAML::anchor_t anchor) override {
@@ -163,7 +171,7 @@ private:
 Node parseYaml(std::string text, const Place &origin) {
   if (text.starts_with("\xEF\xBB\xBF"))
     text.erase(0, 3);
-  text = replaceAll(std::move(text), "\r\n", "\n");
+  text = replaceAll(replaceAll(std::move(text), "\r\n", "\n"), "\r", "\n");
   TreeBuilder builder(text, origin);
   builder.root.place = origin;
   try {
@@ -175,6 +183,7 @@ Node parseYaml(std::string text, const Place &origin) {
         badInput(origin, "not valid YAML: expected one document; look for a stray ',' or '---'");
   } catch (const YAML::Exception &error) {
     builder.blameTabs(error.mark.line);
+    builder.blameNoBreakSpaces(error.mark.line);
     badInput(builder.placeOf(error.mark), "not valid YAML: ", error.msg);
   }
   return std::move(builder.root);

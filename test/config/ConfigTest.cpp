@@ -51,6 +51,8 @@ TEST_CASE_METHOD(ConfigFixture, "ranges") {
 TEST_CASE_METHOD(ConfigFixture, "an id holds only what the user named") {
   // Results are matched by it across releases.
   CHECK(points("schedule: xegpu")[0].id == "a84ce365dee0f925");
+  CHECK(points("schedule: XeGPU")[0].id == "a84ce365dee0f925");
+  CHECK(points("sweep: {grid: {schedule: [xegpu, XeGPU]}}").size() == 1);
   CHECK(points(
             "workload: {sizes: 4_096x4096x4096, accumulate: no}\narch: b70\nparams: {k_tile: auto}")
             [0]

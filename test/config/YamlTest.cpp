@@ -31,13 +31,15 @@ TEST_CASE("numbers as people write them") {
 }
 
 TEST_CASE("marks of other editors change nothing") {
-  for (const char *text : {"\xEF\xBB\xBF"
-                           "a: [1]\n",
-                           "a:\r\n  - 1\r\n", "---\na: [1]\n\n\n", "a: [1]\n---\n"})
+  for (const char *text :
+       {"\xEF\xBB\xBF"
+        "a: [1]\n",
+        "a:\r\n  - 1\r\n", "# b\ra: [1]\r", "---\na: [1]\n\n\n", "a: [1]\n---\n"})
     CHECK(parse(text).toJson() == Json{{"a", {1}}});
 }
 
-TEST_CASE("tabs are named") {
+TEST_CASE("tabs and no-break spaces are named") {
+  CHECK_FAILS(parse("a:\u00A01\nb: 2\n"), "f.yaml:1:3: this is a no-break space");
   CHECK_FAILS(parse("a:\n\tb: 1\n"), "f.yaml:2:1: a tab is used for indentation");
   CHECK_FAILS(parse("a:\n  b: 1\n\tc: 2\n"), "f.yaml:3:1: a tab");
 }
