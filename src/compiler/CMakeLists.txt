@@ -7,7 +7,7 @@ add_library(lh_compiler_ir OBJECT
   cuda/StepPasses.cpp cuda/TileLayout.cpp cuda/TmaStore.cpp cuda/TransformOps.cpp
   passes/ApproximateMath.cpp passes/Float8.cpp passes/OutlineKernels.cpp passes/PieceLowering.cpp passes/Repack.cpp
   passes/Sizes.cpp passes/SplitK.cpp passes/Tiles.cpp passes/Ukernel.cpp passes/VectorizeTiles.cpp
-  source/Contraction.cpp source/Epilogue.cpp source/PlainLowering.cpp source/Source.cpp source/SourceFile.cpp
+  source/Contraction.cpp source/Epilogue.cpp source/PlainLowering.cpp source/Source.cpp source/SourceFile.cpp source/Span.cpp
   xe/AssignLayouts.cpp xe/Distribute.cpp xe/LowerToLanes.cpp xe/Prefetch.cpp
   xe/Spirv.cpp xe/Surface.cpp xe/Ukernel.cpp
   xe/VectorToXeGPU.cpp xe/XeTarget.cpp xe/XeVMToCalls.cpp)

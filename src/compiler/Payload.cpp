@@ -115,15 +115,22 @@ public:
   ProductText(const Product &product, std::string suffix)
       : workload(product.workload), tensors(product.tensors()), suffix(std::move(suffix)) {}
 
-  /// Of an input, or at the next index of the output: the size that each dimension has.
+  /// Of an input, or at the next index of the output: the size that each dimension has. One
+  /// that is broadcast is "0", which is also its index.
   std::vector<std::string> axesOf(size_t index) const {
     if (tensors[index].shape.size() == 1)
       return {"n"};
     std::vector<std::string> axes = {index == 1 ? "k" : "m", index == 0 ? "k" : "n"};
     if (index < 2 && (index == 0 ? workload.transposeA : workload.transposeB))
       std::swap(axes[0], axes[1]);
-    if (workload.batch)
+    if (tensors[index].shape.size() == 3)
       axes.insert(axes.begin(), "batch");
+    if (index >= 2 && index < output() && !workload.epilogue.is_null())
+      if (const Json &along = member(workload.epilogue.at("inputs")[index - 2], "along");
+          !along.is_null())
+        std::ranges::replace_if(
+            axes, [&](const std::string &axis) { return !std::ranges::count(along, Json(axis)); },
+            "0");
     return axes;
   }
 

@@ -13,7 +13,8 @@
 //   epsilon      of the narrowest float that an op rounds to
 //   exact        whether every right kernel gives the same bits, on the check's inputs
 // `Workload::epilogue` holds:
-//   inputs       [{name, dtype, row}]
+//   inputs       [{name, dtype, row}]; one that is neither a row nor a whole matrix has `along`,
+//                the sizes that it changes along, and is a matrix with 1 for any other
 //   body         scalar MLIR from %sum and each %NAME_i, to a linalg.yield
 
 #include "workload/Workload.h"

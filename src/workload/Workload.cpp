@@ -84,6 +84,14 @@ std::vector<TensorSpec> Workload::inputs() const {
     DType type = dtypeFromJson(input.at("dtype"));
     specs.push_back(input.at("row") ? TensorSpec{input.at("name"), type, {n}}
                                     : matrix(*this, input.at("name"), type, m, n));
+    if (input.contains("along")) {
+      auto has = [&](const char *size) {
+        return std::ranges::count(input["along"], Json(size)) > 0;
+      };
+      specs.back().shape = {has("m") ? m : 1, has("n") ? n : 1};
+      if (has("batch"))
+        specs.back().shape.insert(specs.back().shape.begin(), batches());
+    }
   }
   return specs;
 }

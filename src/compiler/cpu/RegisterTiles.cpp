@@ -147,12 +147,22 @@ private:
     auto wide = dyn_cast<VectorType>(value.getType());
     if (!wide || small.contains(value))
       return small.lookupOrDefault(value);
-    VectorType type = VectorType::get(tile.take_back(wide.getRank()), wide.getElementType());
+    // A side of 1 is broadcast.
+    SmallVector<int64_t> shape(tile.take_back(wide.getRank()));
+    for (auto [side, whole] : llvm::zip(shape, wide.getShape()))
+      side = whole == 1 ? 1 : side;
+    VectorType type = VectorType::get(shape, wide.getElementType());
     Operation *op = value.getDefiningOp();
     if (SplatElementsAttr splat; matchPattern(value, m_Constant(&splat))) {
       small.map(value, arith::ConstantOp::create(b, splat.resizeSplat(type)));
     } else if (auto read = dyn_cast<vector::TransferReadOp>(op)) {
-      small.map(value, readTile(b, positionIn(bufferOf(read), at), type.getShape()));
+      Position from = positionIn(bufferOf(read), at);
+      ArrayRef<int64_t> sizes = cast<MemRefType>(from.whole.getType()).getShape();
+      for (auto [i, size] : llvm::enumerate(sizes))
+        if (size == 1 &&
+            read.getVectorType().getShape() != cast<VectorType>(product.getType()).getShape())
+          from.indices[i] = indexConstant(b, 0);
+      small.map(value, readTile(b, from, shape));
     } else if (isa<vector::BroadcastOp>(op) || op->hasTrait<OpTrait::Elementwise>()) {
       if (!llvm::all_of(op->getOperands(),
                         [&](Value operand) { return shrink(operand) != nullptr; }))

@@ -57,6 +57,9 @@ private:
   int64_t pieceOfRow(VectorType tile, int64_t index) const override {
     return index % acrossOf(tile);
   }
+  int64_t pieceOfColumn(VectorType tile, int64_t index) const override {
+    return index / acrossOf(tile);
+  }
 
   std::optional<LogicalResult> lowerOwn(Operation &op) override {
     if (auto write = dyn_cast<vector::TransferWriteOp>(op))
@@ -142,6 +145,8 @@ private:
     std::optional<Access> access = accessOf(read, index);
     if (!access)
       return zeroOf(b, type);
+    if (read.getVectorType().getShape().back() == 1)
+      return loadIntoEveryLane(read, access->indices);
     Value buffer = mapped(read.getBase());
     VectorType stored = asStored(type);
     return b.createOrFold<arith::BitcastOp>(
@@ -150,6 +155,13 @@ private:
                                                  zeroOf(b, stored))
                         .getResult()
                   : vector::LoadOp::create(b, stored, buffer, access->indices).getResult());
+  }
+
+  Value loadIntoEveryLane(vector::TransferReadOp read, ValueRange indices) {
+    auto type = cast<VectorType>(pieceTypeOf(read.getVectorType()));
+    Value element = memref::LoadOp::create(b, mapped(read.getBase()), indices);
+    return b.createOrFold<arith::BitcastOp>(
+        type, vector::BroadcastOp::create(b, asStored(type), element));
   }
 
   /// Swaps ever smaller blocks across the diagonal; each swap is two shuffles.
@@ -209,14 +221,9 @@ private:
     Int rows = insideOf(a, transposed ? -1 : -2), zero = indexOf(b, 0);
     for (int64_t i = 0; i < rows.known().value_or(tile.getDimSize(0)); ++i) {
       Int offset = rows.known() ? indexOf(b, i) : (rows - 1).min(i);
-      Value element = memref::LoadOp::create(b, mapped(a.getBase()),
-                                             transposed ? indicesOf(a, zero, offset)
-                                                        : indicesOf(a, offset, zero));
-      auto type = cast<VectorType>(pieceTypeOf(a.getVectorType()));
-      Value factor = widen(b,
-                           b.createOrFold<arith::BitcastOp>(
-                               type, vector::BroadcastOp::create(b, asStored(type), element)),
-                           tile.getElementType());
+      Value element = loadIntoEveryLane(a, transposed ? indicesOf(a, zero, offset)
+                                                      : indicesOf(a, offset, zero));
+      Value factor = widen(b, element, tile.getElementType());
       for (auto [j, piece] : llvm::enumerate(*row)) {
         Value &sum = (*sums)[i * row->size() + j];
         sum =

@@ -68,6 +68,9 @@ private:
 
   int64_t pieceCount(VectorType tile) const override { return layout.pieceCount(tile); }
   int64_t pieceOfRow(VectorType, int64_t index) const override { return layout.pieceOfRow(index); }
+  int64_t pieceOfColumn(VectorType, int64_t index) const override {
+    return layout.pieceOfColumn(index);
+  }
   Type pieceTypeOf(VectorType tile) const override {
     // LLVM has no 8-bit floats; here they are only copied.
     Type element = tile.getElementType();
@@ -130,6 +133,8 @@ private:
       Value value = LLVM::LoadOp::create(b, loaded, address.pointer, bytesOf(loaded));
       return b.createOrFold<arith::SelectOp>(address.inside, value, zeroOf(b, loaded));
     };
+    if (read.getVectorType().getShape().back() == 1)
+      return spread(load(type.getElementType(), 0), type);
     if (!transposition && holdsPairs(read))
       return load(type, 0);
     return vector::FromElementsOp::create(
@@ -197,7 +202,7 @@ private:
       if (auto tile =
               op.getNumResults() == 1 ? dyn_cast<VectorType>(op.getResult(0).getType()) : nullptr;
           tile && tile.getRank() == 2)
-        onTiles += isa<vector::TransferReadOp>(op) ? 8 : 1;
+        onTiles += isa<vector::TransferReadOp>(op) && tile.getDimSize(1) > 1 ? 8 : 1;
     return onTiles >= 8;
   }
 

@@ -18,6 +18,10 @@ std::array<TileLayout::Offset, 2> TileLayout::offsetsOf(VectorType tile, int64_t
        {emit.lane() / 4, 8 * (swapped ? piece / 2 : piece % 2)}}};
   Int &sharedOut = offsets[swapped ? 0 : 1].ofThread;
   sharedOut = (emit.read<NVVM::ThreadIdXOp>() / warpThreads - firstWarp) * warpRows + sharedOut;
+  // A side of 1 is broadcast.
+  for (auto [offset, side] : llvm::zip(offsets, llvm::reverse(tile.getShape())))
+    if (side == 1)
+      offset = {emit.number(0), 0};
   return offsets;
 }
 

@@ -18,6 +18,8 @@ public:
   int64_t pieceCount(VectorType tile) const;
   /// Which piece of a broadcast row lies above this piece of the tile.
   int64_t pieceOfRow(int64_t index) const { return swapped ? index % 2 : index / 2; }
+  /// The first piece in the same row.
+  int64_t pieceOfColumn(int64_t index) const { return swapped ? index / 2 * 2 : index % 2; }
 
   struct Offset {
     Int ofThread;

@@ -147,9 +147,10 @@ Value PieceLowering::computePiece(Value tile, int64_t index) {
     return unsupported(*op), nullptr;
   IRMapping operands;
   for (Value operand : op->getOperands()) {
-    Value piece = isa<VectorType>(operand.getType())
-                      ? pieceOf(operand, isBroadcast ? pieceOfRow(type, index) : index)
-                      : values.lookup(operand);
+    auto source = dyn_cast<VectorType>(operand.getType());
+    Value piece =
+        source ? pieceOf(operand, isBroadcast ? pieceOfBroadcast(source, type, index) : index)
+               : values.lookup(operand);
     if (!piece)
       return nullptr;
     if (isBroadcast)
@@ -159,6 +160,12 @@ Value PieceLowering::computePiece(Value tile, int64_t index) {
   Value piece = b.clone(*op, operands)->getResult(0);
   piece.setType(pieceTypeOf(type));
   return piece;
+}
+
+int64_t PieceLowering::pieceOfBroadcast(VectorType source, VectorType tile, int64_t index) const {
+  if (source.getNumElements() == 1)
+    return 0;
+  return source.getShape().back() == 1 ? pieceOfColumn(tile, index) : pieceOfRow(tile, index);
 }
 
 Value PieceLowering::spread(Value value, Type type) {

@@ -27,6 +27,9 @@ protected:
   virtual Type pieceTypeOf(VectorType tile) const = 0;
   /// Which piece of a broadcast row lies above this piece of the tile.
   virtual int64_t pieceOfRow(VectorType tile, int64_t index) const = 0;
+  /// Which piece of a broadcast column lies beside it. A piece of a tile that is one element wide
+  /// has that element throughout each of its rows.
+  virtual int64_t pieceOfColumn(VectorType tile, int64_t index) const = 0;
   /// Both give nothing for what is not the target's own.
   virtual std::optional<LogicalResult> lowerOwn(Operation &op) = 0;
   virtual std::optional<Value> ownPiece(Value tile, int64_t index) = 0;
@@ -50,6 +53,7 @@ private:
   LogicalResult lower(Operation &op);
   LogicalResult lowerRegions(Operation &op);
   Value computePiece(Value tile, int64_t index);
+  int64_t pieceOfBroadcast(VectorType source, VectorType tile, int64_t index) const;
 
   void passDynamicSizes();
 

@@ -176,11 +176,19 @@ private:
       return spread(b, operand.get());
     if (map.isIdentity())
       return vectorOf(operand.get());
-    if (map.getNumResults() != 1 || !map.isMinorIdentity())
-      return b.emitError("an elementwise operand must be indexed like the result, or by column"),
+    SmallVector<unsigned> broadcast;
+    if (map.getNumResults() == 0 || !map.isMinorIdentityWithBroadcasting(&broadcast))
+      return b.emitError("an elementwise operand must be indexed like the result, or by 0"),
              nullptr;
-    Value row = read(b, operand.get(), {n});
-    return row ? spread(b, row) : nullptr;
+    auto changes = [&](unsigned fromEnd) {
+      return fromEnd <= map.getNumResults() &&
+             !llvm::is_contained(broadcast, map.getNumResults() - fromEnd);
+    };
+    SmallVector<int64_t> shape = {changes(2) ? m : 1, changes(1) ? n : 1};
+    if (changes(1) && !changes(2))
+      shape = {n};
+    Value part = read(b, operand.get(), shape);
+    return part ? spread(b, part) : nullptr;
   }
 
   Value elementwise(ImplicitLocOpBuilder &b, linalg::LinalgOp op) {

@@ -102,6 +102,17 @@ bool Contraction::isTransposed(const Operand &operand, const char *rows,
          "tensor; transpose them outside the function");
 }
 
+SmallVector<int64_t> Contraction::rangesOf(const std::string &size) const {
+  return llvm::map_to_vector(groups.at(size), [&](unsigned loop) { return ranges[loop]; });
+}
+
+Operand Contraction::resultAlong(const std::vector<std::string> &sizes) const {
+  Operand part;
+  for (const std::string &size : sizes)
+    part.loops.append(groups.at(size));
+  return part;
+}
+
 int64_t Contraction::unitOf(const std::string &size) const {
   double unit = 1;
   for (unsigned loop : groups.at(size))

@@ -20,6 +20,10 @@ public:
 
   /// Each is a number, or a formula in the workload's sizes.
   std::vector<std::string> shapeOf(const Operand &operand) const;
+  /// The trips of each loop of a size.
+  SmallVector<int64_t> rangesOf(const std::string &size) const;
+  /// The result's dimensions that make up these sizes.
+  Operand resultAlong(const std::vector<std::string> &sizes) const;
   /// The static part of a size.
   int64_t unitOf(const std::string &size) const;
 

@@ -8,6 +8,12 @@
 
 namespace lh::source {
 
+static bool takesTheOnlyElement(Operation *op) {
+  auto extract = dyn_cast<tensor::ExtractOp>(op);
+  return extract && llvm::all_of(extract.getTensor().getType().getShape(),
+                                 [](int64_t size) { return size == 1; });
+}
+
 Epilogue::Epilogue(const Contraction &contraction, Value last, function_ref<bool(Value)> isStored)
     : contraction(contraction), isStored(isStored), b(last.getLoc(), last.getContext()) {
   b.getContext()->loadDialect<arith::ArithDialect>();
@@ -59,9 +65,6 @@ Value Epilogue::scalarOf(Value value, Span span) {
     return known[key];
   if (!isStored(value))
     return known[key] = compute(value, span);
-  if (span == Span::Scalar)
-    refuse(value.getLoc(),
-           "a single number cannot be an input of a kernel; make it a constant, or a row");
   inputs.emplace_back(value, span);
   (void)function->insertArgument(inputs.size(), getElementTypeOrSelf(value), nullptr, b.getLoc());
   return known[key] = function->getArgument(inputs.size());
@@ -83,7 +86,7 @@ Value Epilogue::compute(Value value, Span span) {
   if (auto structured = dyn_cast<linalg::LinalgOp>(op);
       structured && structured.getNumReductionLoops() == 0)
     return throughBody(structured, cast<OpResult>(value).getResultNumber(), span);
-  if (isa<tensor::SplatOp>(op))
+  if (isa<tensor::SplatOp>(op) || takesTheOnlyElement(op))
     return scalarOf(op->getOperand(0), Span::Scalar);
   if (!OpTrait::hasElementwiseMappableTraits(op))
     refuseOp(op);
@@ -107,20 +110,16 @@ Span Epilogue::spanOf(linalg::LinalgOp op, OpOperand &operand, AffineMap toLoops
       used.push_back(dimension ? int64_t{dimension.getPosition()} : -1);
   if (used == all && type)
     return outer;
-  if (used.empty() && (!type || contraction.workload.n > 1 || contraction.workload.isDynamic("n")))
+  if (used.empty())
     return Span::Scalar;
-  int64_t unit = 1;
-  bool dynamic = false;
-  bool trailing =
-      used.size() <= all.size() && ArrayRef(all).take_back(used.size()) == ArrayRef(used);
-  for (int64_t i : trailing ? used : SmallVector<int64_t>())
-    ShapedType::isDynamic(shape[i]) ? void(dynamic = true) : void(unit *= shape[i]);
-  if (outer != Span::Whole || !trailing || unit != contraction.workload.n ||
-      dynamic != contraction.workload.isDynamic("n"))
+  std::optional<Span> span;
+  if (used.front() >= 0 && std::ranges::adjacent_find(used, std::greater_equal()) == used.end())
+    span = spanWithin(contraction, outer, shape, used);
+  if (!span)
     refuse(op.getLoc(), "operand ", operand.getOperandNumber(), " of '", nameOf(op),
-           "' cannot be fused: it must be indexed like the contraction's result, or like one row "
-           "of it");
-  return Span::Row;
+           "' cannot be fused: it must be indexed like the contraction's result, less all of its "
+           "batch, m or n");
+  return *span;
 }
 
 Value Epilogue::throughBody(linalg::LinalgOp op, unsigned result, Span span) {
@@ -181,10 +180,13 @@ Json Epilogue::toJson() const {
   text = std::regex_replace(std::regex_replace(text, std::regex(R"(%arg0\b)"), "%sum"),
                             std::regex(R"(%arg(\d+))"), "%in$1_i");
   Json json = {{"inputs", Json::array()}, {"body", text}};
-  for (auto [tensor, span] : inputs)
-    json["inputs"].push_back({{"name", cat("in", json["inputs"].size() + 1)},
-                              {"dtype", lh::nameOf(elementOf(tensor))},
-                              {"row", span == Span::Row}});
+  for (auto [tensor, span] : inputs) {
+    Json &input = json["inputs"].emplace_back(Json{{"name", cat("in", json["inputs"].size() + 1)},
+                                                   {"dtype", lh::nameOf(elementOf(tensor))},
+                                                   {"row", span == Span::Row}});
+    if (span != Span::Row && span != Span::Whole)
+      input["along"] = sizesOf(span, contraction.workload);
+  }
   return json;
 }
 
@@ -215,9 +217,9 @@ std::vector<std::string> Epilogue::names() const {
              : has(math::ExpOp()) && has(arith::DivFOp()) ? "silu"
                                                           : "elementwise";
     if (read && isa<arith::AddFOp, arith::AddIOp>(op))
-      return read == Span::Row ? "bias" : "residual";
+      return read == Span::Whole ? "residual" : "bias";
     if ((read || constant) && isa<arith::MulFOp, arith::MulIOp>(op))
-      return read ? "mul" : "scale";
+      return read.value_or(Span::Scalar) == Span::Scalar ? "scale" : "mul";
     return op->getName().stripDialect().str();
   };
 

@@ -1,11 +1,8 @@
 #pragma once
 
-#include "compiler/source/Contraction.h"
+#include "compiler/source/Span.h"
 
 namespace lh::source {
-
-/// How a tensor lines up with a product's result, whatever the shape that it is given.
-enum class Span { Whole, Row, Scalar };
 
 /// The elementwise ops between a contraction and a tensor, as scalar code on one sum.
 class Epilogue {

@@ -21,7 +21,8 @@ public:
     for (Type type :
          llvm::concat<const Type>(function.getArgumentTypes(), function.getResultTypes()))
       if (!isa<RankedTensorType>(type) || function.getNumResults() != 1)
-        refuse(function.getLoc(), "the function must take ranked tensors, and return one");
+        refuse(function.getLoc(), "the function must take ranked tensors, such as tensor<f32> for "
+                                  "a number, and return one");
     dynamic = root.workload.dynamic;
     for (BlockArgument argument : function.getArguments()) {
       names[argument] = cat("arg", argument.getArgNumber());
@@ -138,17 +139,13 @@ private:
     };
     for (const Operand *operand : {&contraction.a, &contraction.b})
       note(operand->tensor, contraction.shapeOf(*operand), countOf(contraction, *operand));
-    const Workload &workload = contraction.workload;
     for (const auto &list : {epilogue.inputs, epilogue.destinations})
-      for (auto [tensor, span] : list)
-        if (span == Span::Whole)
-          note(tensor, contraction.shapeOf(contraction.result),
-               countOf(contraction, contraction.result));
-        else
-          note(tensor, {},
-               span == Span::Scalar      ? "1"
-               : workload.isDynamic("n") ? "n"
-                                         : cat(workload.n));
+      for (auto [tensor, span] : list) {
+        Operand part = span == Span::Whole
+                           ? contraction.result
+                           : contraction.resultAlong(sizesOf(span, contraction.workload));
+        note(tensor, contraction.shapeOf(part), countOf(contraction, part));
+      }
   }
 
   /// Its dynamic sizes come from `likely` if that has its form, else from its number of elements.

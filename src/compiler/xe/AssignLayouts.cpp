@@ -89,8 +89,13 @@ private:
           succeeded(require(loop.getYieldedValues()[defined.getResultNumber()], layout)));
     if (isa<vector::TransposeOp>(op))
       return require(op->getOperand(0), layout.transposed());
-    if (isa<vector::BroadcastOp>(op))
-      return require(op->getOperand(0), {layout.grid, {1, layout.data[1]}, layout.block});
+    if (auto broadcast = dyn_cast<vector::BroadcastOp>(op)) {
+      Layout source = layout;
+      if (auto type = dyn_cast<VectorType>(broadcast.getSourceType()))
+        for (auto [part, whole] : llvm::zip(source.data, type.getShape()))
+          part = whole == 1 ? 1 : part;
+      return require(broadcast.getSource(), source);
+    }
     if (!isa<arith::ConstantOp>(op) && !op->hasTrait<OpTrait::Elementwise>())
       return op->emitError() << "cannot share '" << op->getName() << "' among subgroups";
     return success(llvm::all_of(

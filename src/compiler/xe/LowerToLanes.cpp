@@ -14,7 +14,7 @@ struct Pieces {
     auto type = cast<VectorType>(tileType);
     height = powerOfTwoIn(type.getDimSize(0), maxDpasRows);
     rows = type.getDimSize(0) / height;
-    columns = type.getDimSize(1) / lanes;
+    columns = ceilDiv(type.getDimSize(1), lanes);
     this->type = pieceType(height, type.getElementType());
   }
   int64_t count() const { return rows * columns; }
@@ -53,6 +53,9 @@ private:
   Type pieceTypeOf(VectorType tile) const override { return Pieces(tile).type; }
   int64_t pieceOfRow(VectorType tile, int64_t index) const override {
     return index % Pieces(tile).columns;
+  }
+  int64_t pieceOfColumn(VectorType tile, int64_t index) const override {
+    return index / Pieces(tile).columns;
   }
 
   std::optional<LogicalResult> lowerOwn(Operation &op) override {

@@ -190,6 +190,8 @@ Value Surface::loadPiece(int64_t row, int64_t column, int64_t rows, bool transpo
   if (transposed)
     bits = gather(rows, bytes,
                   [&](int64_t i, int64_t) { return loadElement({column, 1}, {row + i}); });
+  else if (tile[1] == 1)
+    bits = gather(rows, bytes, [&](int64_t i, int64_t) { return loadElement({row + i}, {0}); });
   else if (blockable && (bytes == 2 || bytes == 4)) // no load is 16 single bytes wide
     bits = slice(loadBlock({row, column, rows, lanes, 1, bytes}, integerType(bytes)), 0, rows);
   else

@@ -16,7 +16,8 @@ public:
   static FailureOr<Surface> of(ImplicitLocOpBuilder &b, Value descriptor,
                                ArrayRef<OpFoldResult> offsets, PieceLowering &lowering);
 
-  /// Each lane takes a column of the `rows` x 16 elements at this place in the tile.
+  /// Each lane takes a column of the `rows` x 16 elements at this place in the tile; or
+  /// all take the tile's only column.
   Value loadPiece(int64_t row, int64_t column, int64_t rows, bool transposed);
   void storePiece(Value piece, int64_t row, int64_t column, int64_t rows);
   void prefetch();

@@ -42,8 +42,7 @@ FailureOr<Access> describe(ImplicitLocOpBuilder &b, VectorTransferOpInterface tr
   Position position = resolveSlices(b, transfer.getBase(), transfer.getIndices());
   auto type = dyn_cast<MemRefType>(position.whole.getType());
   VectorType tile = transfer.getVectorType();
-  if (!type || transfer.getMask() || tile.getRank() < 1 ||
-      tile.getRank() != std::min<int64_t>(type.getRank(), 2) ||
+  if (!type || transfer.getMask() || tile.getRank() < 1 || tile.getRank() > 2 ||
       !transfer.getPermutationMap().isMinorIdentity())
     return transfer->emitError(
         "expected an unmasked transfer of the last two dimensions of a memref");
