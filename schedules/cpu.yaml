@@ -95,7 +95,7 @@ rules:
     holds: "dtypes.acc in (dtypes.a == i8 ? [i32] : dtypes.a == f64 ? [f64] : [f32, f64])"
     else: this schedule sums i8 in i32, and floats in f32 or f64 but no narrower than they are, not ${dtypes.a} in ${dtypes.acc}
   output-type:
-    holds: "dtypes.out in (dtypes.acc == i32 ? [i32, i8] : dtypes.acc == f64 ? [f64, f32] : [f64, f32, f16, bf16])"
+    holds: "dtypes.out in (dtypes.acc == i32 ? [i32, i8] : dtypes.acc == f64 ? [f64, f32] : [f64, f32, f16, bf16]) || mlir.given && dtypes.out in [f32, f16, bf16]"
     else: this schedule does not write sums of ${dtypes.acc} as ${dtypes.out}
   integer-post-ops:
     holds: dtypes.acc != i32 || !needs_floats(post_ops)

@@ -96,7 +96,7 @@ rules:
     holds: "dtypes.acc == (dtypes.a == i8 ? i32 : f32)"
     else: Xe sums floats in f32 and i8 in i32, not ${dtypes.a} in ${dtypes.acc}
   output-type:
-    holds: "dtypes.out in (dtypes.a == i8 ? [i32] : [f32, f16, bf16])"
+    holds: "dtypes.out in (dtypes.a == i8 ? [i32] : [f32, f16, bf16]) || mlir.given && dtypes.out in [f32, f16, bf16]"
     else: Xe writes floats as f32, f16 or bf16 and integers as i32, not ${dtypes.a} as ${dtypes.out}
   integer-post-ops:
     holds: dtypes.acc != i32 || !needs_floats(post_ops)

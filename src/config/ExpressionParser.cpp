@@ -258,6 +258,7 @@ Scope::Scope() {
     define("dynamic." + size, {}, scalarNode(cat("'", size, "' in dynamic.sizes"), {}));
   for (const char *size : {"m", "n", "k"})
     define(cat("most.", size), {}, scalarNode(cat("max(", size, ", bound.", size, ')'), {}));
+  define("mlir.given", {}, scalarNode("mlir.source != false", {}));
   define("sizes", {}, scalarNode("[m, n, k]", {}));
 }
 

@@ -151,7 +151,9 @@ Patch patchOf(const Workload &workload) {
           {slot::PostOps, toJson(workload)["post_ops"]},
           {slot::Dynamic, workload.dynamic},
           {slot::Layers, workload.layers},
-          {slot::Source, workload.source.is_null() ? Json(false) : workload.source},
+          // A product keeps of its file only that its epilogue comes from one.
+          {slot::Source,
+           workload.source.is_null() ? Json(!workload.epilogue.is_null()) : workload.source},
           {slot::BoundOfM, 0},
           {slot::BoundOfN, 0},
           {slot::BoundOfK, 0}};

@@ -89,6 +89,11 @@ class Broadcasts(LhTest):
             self.assertGreater(len(np.unique(t["arg2"])), 1)
             np.testing.assert_allclose(t["out"], t["arg0"] @ t["arg1"].T * t["arg2"] * t["arg3"] * t["arg4"], rtol=1e-5)
 
+    def test_integer_and_narrow_sums(self):
+        for name, schedules in (("dequantised", ["xegpu", "cpu"]), ("narrow", TARGETS)):
+            for schedule in schedules:
+                self.run_all_ok({"schedule": schedule, "workload": {"mlir": f"{SOURCE}/test/payloads/{name}.mlir"}}, 1)
+
     def test_another_index_is_refused(self):
         self.write("f.mlir", payload({"m": 8, "n": 16, "k": 8}, [], ["f16", "f32"], ["m", "n"], False)
                    .replace("-> (n)>", "-> (n mod 4)>"))

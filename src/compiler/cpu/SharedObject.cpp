@@ -3,8 +3,11 @@
 #include "compiler/CodeGen.h"
 #include "worker/Worker.h"
 
+#include <llvm/AsmParser/Parser.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -35,6 +38,30 @@ static void packArguments(llvm::Function &function) {
                      b.CreateConstGEP1_64(b.getInt64Ty(), entry->getArg(0), argument.getArgNo())));
   b.CreateCall(&function, arguments);
   b.CreateRetVoid();
+}
+
+/// X86 calls this even to move a bf16 from one block to another, and no library here has it.
+constexpr auto roundingToBf16 = R"(
+  define hidden float @__truncsfbf2(float %value) nounwind {
+    %bits = bitcast float %value to i32
+    %kept = lshr i32 %bits, 16
+    %odd = and i32 %kept, 1
+    %half = add i32 %odd, 32767
+    %sum = add i32 %bits, %half
+    %rounded = lshr i32 %sum, 16
+    %quiet = or i32 %kept, 64
+    %nan = fcmp uno float %value, %value
+    %result = select i1 %nan, i32 %quiet, i32 %rounded
+    %register = bitcast i32 %result to float
+    ret float %register
+  })";
+
+static bool hasBf16(llvm::Module &module) {
+  return llvm::any_of(module, [](llvm::Function &function) {
+    return llvm::any_of(llvm::instructions(function), [](llvm::Instruction &instruction) {
+      return instruction.getType()->getScalarType()->isBFloatTy();
+    });
+  });
 }
 
 static std::string link(const std::string &object) {
@@ -87,6 +114,11 @@ std::string makeSharedObject(Translation &translation, const std::string &pipeli
   optimizeLlvm(module, machine, pipeline);
   std::string assembly =
       wanted ? generateCode(*llvm::CloneModule(module), machine, CodeForm::Assembly) : "";
+  if (hasBf16(module)) {
+    llvm::SMDiagnostic problem;
+    llvm::parseAssemblyInto(llvm::MemoryBufferRef(roundingToBf16, "bf16"), &module, nullptr,
+                            problem);
+  }
   translation.program.setCode("kernels.so", link(generateCode(module, machine, CodeForm::Object)));
   return assembly;
 }
