@@ -167,6 +167,7 @@ stages:
   - name: llvm
     passes:
       - lh-widen-float8
+      - math-expand-ops{ops=rsqrt,fpowi,clampf}
       - lh-approximate-math # of f32; f64 calls the C library
       - convert-math-to-libm
       - arith-expand{include-bf16}

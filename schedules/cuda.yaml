@@ -178,6 +178,7 @@ stages:
 
   - name: nvvm
     steps:
+      - math-expand-ops{ops=rsqrt,fpowi,clampf,powf,tan,sinh,cosh,asinh,acosh,atanh}
       - lh-approximate-math
       - transform: |
           %kernels = transform.structured.match ops{["gpu.func"]} in %root : (!transform.any_op) -> !transform.any_op

@@ -184,7 +184,9 @@ stages:
   - name: llvm
     passes:
       - lh-xe-xevm-to-calls
-      - lh-approximate-math{only=erf} # the builtin has branches, which make the kernel spill
+      - math-expand-ops{ops=fpowi,clampf,asinh,acosh,atanh}
+      - lh-approximate-math{only=erf,erfc,cbrt} # the builtin erf has branches, which make the kernel spill
+      - arith-emulate-unsupported-floats{source-types=bf16 target-type=f32}
       - arith-expand{include-bf16}
       - canonicalize
       - cse

@@ -24,6 +24,7 @@ const std::map<Op, Binary> binaries = {{Op::OpIAdd, Binary::Add},
                                        {Op::OpFSub, Binary::FSub},
                                        {Op::OpFMul, Binary::FMul},
                                        {Op::OpFDiv, Binary::FDiv},
+                                       {Op::OpFRem, Binary::FRem},
                                        {Op::OpBitwiseAnd, Binary::And},
                                        {Op::OpBitwiseOr, Binary::Or},
                                        {Op::OpBitwiseXor, Binary::Xor},
@@ -68,12 +69,15 @@ const std::map<Op, Cast> casts = {{Op::OpConvertFToS, Cast::FPToSI},
                                   {Op::OpConvertUToF, Cast::UIToFP}};
 
 const std::map<uint32_t, llvm::Intrinsic::ID> intrinsics = {
-    {OpenCLLIB::Fabs, llvm::Intrinsic::fabs},        {OpenCLLIB::Fmax, llvm::Intrinsic::maxnum},
-    {OpenCLLIB::Fmin, llvm::Intrinsic::minnum},      {OpenCLLIB::Fma, llvm::Intrinsic::fma},
-    {OpenCLLIB::Mad, llvm::Intrinsic::fmuladd},      {OpenCLLIB::Sqrt, llvm::Intrinsic::sqrt},
-    {OpenCLLIB::SMax, llvm::Intrinsic::smax},        {OpenCLLIB::SMin, llvm::Intrinsic::smin},
-    {OpenCLLIB::UMax, llvm::Intrinsic::umax},        {OpenCLLIB::UMin, llvm::Intrinsic::umin},
-    {OpenCLLIB::Copysign, llvm::Intrinsic::copysign}};
+    {OpenCLLIB::Fabs, llvm::Intrinsic::fabs},         {OpenCLLIB::Fmax, llvm::Intrinsic::maxnum},
+    {OpenCLLIB::Fmin, llvm::Intrinsic::minnum},       {OpenCLLIB::Fma, llvm::Intrinsic::fma},
+    {OpenCLLIB::Mad, llvm::Intrinsic::fmuladd},       {OpenCLLIB::Sqrt, llvm::Intrinsic::sqrt},
+    {OpenCLLIB::SMax, llvm::Intrinsic::smax},         {OpenCLLIB::SMin, llvm::Intrinsic::smin},
+    {OpenCLLIB::UMax, llvm::Intrinsic::umax},         {OpenCLLIB::UMin, llvm::Intrinsic::umin},
+    {OpenCLLIB::Copysign, llvm::Intrinsic::copysign}, {OpenCLLIB::Floor, llvm::Intrinsic::floor},
+    {OpenCLLIB::Ceil, llvm::Intrinsic::ceil},         {OpenCLLIB::Trunc, llvm::Intrinsic::trunc},
+    {OpenCLLIB::Round, llvm::Intrinsic::round},       {OpenCLLIB::Rint, llvm::Intrinsic::rint},
+    {OpenCLLIB::Pow, llvm::Intrinsic::pow},           {OpenCLLIB::Atan2, llvm::Intrinsic::atan2}};
 
 llvm::VectorType *rowType(llvm::IRBuilder<> &b, const Type &type) {
   llvm::Type *scalar = type.kind != Type::Kind::Float ? b.getIntNTy(8 * type.bytes)
@@ -170,9 +174,12 @@ llvm::Function *routineFor(llvm::Module &module, const LaneOperation &operation)
 
 FloatFunction libraryFunction(uint32_t extended) {
   static const std::map<uint32_t, FloatFunction> functions = {
-      {OpenCLLIB::Exp, expf},   {OpenCLLIB::Exp2, exp2f}, {OpenCLLIB::Log, logf},
-      {OpenCLLIB::Log2, log2f}, {OpenCLLIB::Erf, erff},   {OpenCLLIB::Erfc, erfcf},
-      {OpenCLLIB::Tanh, tanhf}};
+      {OpenCLLIB::Exp, expf},   {OpenCLLIB::Exp2, exp2f},   {OpenCLLIB::Log, logf},
+      {OpenCLLIB::Log2, log2f}, {OpenCLLIB::Erf, erff},     {OpenCLLIB::Erfc, erfcf},
+      {OpenCLLIB::Tanh, tanhf}, {OpenCLLIB::Log10, log10f}, {OpenCLLIB::Sin, sinf},
+      {OpenCLLIB::Cos, cosf},   {OpenCLLIB::Tan, tanf},     {OpenCLLIB::Sinh, sinhf},
+      {OpenCLLIB::Cosh, coshf}, {OpenCLLIB::Asin, asinf},   {OpenCLLIB::Acos, acosf},
+      {OpenCLLIB::Atan, atanf}};
   return functions.contains(extended) ? functions.at(extended) : nullptr;
 }
 

@@ -64,16 +64,23 @@ Step moveStep(const Instruction &in, Type type) {
 Step convertStep(const Instruction &in, Type from) {
   Type to(in.words.end()[-2]);
   if (!from.floating && !to.floating)
-    return assigning(in, [=](uint64_t a, auto...) { return to.cut(from.integer(a)); });
+    return assigning(in,
+                     [=](uint64_t a, auto...) { return uint64_t(to.integer(from.integer(a))); });
   if (in.operands.size() == 3)
     return assigning(in, [=](uint64_t high, uint64_t low, uint64_t) {
       return to.encode(from.real(high)) << 16 | to.encode(from.real(low));
     });
-  if (in.has("rmi"))
-    return assigning(in, [=](uint64_t a, auto...) { return to.encode(std::floor(from.real(a))); });
-  if (in.has("rn") || in.has("rzi") || in.words.size() == 3)
-    return assigning(in, [=](uint64_t a, auto...) { return to.encode(from.real(a)); });
-  return {};
+  using Rounding = double (*)(double);
+  Rounding whole = in.has("rmi")   ? Rounding(std::floor)
+                   : in.has("rpi") ? Rounding(std::ceil)
+                   : in.has("rzi") ? Rounding(std::trunc)
+                   : in.has("rni") ? Rounding(std::rint)
+                                   : nullptr;
+  if (!whole && !in.has("rn") && in.words.size() != 3)
+    return {};
+  return assigning(in, [=](uint64_t a, auto...) {
+    return to.encode(whole ? whole(from.real(a)) : from.real(a));
+  });
 }
 
 Step compareStep(const Instruction &in, Type type) {
@@ -81,11 +88,17 @@ Step compareStep(const Instruction &in, Type type) {
   auto among = [&](std::string_view tests) { return tests.find(test.substr(0, 2)) != tests.npos; };
   bool less = among("lt le ne nu"), equal = among("eq le ge nu"), greater = among("gt ge ne nu"),
        unordered = test.back() == 'u' || test == "nan";
-  return assigning(in, [=](uint64_t a, uint64_t b, uint64_t) {
+  auto holds = [=](uint64_t a, uint64_t b) {
     std::partial_ordering order =
         type.floating ? type.real(a) <=> type.real(b) : type.integer(a) <=> type.integer(b);
     return order < 0 ? less : order == 0 ? equal : order > 0 ? greater : unordered;
-  });
+  };
+  // A pair of 16-bit floats gives two predicates.
+  return always(
+      [holds, &to = in.operands[0], a = in.operands[1][0], b = in.operands[2][0]](Thread &t) {
+        for (size_t i = 0; i < to.size(); ++i)
+          t.registers[to[i].reg] = holds(t[a] >> 16 * i, t[b] >> 16 * i);
+      });
 }
 
 Step floatStep(const Instruction &in, Type type) {
@@ -99,6 +112,12 @@ Step floatStep(const Instruction &in, Type type) {
       {"rcp", [](F a, F, F) { return 1 / a; }},
       {"neg", [](F a, F, F) { return -a; }},
       {"abs", [](F a, F, F) { return std::abs(a); }},
+      {"sqrt", [](F a, F, F) { return std::sqrt(a); }},
+      {"ex2", [](F a, F, F) { return std::exp2(a); }},
+      {"copysign", [](F a, F b, F) { return std::copysign(b, a); }},
+      {"min", [](F a, F b, F) { return std::fmin(a, b); }},
+      {"max", [](F a, F b, F) { return std::fmax(a, b); }},
+      {"min.NaN", [](F a, F b, F) { return std::isnan(a + b) ? a + b : std::min(a, b); }},
       {"max.NaN", [](F a, F b, F) { return std::isnan(a + b) ? a + b : std::max(a, b); }}};
   auto found = operations.find(in.words[0] + (in.has("NaN") ? ".NaN" : ""));
   if (found == operations.end())
@@ -158,6 +177,8 @@ Step arithmeticStep(const Instruction &in) {
       field.bits = count;
       return type.cut(field.integer(a >> first));
     });
+  if (name == "testp" && in.has("infinite"))
+    return assigning(in, [=](uint64_t a, auto...) { return std::isinf(type.real(a)); });
   if (name == "cvt")
     return convertStep(in, type);
   if (name == "setp")

@@ -105,7 +105,7 @@ private:
         depth += (c == '[' || c == '{') - (c == ']' || c == '}');
       if (branchTables.contains(word))
         word = branchTables[word];
-      for (const std::string &term : split(word, "[]{}, \t\n"))
+      for (const std::string &term : split(word, "[]{}|, \t\n"))
         instruction.operands.back().push_back(termOf(term, statement.scope));
     }
     return instruction;

@@ -31,10 +31,32 @@ public:
         return failure();
       insert.getSourceMutable().assign(writeTile(b, tile, {slice, origin(b, slice)}).getResult());
     }
+    llvm::for_each(llvm::to_vector(workgroups.getOps<vector::ContractionOp>()), keepSingle);
     return success();
   }
 
 private:
+  /// Canonicalization moves an addition into a product that starts from zero, and copies the
+  /// product if that has other uses. So such a one starts from something else.
+  static void keepSingle(vector::ContractionOp product) {
+    if (product->hasOneUse())
+      return;
+    ImplicitLocOpBuilder b(product.getLoc(), product);
+    auto type = cast<VectorType>(product.getType());
+    auto startFrom = [&](Attribute element) {
+      product.getAccMutable().assign(
+          arith::ConstantOp::create(b, DenseElementsAttr::get(type, element)));
+    };
+    if (matchPattern(product.getAcc(), m_PosZeroFloat())) {
+      startFrom(b.getFloatAttr(type.getElementType(), -0.0));
+    } else if (matchPattern(product.getAcc(), m_Zero())) {
+      startFrom(b.getIntegerAttr(type.getElementType(), 1));
+      b.setInsertionPointAfter(product);
+      auto sums = arith::SubIOp::create(b, product, product.getAcc());
+      product.getResult().replaceAllUsesExcept(sums, sums);
+    }
+  }
+
   static SmallVector<Value> origin(ImplicitLocOpBuilder &b, Value tensor) {
     return SmallVector<Value>(cast<ShapedType>(tensor.getType()).getRank(), indexConstant(b, 0));
   }
