@@ -178,6 +178,7 @@ stages:
 
   - name: nvvm
     steps:
+      - lh-widen-float8 # what an epilogue reads
       - math-expand-ops{ops=rsqrt,fpowi,clampf,powf,tan,sinh,cosh,asinh,acosh,atanh}
       - lh-approximate-math
       - transform: |

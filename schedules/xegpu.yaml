@@ -153,6 +153,7 @@ stages:
   - name: xegpu-initial
     passes:
       - lh-outline-kernels{band=${wg_order}}
+      - lh-widen-float8 # what an epilogue reads
       - lh-xe-vector-to-xegpu
       - lower-affine
       - canonicalize

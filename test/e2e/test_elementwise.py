@@ -20,18 +20,19 @@ STEPS = [
 ]
 
 
-def payload(types, body):
+def payload(types, body, read=None):
     """One K step deep, where canonicalization can reach the product."""
     a, b, sums, out = (f"tensor<{shape}x{element}>" for shape, element in (
         ("24x32", types[0]), ("32x48", types[0]), ("24x48", types[1]), ("24x48", types[2])))
+    read = read or types[2]
     return f"""#all = affine_map<(m, n) -> (m, n)>
-    func.func @f(%a: {a}, %b: {b}, %in: {out}) -> {out} {{
+    func.func @f(%a: {a}, %b: {b}, %in: tensor<24x48x{read}>) -> {out} {{
       %zeros = arith.constant dense<{"0" if types[1] == "i32" else "0.0"}> : {sums}
       %sums = linalg.matmul ins(%a, %b : {a}, {b}) outs(%zeros : {sums}) -> {sums}
       %empty = tensor.empty() : {out}
       %out = linalg.generic {{indexing_maps = [#all, #all, #all], iterator_types = ["parallel", "parallel"]}}
-          ins(%sums, %in : {sums}, {out}) outs(%empty : {out}) {{
-        ^bb0(%sum: {types[1]}, %y: {types[2]}, %unused: {types[2]}):
+          ins(%sums, %in : {sums}, tensor<24x48x{read}>) outs(%empty : {out}) {{
+        ^bb0(%sum: {types[1]}, %y: {read}, %unused: {types[2]}):
           {body.replace("TYPE", types[2])}
       }} -> {out}
       return %out : {out}
@@ -64,6 +65,12 @@ class Elementwise(LhTest):
         self.run_files([sum_of(STEPS[first:first + together], element)
                         for first in range(0, len(STEPS), together) for element in ("f32", "bf16")],
                        ["xegpu", "cpu", "cuda"])
+
+    def test_an_8_bit_float_beside_a_product_of_the_other(self):
+        self.use_cuda_card()
+        body = "%0 = arith.extf %y : f8E4M3FN to f32\n %1 = arith.addf %0, %sum : f32\n linalg.yield %1 : f32"
+        text = payload(["f8E5M2", "f32", "f32"], body, read="f8E4M3FN")
+        self.run_files([text], ["xegpu", "cpu", "cuda"])
 
     def test_an_integer_sum_that_is_used_twice(self):
         body = "%0 = arith.addi %sum, %y : TYPE\n %1 = arith.maxsi %0, %sum : TYPE\n linalg.yield %1 : TYPE"

@@ -54,6 +54,13 @@ class OwnMlir(LhTest):
                 t = self.run_file("f.mlir", schedule)
                 np.testing.assert_array_equal(t["out"], t["arg0"] @ t["arg1"] + t["arg2"])
 
+    def test_a_size_that_only_one_operand_fixes(self):
+        self.write("f.mlir", function(SPELLINGS[0]).replace("20x48", "?x48").replace("48x32", "?x?"))
+        t = self.run_file("f.mlir", "cpu")
+        np.testing.assert_array_equal(t["out"], t["arg0"] @ t["arg1"] + t["arg2"])
+        self.write("f.mlir", (PAYLOADS / "scaled.mlir").read_text().replace("tensor<?x1xf32>", "tensor<9x1xf32>"))
+        self.assertRegex(self.inspect("f.mlir")["obstacle"], r"f.mlir:3:\d+: this tensor fixes a size")
+
     def test_the_dispatch_runs_everywhere_from_one_compilation(self):
         self.assertEqual(self.inspect(SOURCE / "examples/dispatch.mlir")["m"], [None])
         for schedule in ("xegpu", "cpu"):

@@ -1,5 +1,6 @@
 #include "compiler/passes/Passes.h"
 
+#include <mlir/Dialect/Arith/Utils/Utils.h>
 #include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Dialect/Math/Transforms/Passes.h>
 #include <mlir/Transforms/GreedyPatternRewriteDriver.h>
@@ -7,14 +8,10 @@
 namespace lh {
 namespace {
 
-Value constantLike(ImplicitLocOpBuilder &b, Type type, TypedAttr element) {
-  auto shaped = dyn_cast<ShapedType>(type);
-  return arith::ConstantOp::create(b, shaped ? DenseElementsAttr::get(shaped, element) : element);
-}
-
 LogicalResult expandLog10(math::Log10Op op, PatternRewriter &rewriter) {
   ImplicitLocOpBuilder b(op.getLoc(), rewriter);
-  Value factor = constantLike(b, op.getType(), b.getFloatAttr(getElementTypeOrSelf(op), M_LOG10E));
+  Value factor = createScalarOrSplatConstant(
+      b, b.getLoc(), op.getType(), b.getFloatAttr(getElementTypeOrSelf(op), M_LOG10E).getValue());
   rewriter.replaceOpWithNewOp<arith::MulFOp>(op, math::LogOp::create(b, op.getOperand()), factor);
   return success();
 }
@@ -28,7 +25,7 @@ LogicalResult expandCopySign(math::CopySignOp op, PatternRewriter &rewriter) {
   Type words = shaped ? shaped.clone(word) : word;
   auto masked = [&](Value value, const APInt &mask) {
     return arith::AndIOp::create(b, arith::BitcastOp::create(b, words, value),
-                                 constantLike(b, words, b.getIntegerAttr(word, mask)));
+                                 createScalarOrSplatConstant(b, b.getLoc(), words, mask));
   };
   Value size = masked(op.getLhs(), APInt::getSignedMaxValue(width));
   Value sign = masked(op.getRhs(), APInt::getSignMask(width));

@@ -35,7 +35,7 @@ static Operand traceBack(Operand operand) {
   }
 }
 
-Contraction::Contraction(linalg::LinalgOp op) : op(op), ranges(op.getStaticLoopRanges()) {
+Contraction::Contraction(linalg::LinalgOp op) : op(op), ranges(loopRangesOf(op)) {
   if (!op.hasPureTensorSemantics())
     refuse(op.getLoc(),
            "the contraction is on memrefs; give it as it was before bufferization, on tensors");

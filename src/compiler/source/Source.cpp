@@ -149,8 +149,8 @@ private:
   }
 
   /// Its dynamic sizes come from `likely` if that has its form, else from its number of elements.
-  static void declare(Json &entry, Value tensor, const std::vector<std::string> &likely,
-                      const std::string &count) {
+  void declare(Json &entry, Value tensor, const std::vector<std::string> &likely,
+               const std::string &count) const {
     ArrayRef<int64_t> shape = cast<ShapedType>(tensor.getType()).getShape();
     int64_t unit = 1;
     bool fits = likely.size() == shape.size();
@@ -163,11 +163,28 @@ private:
       refuse(tensor.getLoc(), "this tensor is reshaped, so only one of its sizes may be dynamic");
     entry["dtype"] = lh::nameOf(elementOf(tensor));
     entry["shape"] = Json::array();
-    for (auto [i, size] : llvm::enumerate(shape))
+    for (auto [i, size] : llvm::enumerate(shape)) {
+      std::string formula = fits ? likely[i] : count.empty() ? "1" : cat(count, " / ", unit);
+      // Another operand may fix a size that this one leaves open.
       entry["shape"].push_back(!ShapedType::isDynamic(size) ? Json(size)
-                               : fits                       ? Json(likely[i])
-                               : count.empty()              ? Json(1)
-                                                            : Json(cat(count, " / ", unit)));
+                               : dynamic.empty()            ? Json(evaluateFormula(formula, {}))
+                                                            : Json(formula));
+    }
+    if (!count.empty() && !dynamic.empty())
+      requireRoom(tensor, entry["shape"], count);
+  }
+
+  /// At any dynamic sizes, the shape must hold as many elements as the product takes.
+  void requireRoom(Value tensor, const Json &shape, const std::string &count) const {
+    Sizes probe;
+    for (auto [size, prime] : llvm::zip(sizeNames(), std::array{3, 5, 7, 11}))
+      probe[size] = units.value(size, int64_t{1}) * prime;
+    std::string elements = "1";
+    for (const Json &size : shape)
+      elements += cat(" * (", plainText(size), ')');
+    if (evaluateFormula(elements, probe) != evaluateFormula(count, probe))
+      refuse(tensor.getLoc(), "this tensor fixes a size that the contraction leaves dynamic; make "
+                              "it static in both, or in neither");
   }
 
   /// A bundle gives each buffer one shape.
@@ -206,7 +223,7 @@ Json inspect(const fs::path &path) {
   linalg::LinalgOp root = file.root;
   Json json = {{"root_op", nameOf(root)}, {"line", placeOf(root.getLoc()).line}};
   linalg::ContractionDimensions dims = *linalg::inferContractionDims(root);
-  SmallVector<int64_t> ranges = root.getStaticLoopRanges();
+  SmallVector<int64_t> ranges = loopRangesOf(root);
   for (const auto &[name, loops] :
        {std::pair{"batch", dims.batch}, {"m", dims.m}, {"n", dims.n}, {"k", dims.k}}) {
     json[name] = Json::array();

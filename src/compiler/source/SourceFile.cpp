@@ -49,10 +49,20 @@ Value withoutReshapes(Value tensor) {
   return tensor;
 }
 
+SmallVector<int64_t> loopRangesOf(linalg::LinalgOp op) {
+  SmallVector<int64_t> ranges = op.getStaticLoopRanges();
+  for (OpOperand &operand : op->getOpOperands())
+    for (auto [index, size] :
+         llvm::zip(op.getMatchingIndexingMap(&operand).getResults(), op.getShape(&operand)))
+      if (auto loop = dyn_cast<AffineDimExpr>(index); loop && !ShapedType::isDynamic(size))
+        ranges[loop.getPosition()] = size;
+  return ranges;
+}
+
 static double weightOf(linalg::LinalgOp op) {
   constexpr double dynamicCountsAs = 1024;
   double weight = 1;
-  for (int64_t size : op.getStaticLoopRanges())
+  for (int64_t size : loopRangesOf(op))
     weight *= ShapedType::isDynamic(size) ? dynamicCountsAs : size;
   return weight;
 }

@@ -42,4 +42,7 @@ linalg::LinalgOp contractionOf(Value value);
 /// Through what changes no byte: casts, and reshapes.
 Value withoutReshapes(Value tensor);
 
+/// The trips of each loop. One is static if any operand says so.
+SmallVector<int64_t> loopRangesOf(linalg::LinalgOp op);
+
 } // namespace lh::source

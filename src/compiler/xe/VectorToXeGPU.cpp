@@ -114,9 +114,11 @@ void passFloat8AsBytes(gpu::GPUFuncOp kernel) {
     Type element = getElementTypeOrSelf(type);
     if (!isa<Float8E4M3FNType, Float8E5M2Type>(element))
       return nullptr;
-    kernel->setAttr(float8Attribute, TypeAttr::get(element));
     return type == element ? Type(b.getI8Type()) : cast<ShapedType>(type).clone(b.getI8Type());
   };
+  for (auto product : collect<vector::ContractionOp>(kernel))
+    if (asBytes(product.getLhsType()))
+      kernel->setAttr(float8Attribute, TypeAttr::get(product.getLhsType().getElementType()));
   for (Operation *op : collect<Operation *>(kernel))
     if (Type type = op->getNumResults() == 1 ? asBytes(op->getResult(0).getType()) : nullptr) {
       op->getResult(0).setType(type);
