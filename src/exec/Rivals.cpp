@@ -115,12 +115,11 @@ void Rivals::disqualify(const Contestant::Refusal &refusal) {
 Json Rivals::report(std::span<const Timing> timings, double ownMs) const {
   Json entries = Json::array();
   for (size_t next = 0; const Rival &rival : rivals) {
-    std::optional<double> ms =
-        rival.timed ? std::optional(timings[next++].summary.median) : std::nullopt;
+    double ms = rival.timed ? timings[next++].summary.median : 0;
     // A wrong result has a time, but is nothing to be compared with.
     entries.push_back({{"name", rival.name},
-                       {"time_ms", orNull(ms)},
-                       {"speedup", rival.reason.empty() ? Json(*ms / ownMs) : Json()},
+                       {"time_ms", rival.timed ? Json(ms) : Json()},
+                       {"speedup", rival.timed && rival.reason.empty() ? Json(ms / ownMs) : Json()},
                        {"check", rival.check},
                        {"reason", rival.reason.empty() ? Json() : Json(rival.reason)}});
   }
