@@ -32,9 +32,7 @@ TEST_CASE("numbers as people write them") {
 
 TEST_CASE("marks of other editors change nothing") {
   for (const char *text :
-       {"\xEF\xBB\xBF"
-        "a: [1]\n",
-        "a:\r\n  - 1\r\n", "# b\ra: [1]\r", "---\na: [1]\n\n\n", "a: [1]\n---\n"})
+       {"\uFEFFa: [1]\n", "a:\r\n  - 1\r\n", "# b\ra: [1]\r", "---\na: [1]\n\n\n", "a: [1]\n---\n"})
     CHECK(parse(text).toJson() == Json{{"a", {1}}});
 }
 
