@@ -49,7 +49,8 @@ class Docs(LhTest):
         for page in PAGES:
             for file, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text()):
                 headings = re.findall(r"^#+ (.*)", (page.parent / file).read_text(), re.M)
-                self.assertIn(anchor, [""] + [h.lower().replace(" ", "-") for h in headings], (page.name, file))
+                self.assertIn(anchor, [""] + [h.lower().replace(" ", "-").replace("`", "") for h in headings],
+                              (page.name, file))
 
     def test_every_command_has_an_example_and_completes(self):
         commands = self.call("completion", "--words", "").stdout.split()
