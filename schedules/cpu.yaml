@@ -169,6 +169,7 @@ stages:
       - lh-widen-float8
       - math-expand-ops{ops=rsqrt,fpowi,clampf}
       - lh-approximate-math # of f32; f64 calls the C library
+      - convert-math-to-llvm{approximate-log1p=false} # first, since the library takes one lane at a time
       - convert-math-to-libm
       - arith-expand{include-bf16}
       - canonicalize

@@ -51,6 +51,12 @@ class Kernels(LhTest):
                 self.assertTrue(all(register in line for line in products), (arch, dtype))
                 self.assertNotRegex(loop, r"%rsp|vmov\w+\s+%[xyz]mm", (arch, dtype))
 
+    def test_activations_stay_in_whole_registers(self):
+        text = self.call("dump", "cpu_llm", "--stage", "asm", "--sizes", 96, 96, 96, "--set", "arch=avx2",
+                         "--set", "workload.post_ops=[gelu, silu, tanh, sigmoid]").stdout
+        self.assertIn("vroundps", text)
+        self.assertEqual(re.findall(r"\b(?:call\w*\s+\S+|vfmadd\w*ss|vroundss)", text), [])
+
     def test_a_bundle_for_another_cpu_is_refused(self):
         self.call("pack", "--set", "schedule=cpu", "--set", "arch=skylake-avx512", "--sizes", 8, 16, 8, "-o", "b")
         self.env["LH_CPUINFO"] = self.write("cpuinfo", "model name : Older\nflags : avx2 fma f16c bmi2\n")

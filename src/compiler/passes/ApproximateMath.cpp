@@ -16,24 +16,6 @@ LogicalResult expandLog10(math::Log10Op op, PatternRewriter &rewriter) {
   return success();
 }
 
-/// Some polynomials end in one, and the conversion to the C library has no pattern for it.
-LogicalResult expandCopySign(math::CopySignOp op, PatternRewriter &rewriter) {
-  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
-  unsigned width = getElementTypeOrSelf(op).getIntOrFloatBitWidth();
-  Type word = b.getIntegerType(width);
-  auto shaped = dyn_cast<ShapedType>(op.getType());
-  Type words = shaped ? shaped.clone(word) : word;
-  auto masked = [&](Value value, const APInt &mask) {
-    return arith::AndIOp::create(b, arith::BitcastOp::create(b, words, value),
-                                 createScalarOrSplatConstant(b, b.getLoc(), words, mask));
-  };
-  Value size = masked(op.getLhs(), APInt::getSignedMaxValue(width));
-  Value sign = masked(op.getRhs(), APInt::getSignMask(width));
-  rewriter.replaceOpWithNewOp<arith::BitcastOp>(op, op.getType(),
-                                                arith::OrIOp::create(b, size, sign));
-  return success();
-}
-
 /// Upstream has the patterns, but registers a pass for them only in its tests.
 struct ApproximateMath : SimplePass<ApproximateMath, math::MathDialect, vector::VectorDialect> {
   static constexpr auto name = "lh-approximate-math";
@@ -51,8 +33,6 @@ struct ApproximateMath : SimplePass<ApproximateMath, math::MathDialect, vector::
     populateMathPolynomialApproximationPatterns(patterns, wanted);
     if (wanted("math.log10"))
       patterns.add(expandLog10);
-    if (wanted("math.copysign"))
-      patterns.add(expandCopySign);
     return applyPatternsGreedily(root, std::move(patterns));
   }
 };
