@@ -142,6 +142,19 @@ private:
     return branch.getResult(0);
   }
 
+  /// Where the register tile's part of an epilogue's input lies. A broadcast one has only index 0
+  /// along a size of 1.
+  Position placeOf(vector::TransferReadOp read) {
+    Position from = positionIn(bufferOf(read), at);
+    if (read.getVectorType().getShape() == cast<VectorType>(product.getType()).getShape())
+      return from;
+    for (auto [index, size] :
+         llvm::zip(from.indices, cast<MemRefType>(from.whole.getType()).getShape()))
+      if (size == 1)
+        index = indexConstant(b, 0);
+    return from;
+  }
+
   /// The register tile's part of a value of the epilogue; null after an error.
   Value shrink(Value value) {
     auto wide = dyn_cast<VectorType>(value.getType());
@@ -156,13 +169,7 @@ private:
     if (SplatElementsAttr splat; matchPattern(value, m_Constant(&splat))) {
       small.map(value, arith::ConstantOp::create(b, splat.resizeSplat(type)));
     } else if (auto read = dyn_cast<vector::TransferReadOp>(op)) {
-      Position from = positionIn(bufferOf(read), at);
-      ArrayRef<int64_t> sizes = cast<MemRefType>(from.whole.getType()).getShape();
-      for (auto [i, size] : llvm::enumerate(sizes))
-        if (size == 1 &&
-            read.getVectorType().getShape() != cast<VectorType>(product.getType()).getShape())
-          from.indices[i] = indexConstant(b, 0);
-      small.map(value, readTile(b, from, shape));
+      small.map(value, readTile(b, placeOf(read), shape));
     } else if (isa<vector::BroadcastOp>(op) || op->hasTrait<OpTrait::Elementwise>()) {
       if (!llvm::all_of(op->getOperands(),
                         [&](Value operand) { return shrink(operand) != nullptr; }))

@@ -114,7 +114,7 @@ private:
     declareArguments(contraction, epilogue);
     if (returned)
       declare(source["result"], returned, contraction.shapeOf(contraction.result),
-              countOf(contraction, contraction.result));
+              countOf(contraction.shapeOf(contraction.result)));
     requireOneShape(op, workload, buffers);
     if (op == file.root) {
       source["root"] = products.size();
@@ -125,27 +125,27 @@ private:
     return buffers.back();
   }
 
-  static std::string countOf(const Contraction &contraction, const Operand &operand) {
+  /// The number of elements, as a formula.
+  static std::string countOf(const Json &shape) {
     std::string count = "1";
-    for (const std::string &size : contraction.shapeOf(operand))
-      count += cat(" * (", size, ')');
+    for (const Json &size : shape)
+      count += cat(" * (", plainText(size), ')');
     return count;
   }
 
   void declareArguments(const Contraction &contraction, const Epilogue &epilogue) {
-    auto note = [&](Value tensor, const std::vector<std::string> &shape, const std::string &count) {
+    auto note = [&](Value tensor, const Operand &layout) {
+      std::vector<std::string> shape = contraction.shapeOf(layout);
       if (auto argument = dyn_cast<BlockArgument>(withoutReshapes(tensor)))
-        declare(arguments[argument.getArgNumber()], argument, shape, count);
+        declare(arguments[argument.getArgNumber()], argument, shape, countOf(shape));
     };
     for (const Operand *operand : {&contraction.a, &contraction.b})
-      note(operand->tensor, contraction.shapeOf(*operand), countOf(contraction, *operand));
+      note(operand->tensor, *operand);
     for (const auto &list : {epilogue.inputs, epilogue.destinations})
-      for (auto [tensor, span] : list) {
-        Operand part = span == Span::Whole
-                           ? contraction.result
-                           : contraction.resultAlong(sizesOf(span, contraction.workload));
-        note(tensor, contraction.shapeOf(part), countOf(contraction, part));
-      }
+      for (auto [tensor, span] : list)
+        note(tensor, span == Span::Whole
+                         ? contraction.result
+                         : contraction.resultAlong(sizesOf(span, contraction.workload)));
   }
 
   /// Its dynamic sizes come from `likely` if that has its form, else from its number of elements.
@@ -179,10 +179,7 @@ private:
     Sizes probe;
     for (auto [size, prime] : llvm::zip(sizeNames(), std::array{3, 5, 7, 11}))
       probe[size] = units.value(size, int64_t{1}) * prime;
-    std::string elements = "1";
-    for (const Json &size : shape)
-      elements += cat(" * (", plainText(size), ')');
-    if (evaluateFormula(elements, probe) != evaluateFormula(count, probe))
+    if (evaluateFormula(countOf(shape), probe) != evaluateFormula(count, probe))
       refuse(tensor.getLoc(), "this tensor fixes a size that the contraction leaves dynamic; make "
                               "it static in both, or in neither");
   }
