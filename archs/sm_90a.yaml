@@ -9,11 +9,11 @@ shared_bytes: 232448 # the most for one block
 memory_gb_per_s: 3352
 
 # Fitted to sweeps on this card.
-shared_gb_per_s: 200 # of one SM
-load_gb_per_s: 165 # from L2 into one SM
-store_gb_per_s: 16 # of one SM's epilogue
-l2_gb_per_s: 17000
-memory_efficiency: 0.84
+shared_gb_per_s: 230 # of one SM
+load_gb_per_s: 225 # from L2 into one SM
+store_gb_per_s: 30 # of one SM's epilogue
+l2_gb_per_s: 10400
+memory_efficiency: 0.87
 memory_latency_us: 0.55
-step_latency_us: 0.13 # the least time of a K step
+step_latency_us: 0.09 # the least time of a K step
 launch_us: 0.85

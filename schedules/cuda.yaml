@@ -15,21 +15,28 @@ let:
   b_along_k: transpose_b || bytes(dtypes.b) == 1
   b_rows: "b_along_k ? wg_tile[1] : round_up(wg_tile[1], 64)" # whole panels
   stage_bytes: (a_rows + b_rows) * 128 + 16
-  store_bytes: "tma_store ? wg_tile[0] * 256 + 1024 : 0"
+  store_bytes: "tma_store ? wg_tile[0] * 128 + 1024 : 0" # the stores take a second buffer if there is room
   shared_bytes: stages * stage_bytes + store_bytes
   # TMA takes rows of a multiple of 16 bytes; wgmma takes 8-bit operands only along K.
   a_needs_repack: "(transpose_a ? m : k) * bytes(dtypes.a) % 16 != 0 || transpose_a && bytes(dtypes.a) == 1"
   b_turns: "!transpose_b && bytes(dtypes.b) == 1"
   b_needs_repack: "(transpose_b ? k : n) * bytes(dtypes.b) % 16 != 0 || b_turns"
   out_suits_tma: n * bytes(dtypes.out) % 16 == 0
-  several_waves: 1.0 * ceil_div(most.m, wg_tile[0]) * ceil_div(n, wg_tile[1]) * batch > arch.sms
+  # A cluster stays within a group of 16 or 18 SMs, so those above 2 leave some idle.
+  resident_blocks: "arch.sms - (cluster * cluster_across > 2 ? arch.sms / 11 : 0)"
+  tiles: 1.0 * round_up(ceil_div(most.m, wg_tile[0]), max(cluster, 1)) * ceil_div(n, wg_tile[1]) * batch
+  several_waves: tiles > arch.sms
+  many_rows: dynamic.m && most.m > 768
   # What a consumer has after the hand-over, less its sums and its addresses.
-  spare_registers: "max((consumers <= 2 ? 232 : 480 / consumers) - thread_sums - 40, 0)"
+  spare_registers: "max((consumers <= 2 ? 240 : 480 / consumers) - thread_sums - 16, 0)"
+  one_to_16: "[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16]"
   heights: >-
-    swap ? concat([min(round_up(most.m, 16), 64)], 16 * [5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16])
-    : [128, 192, 256, 64]
+    !swap ? [128, 192, 256, 64]
+    : most.m <= 32 ? [round_up(most.m, 8), round_up(most.m, 16)]
+    : concat(8 * one_to_16, most.m <= 128 ? [] : 128 + 8 * one_to_16)
   # Only an operand that lies along K loads as fast from any row.
-  widths: "concat([256, 192, 128, 64], b_along_k && !swap ? 16 * [15, 14, 13, 11, 10, 9, 7, 6, 5] : [])"
+  widths: >-
+    b_along_k && !swap ? concat(264 - 8 * one_to_16, 8 * [16, 15, 14, 13, 12, 11, 10, 9, 8]) : [256, 192, 128, 64]
   aligned_rows: (!dynamic.n || n % 16 == 0) && (!dynamic.k || k % 16 == 0)
 
 params:
@@ -40,23 +47,28 @@ params:
     choices: pairs(heights, widths)
     show: true
   swap:
-    help: compute the transposed tile, so that it can have any multiple of 16 rows
+    help: compute the transposed tile, so that it can have any multiple of 8 rows
     type: bool
     default: auto
-    # With many rows a tile of 128 wastes little, and its stores by TMA are faster.
-    choices: "transpose_a || most.m > 768 ? [false] : [false, true]"
+    choices: "transpose_a || many_rows ? [false] : [false, true]"
     last_resort: [true]
   stages:
     help: K steps that shared memory holds
     type: int
-    default: min((arch.shared_bytes - store_bytes) / stage_bytes, 16)
+    # More than that in flight delays the first steps.
+    default: min((arch.shared_bytes - store_bytes) / stage_bytes, max(165000 / stage_bytes, 10), 16)
     show: true
   cluster:
     help: blocks, one above the other, that share the loads of b
     type: int
-    default: 1 # 2 gains about 1% on the largest problems, and wastes a tile where the rows are odd
-    choices: [1, 2, 4]
+    default: auto
+    choices: "many_rows || most.m <= 32 ? [1] : [1, 2]"
     show: true
+  cluster_across:
+    help: blocks, side by side, that share the loads of a
+    type: int
+    default: 1
+    choices: [1, 2, 4]
   split_k:
     help: blocks that share the K loop of one tile; above 1, a second kernel adds their sums
     type: int
@@ -75,12 +87,13 @@ params:
   late_stores:
     help: chunks of a tile, of 16 registers each, that are stored during the next tile's K loop
     type: int
-    default: "tma_store && several_waves ? min(spare_registers / 16, 4) : 0"
+    default: "tma_store && several_waves ? min(spare_registers / 16, 6) : 0"
     min: 0
   early_start:
     help: let a kernel set itself up while the one before it ends
     type: bool
-    default: true
+    # Such a grid would start on an uneven choice of SMs, which a long K loop pays for.
+    default: "!(split_k == 1 && 2 * tiles > arch.sms && tiles < 0.85 * arch.sms && k * bytes(dtypes.a) >= 8192)"
   repack_a:
     help: copy a to aligned scratch first, with its rows along K
     type: bool
@@ -101,14 +114,17 @@ rules:
     holds: m <= 1e9 && n <= 1e9 && k <= 1e9 && batch <= 65535 && 1.0 * (m + 63) * (n + 63) * batch <= 1e11
     else: coordinates are 32-bit, so a size is at most 1e9, batch 65535 and the output 1e11 elements; the sizes are ${sizes}
   tile-shape:
-    holds: "wg_tile[0] >= 16 && wg_tile[1] >= 64 && max(wg_tile) <= 256 && wg_tile[swap ? 1 : 0] % 64 == 0 && wg_tile[swap ? 0 : 1] % 16 == 0"
-    else: a tile has up to 256 rows in steps of 64, and 64 to 256 columns in steps of 16, or with swap in steps of 16 and 64; the tile is ${wg_tile}
+    holds: "wg_tile[0] >= 8 && wg_tile[1] >= 64 && max(wg_tile) <= 256 && wg_tile[swap ? 1 : 0] % 64 == 0 && wg_tile[swap ? 0 : 1] % 8 == 0"
+    else: a tile has up to 256 rows in steps of 64, and 64 to 256 columns in steps of 8, or with swap in steps of 8 and 64; the tile is ${wg_tile}
   accumulator-registers:
     holds: thread_sums + 26 <= registers
     else: a tile of ${wg_tile}, with swap ${swap}, has ${thread_sums} sums in each thread, which has ${registers} registers, 26 of them for other things
   cluster-shape:
-    holds: cluster == 1 || cluster in [2, 4] && wg_tile[1] % (64 * cluster) == 0
-    else: a cluster is 1, 2 or 4 blocks that split the tile's ${wg_tile[1]} columns into panels of 64, not ${cluster}
+    holds: cluster in [1, 2, 4] && cluster_across in [1, 2, 4] && cluster * cluster_across <= 8
+    else: a cluster has 1, 2 or 4 blocks each way and at most 8, not ${cluster} by ${cluster_across}
+  split-rows:
+    holds: split_k == 1 || wg_tile[0] % 16 == 0
+    else: the kernel that adds the parts of K takes rows in steps of 16, and the tile has ${wg_tile[0]}
   split-range:
     holds: split_k <= 64
     else: split_k is ${split_k}, and at most 64
@@ -149,12 +165,13 @@ stages:
           %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
           %tiles = transform.get_parent_op %product {op_name = "scf.forall"} : (!transform.any_op) -> !transform.any_op
           %shifted = transform.lh.cuda.shift_edges %tiles : (!transform.any_op) -> !transform.any_op
-          transform.lh.cuda.cluster_tiles %shifted {size = ${cluster}} : (!transform.any_op) -> !transform.any_op
+          transform.lh.cuda.cluster_tiles %shifted {size = ${cluster}, across = ${cluster_across}}
+              : (!transform.any_op) -> !transform.any_op
       - lh-outline-kernels{band=${wg_order}}
       - transform: |
           %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
           %kernel = transform.get_parent_op %product {op_name = "gpu.func"} : (!transform.any_op) -> !transform.any_op
-          transform.lh.cuda.persistent_grid %kernel {blocks = ${arch.sms}, cluster = ${cluster}}
+          transform.lh.cuda.persistent_grid %kernel {blocks = ${resident_blocks}, cluster = ${cluster}, across = ${cluster_across}}
               : (!transform.any_op) -> !transform.any_op
       - when: early_start
         transform: |
@@ -184,7 +201,8 @@ stages:
       - transform: |
           %kernels = transform.structured.match ops{["gpu.func"]} in %root : (!transform.any_op) -> !transform.any_op
           transform.lh.cuda.epilogue %kernels
-              {tma_store = ${tma_store}, early_rows = ${consumers <= 2 && late_stores == 0}, late_chunks = ${late_stores}}
+              {tma_store = ${tma_store}, early_rows = ${consumers <= 2 && late_stores == 0}, late_chunks = ${late_stores},
+               shared_bytes = ${arch.shared_bytes}}
               : (!transform.any_op) -> ()
       - lower-affine
       - canonicalize

@@ -4,7 +4,7 @@ add_library(lh_compiler_ir OBJECT
   cpu/CpuTarget.cpp cpu/Loops.cpp cpu/Pack.cpp cpu/Prefetch.cpp cpu/RegisterTiles.cpp cpu/Registers.cpp
   cpu/SharedObject.cpp cpu/SplitEdges.cpp cpu/Threads.cpp cpu/Ukernel.cpp cpu/Unroll.cpp
   cuda/CudaTarget.cpp cuda/Epilogue.cpp cuda/Grid.cpp cuda/Kernels.cpp cuda/Mma.cpp cuda/Pipeline.cpp
-  cuda/StepPasses.cpp cuda/TileLayout.cpp cuda/TmaStore.cpp cuda/TransformOps.cpp
+  cuda/Ring.cpp cuda/StepPasses.cpp cuda/TileLayout.cpp cuda/TmaStore.cpp cuda/TransformOps.cpp
   passes/ApproximateMath.cpp passes/Float8.cpp passes/OutlineKernels.cpp passes/PieceLowering.cpp passes/Repack.cpp
   passes/Sizes.cpp passes/SplitK.cpp passes/Tiles.cpp passes/Ukernel.cpp passes/VectorizeTiles.cpp
   source/Contraction.cpp source/Epilogue.cpp source/PlainLowering.cpp source/Source.cpp source/SourceFile.cpp source/Span.cpp

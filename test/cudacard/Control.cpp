@@ -33,6 +33,11 @@ Step controlStep(const Instruction &in) {
   if (name == "barrier" && in.has("cluster") && in.has("wait"))
     return [](Thread &t) { return t.cluster.gate.openings != t.clusterTicket; };
 
+  if (name == "elect")
+    return [&](Thread &t) {
+      t.registers[operands[0].back().reg] = t.lane() == 0;
+      return t.passes(t.warp().gate, warpThreads);
+    };
   if (name == "shfl" && in.has("idx"))
     return [&](Thread &t) {
       Warp &warp = t.warp();

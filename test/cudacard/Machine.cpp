@@ -32,6 +32,15 @@ bool advance(Thread &thread, const Kernel &kernel, std::span<const Step> steps) 
   return moved;
 }
 
+/// A block gets as far ahead of its cluster as it can, so that one that ends too early shows.
+bool runAhead(std::span<Thread> block, const Kernel &kernel, std::span<const Step> steps) {
+  int rounds = 0;
+  for (bool moved = true; std::exchange(moved, false); ++rounds)
+    for (Thread &thread : block)
+      moved |= advance(thread, kernel, steps);
+  return rounds > 1;
+}
+
 void runCluster(const Kernel &kernel, std::span<const Step> steps, const Launch &launch,
                 const Allocations &allocations, std::array<unsigned, 3> firstBlock) {
   Block fresh;
@@ -56,8 +65,8 @@ void runCluster(const Kernel &kernel, std::span<const Step> steps, const Launch 
   }
 
   for (bool moved = true; std::exchange(moved, false);)
-    for (Thread &thread : threads)
-      moved |= advance(thread, kernel, steps);
+    for (size_t first = 0; first < threads.size(); first += launch.blockThreads)
+      moved |= runAhead(std::span(threads).subspan(first, launch.blockThreads), kernel, steps);
   for (const Thread &thread : threads)
     if (!thread.exited)
       throw std::runtime_error("a thread waits for ever:" + kernel.instructions[thread.next].text);

@@ -76,14 +76,16 @@ def cuda_params(draw, work):
     if draw.random() < 0.25:
         return {}
     rows = draw.choice([64, 128, 192, 256])
-    columns = draw.choice([size for size in range(64, 257, draw.choice([16, 64])) if rows + size <= 384])
+    columns = draw.choice([size for size in range(64, 257, draw.choice([8, 16, 64])) if rows + size <= 384])
     swap = draw.random() < 0.4
     if swap:
-        rows, columns = columns - draw.choice([0, 48]), rows
+        rows, columns = columns - draw.choice([0, 48, 56]), rows
+    down, across = draw.choice([(1, 1), (1, 1), (2, 1), (1, 2), (2, 2), (4, 1), (1, 4)])
     params = {
         "stages": draw.choice([2, 3]),
-        "cluster": draw.choice([size for size in (1, 2, 4) if size == 1 or columns % (64 * size) == 0]),
-        "split_k": draw.choice([1, 1, 2, 3, 7]),
+        "cluster": down,
+        "cluster_across": across,
+        "split_k": draw.choice([1, 1, 2, 3, 7]) if rows % 16 == 0 else 1,
         "wg_order": draw.choice([1, 2, 3, 8]),
         "early_start": draw.random() < 0.7,
         "late_stores": draw.choice([0, 1, 2, 3]),

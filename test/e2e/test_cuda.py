@@ -87,6 +87,7 @@ class Interpreted(LhTest):
                 (r".*nvvm.cp.async.bulk.wait_group 1.*", "", "wrong"),
                 (r".*nvvm.cp.async.bulk.wait_group 0.*", "", "crashed: .*still being read"),
                 (r".*nvvm.griddepcontrol +wait.*", "", "crashed: .*before the kernel before has ended"),
+                (r"(scf.for .* = %c0_i32 to) %c2_i32", r"\1 %c0_i32", "crashed: .*a block that has ended"),
                 (r".*nvvm.mbarrier.arrive .*", "", "crashed: .*waits for ever")):
             edited, edits = re.subn(pattern, replacement, text)
             self.assertGreater(edits, 0, pattern)

@@ -15,7 +15,7 @@ public:
       : PieceLowering(kernel), emit(b), layout(b, kernel),
         hasProducer(kernel->hasAttr(producerAttribute)), byTma(options.byTma && hasProducer),
         earlyRows(options.earlyRows || layout.swapped), lateChunks(options.lateChunks),
-        cluster(clusterSizeOf(kernel)) {}
+        sharedBytes(options.sharedBytes), cluster(clusterOf(kernel)) {}
 
   LogicalResult run() {
     if (!launchOf(kernel) || hasProduct(kernel))
@@ -62,7 +62,7 @@ private:
           "TMA stores only a tile of at least 64 columns that is not swapped");
     FailureOr<Value> map = addTensorMap(kernel, position.whole, warpRows);
     storeMap = succeeded(map) ? *map : nullptr;
-    slabs = reserveShared(kernel, warps * TmaStore::bytesPerWarp);
+    slabs = TmaStore::reserveSlabs(kernel, warps, sharedBytes);
     return map;
   }
 
@@ -179,7 +179,7 @@ private:
         advance(index, dimension);
       } else if (auto [own, constant] = within[back];
                  extentOf(position.whole, dimension).multipleOf %
-                     (tile.end()[-1 - back] * (back ? cluster : 1)) ==
+                     (tile.end()[-1 - back] * (back ? cluster.down : cluster.across)) ==
                  0) {
         // With no edge in any tile, the constant part can be the instruction's own offset.
         advance(index + own, dimension);
@@ -256,10 +256,11 @@ private:
   Emitter emit;
   TileLayout layout;
   bool hasProducer, byTma, earlyRows;
-  int64_t lateChunks, cluster;
+  int64_t lateChunks, sharedBytes;
+  Cluster cluster;
   DenseMap<Operation *, Position> positions;
   Value storeMap;
-  int64_t slabs = 0;
+  TmaStore::Slabs slabs = {};
 };
 
 } // namespace

@@ -1,6 +1,5 @@
 // Which block takes which tile, and when it may start.
 
-#include "compiler/cuda/Kernels.h"
 #include "compiler/cuda/Steps.h"
 
 namespace lh::cuda {
@@ -27,27 +26,30 @@ LogicalResult shiftEdges(scf::ForallOp tiles) {
   return success();
 }
 
-LogicalResult clusterTiles(scf::ForallOp tiles, int64_t size) {
+LogicalResult clusterTiles(scf::ForallOp tiles, Cluster cluster) {
   SmallVector<int64_t> steps(tiles.getStaticStep());
-  if (size < 1 || steps.size() < 2 || !tiles.getDynamicStep().empty())
+  if (!cluster.isPossible() || steps.size() < 2 || !tiles.getDynamicStep().empty())
     return tiles.emitError(
-        "expected constant steps over rows and columns, and a 'size' of at least 1");
-  if (size == 1)
-    return success();
-  Value row = tiles.getInductionVar(steps.size() - 2);
+        "expected constant steps over rows and columns, and a cluster of 1 to 16 blocks");
   auto b = ImplicitLocOpBuilder::atBlockBegin(tiles.getLoc(), tiles.getBody());
-  Value offset = Emitter(b).read<NVVM::ClusterId>() * steps.end()[-2];
-  auto own =
-      arith::AddIOp::create(b, row, arith::IndexCastUIOp::create(b, b.getIndexType(), offset));
-  row.replaceAllUsesExcept(own, own);
-  steps.end()[-2] *= size;
+  for (auto [side, blocks] : {std::pair{0, cluster.down}, {1, cluster.across}}) {
+    if (blocks == 1)
+      continue;
+    size_t dimension = steps.size() - 2 + side;
+    Value first = tiles.getInductionVar(dimension);
+    Int offset = Emitter(b).placeIn(cluster)[side] * steps[dimension];
+    auto own = arith::AddIOp::create(b, first, offset.as(b.getIndexType()));
+    first.replaceAllUsesExcept(own, own);
+    steps[dimension] *= blocks;
+  }
   tiles.setStaticStep(steps);
   return success();
 }
 
-LogicalResult makePersistent(gpu::GPUFuncOp kernel, int64_t blocks, int64_t cluster) {
+LogicalResult makePersistent(gpu::GPUFuncOp kernel, int64_t blocks, Cluster shape) {
   gpu::LaunchFuncOp launch = launchOf(kernel);
-  if (!launch || cluster < 1 || blocks < cluster)
+  int64_t cluster = shape.blocks();
+  if (!launch || !shape.isPossible() || blocks < cluster)
     return kernel.emitError("expected a kernel that is launched, and room for a cluster");
 
   ImplicitLocOpBuilder b(launch.getLoc(), launch);
@@ -61,6 +63,8 @@ LogicalResult makePersistent(gpu::GPUFuncOp kernel, int64_t blocks, int64_t clus
   if (cluster > 1)
     kernel->setAttr(NVVM::NVVMDialect::getClusterDimAttrName(),
                     b.getDenseI32ArrayAttr({int32_t(cluster), 1, 1}));
+  if (shape.across > 1)
+    kernel->setAttr(acrossAttribute, b.getI64IntegerAttr(shape.across));
 
   SmallVector<gpu::BlockIdOp> ids = collect<gpu::BlockIdOp>(kernel);
   Block &entry = kernel.front();

@@ -14,10 +14,32 @@ Int Emitter::warp() const {
   return number(shuffle(read<NVVM::ThreadIdXOp>() / warpThreads, number(0)));
 }
 
+void Emitter::once(function_ref<void()> body) const {
+  emitIf(b, NVVM::ElectSyncOp::create(b, b.getI1Type(), nullptr), body);
+}
+
+void Emitter::inFirstWarpOnce(function_ref<void()> body) const {
+  emitIf(b, warp().below(1), [&] { once(body); });
+}
+
+std::array<Int, 2> Emitter::placeIn(Cluster cluster) const {
+  Int rank = read<NVVM::ClusterId>();
+  return {cluster.across == 1 ? rank : rank % cluster.down,
+          cluster.across == 1 ? number(0) : rank / cluster.down};
+}
+
 Value Emitter::shared(Value offset) const {
   auto type = LLVM::LLVMPointerType::get(b.getContext(), sharedSpace);
   return LLVM::GEPOp::create(b, type, b.getI8Type(),
                              LLVM::AddressOfOp::create(b, type, sharedSymbol), ValueRange{offset});
+}
+
+Variable::Variable(ImplicitLocOpBuilder &b, Block &entry, Value value)
+    : b(&b), type(value.getType()) {
+  auto first = ImplicitLocOpBuilder::atBlockBegin(b.getLoc(), &entry);
+  address = LLVM::AllocaOp::create(first, b.getType<LLVM::LLVMPointerType>(), type,
+                                   intConstant(first, 1));
+  set(value);
 }
 
 bool hasProduct(Operation *op) { return !collect<vector::ContractionOp>(op).empty(); }
@@ -36,9 +58,11 @@ bool liesAlongK(vector::ContractionOp product, unsigned operand) {
   return maps[operand].getResult(0) == maps[2].getResult(operand);
 }
 
-int64_t clusterSizeOf(gpu::GPUFuncOp kernel) {
+Cluster clusterOf(gpu::GPUFuncOp kernel) {
   auto size = kernel->getAttrOfType<DenseI32ArrayAttr>(NVVM::NVVMDialect::getClusterDimAttrName());
-  return size ? size[0] : 1;
+  auto stated = kernel->getAttrOfType<IntegerAttr>(acrossAttribute);
+  int64_t across = stated ? stated.getInt() : 1;
+  return size ? Cluster{size[0] / across, across} : Cluster();
 }
 
 void setBlockSize(gpu::GPUFuncOp kernel, int64_t threads) {

@@ -19,8 +19,21 @@ constexpr int64_t panelBytes = 64 * rowBytes;
 /// On a kernel with a producer warpgroup, which comes before the others.
 constexpr StringLiteral producerAttribute = "lh.has_producer";
 /// On a product, and then on its kernel: wgmma computes the transposed tile, from b and a. So the
-/// warpgroups share out the columns, and the tile may have any multiple of 16 rows.
+/// warpgroups share out the columns, and the tile may have any multiple of 8 rows.
 constexpr StringLiteral swappedAttribute = "lh.swapped";
+
+/// On a kernel: how many blocks of its cluster lie side by side.
+constexpr StringLiteral acrossAttribute = "lh.cluster_across";
+/// The address space of the cluster's shared memory.
+constexpr unsigned clusterSpace = 7;
+
+/// Blocks one above the other share b, and those side by side share a. Ranks count downwards first.
+struct Cluster {
+  int64_t down = 1, across = 1;
+  int64_t blocks() const { return down * across; }
+  /// A multicast has a bit for each block.
+  bool isPossible() const { return down >= 1 && across >= 1 && down <= 16 / across; }
+};
 
 /// Small pieces of IR, on 32-bit integers.
 class Emitter {
@@ -39,10 +52,30 @@ public:
   Value shuffle(Value value, Value lane) const;
   /// Through a shuffle, which shows ptxas that it is the same in all lanes.
   Int warp() const;
+  /// Emits `body` for one lane, always the same. ptxas knows that it is alone, which it does not
+  /// after a comparison: there it wraps each TMA instruction in a loop over the lanes.
+  void once(function_ref<void()> body) const;
+  void inFirstWarpOnce(function_ref<void()> body) const;
+  /// The block's row and column in its cluster.
+  std::array<Int, 2> placeIn(Cluster cluster) const;
   /// The address of a byte of the block's shared memory.
   Value shared(Value offset) const;
 
   ImplicitLocOpBuilder &b;
+};
+
+/// One for each thread. LLVM turns it into a value that the loops carry.
+class Variable {
+public:
+  /// `entry` is the kernel's first block. The value is stored at the builder's place.
+  Variable(ImplicitLocOpBuilder &b, Block &entry, Value value);
+  Value get() const { return LLVM::LoadOp::create(*b, type, address); }
+  void set(Value value) const { LLVM::StoreOp::create(*b, value, address); }
+
+private:
+  ImplicitLocOpBuilder *b;
+  Type type;
+  Value address;
 };
 
 bool hasProduct(Operation *op);
@@ -52,7 +85,7 @@ scf::ForOp kLoopOf(vector::ContractionOp product);
 unsigned sharedOutOperand(vector::ContractionOp product);
 /// Whether the rows of operand 0 or 1 run along K in memory.
 bool liesAlongK(vector::ContractionOp product, unsigned operand);
-int64_t clusterSizeOf(gpu::GPUFuncOp kernel);
+Cluster clusterOf(gpu::GPUFuncOp kernel);
 void setBlockSize(gpu::GPUFuncOp kernel, int64_t threads);
 /// Returns the offset, which suits the swizzle.
 int64_t reserveShared(gpu::GPUFuncOp kernel, int64_t bytes);

@@ -1,7 +1,6 @@
 // Each consumer warpgroup multiplies 64 rows of the tile, or if swapped 64 columns. Its sums are a
 // struct of registers, and are left as a cast from that to the tile's type.
 
-#include "compiler/cuda/Kernels.h"
 #include "compiler/cuda/Steps.h"
 
 namespace lh::cuda {
@@ -9,6 +8,8 @@ namespace {
 
 /// Of one wgmma along K.
 constexpr int64_t depthBytes = 32;
+/// What a descriptor counts in.
+constexpr int64_t unitBytes = 16;
 
 class MmaBuilder {
 public:
@@ -29,7 +30,14 @@ public:
     Value initial = steps ? steps.getInitArgs()[0] : product.getAcc();
 
     b.setInsertionPointToStart(whole->getBlock());
-    rowOffset = (emit.warp() / warpgroupWarps - 1) * panelBytes;
+    Int ring =
+        emit.number(LLVM::PtrToIntOp::create(b, b.getI32Type(), emit.shared(emit.number(0))));
+    Int share = (emit.warp() / warpgroupWarps - 1) * panelBytes;
+    for (unsigned operand : {0, 1}) {
+      int64_t panels = liesAlongK(product, operand) ? 1 : panelBytes / unitBytes;
+      origins[operand] =
+          (operand == first ? ring + share : ring) % (1 << 18) / unitBytes + (panels << 16);
+    }
     b.setInsertionPoint(whole);
     auto registers = LLVM::LLVMStructType::getLiteral(
         b.getContext(), SmallVector<Type>(tile.getDimSize(second) / 2, b.getF32Type()));
@@ -58,17 +66,13 @@ public:
   }
 
 private:
-  /// The address, the distance between panels, the distance between groups of 8 rows, and the
-  /// 128-byte swizzle. Addresses and distances count 16 bytes.
-  Value descriptorOf(unsigned operand) {
+  /// The low word has the address and the distance between panels; the high word the distance
+  /// between groups of 8 rows, and the 128-byte swizzle. No sum carries from one to the other.
+  Value descriptorOf(unsigned operand, int64_t bytes) {
+    constexpr int64_t high = 1 << 30 | swizzleAlignment / unitBytes;
     Int offset = emit.number(product->getOperand(operand).getDefiningOp()->getOperand(0));
-    Value address = LLVM::PtrToIntOp::create(
-        b, b.getI32Type(), emit.shared(operand == first ? offset + rowOffset : offset));
-    Value field =
-        arith::ExtUIOp::create(b, b.getI64Type(), (emit.number(address) % (1 << 18) / 16).value);
-    int64_t fixed = int64_t{1} << 62 | (swizzleAlignment / 16) << 32 |
-                    (liesAlongK(product, operand) ? 1 : panelBytes / 16) << 16;
-    return arith::OrIOp::create(b, field, intConstant(b, fixed, 64));
+    Int low = offset / unitBytes + origins[operand] + bytes / unitBytes;
+    return low.as(b.getI64Type()).with<arith::OrIOp>(high << 32);
   }
 
   Value multiply(Value sums) {
@@ -80,10 +84,9 @@ private:
                                                             : e4m3;
     int64_t depth = depthBytes * 8 / element.getIntOrFloatBitWidth();
     auto shape = b.getAttr<NVVM::MMAShapeAttr>(warpgroupRows, tile.getDimSize(second), depth);
-    std::array<Value, 2> descriptors = {descriptorOf(0), descriptorOf(1)};
     auto at = [&](unsigned operand, int64_t part) {
-      int64_t bytes = part * (liesAlongK(product, operand) ? depthBytes : depth * rowBytes);
-      return b.createOrFold<arith::AddIOp>(descriptors[operand], intConstant(b, bytes / 16, 64));
+      return descriptorOf(operand,
+                          part * (liesAlongK(product, operand) ? depthBytes : depth * rowBytes));
     };
     using enum NVVM::MMALayout;
     // Without a fence before each group, ptxas runs the wgmma one at a time.
@@ -103,8 +106,8 @@ private:
   unsigned first, second;
   ImplicitLocOpBuilder b;
   Emitter emit;
-  /// Of this warpgroup's part of the first operand.
-  Value rowOffset;
+  /// A descriptor's low word for this warpgroup, at the start of shared memory.
+  std::array<Value, 2> origins;
 };
 
 } // namespace

@@ -1,4 +1,3 @@
-#include "compiler/cuda/Kernels.h"
 #include "compiler/cuda/Steps.h"
 
 namespace lh::cuda {
@@ -26,13 +25,14 @@ struct ShiftEdges : StepPass<ShiftEdges> {
 
 struct ClusterTiles : StepPass<ClusterTiles> {
   static constexpr auto name = "lh-cuda-cluster-tiles";
-  static constexpr auto summary =
-      "Give each trip of a product's scf.forall to a cluster: tiles one above the other";
-  Option<int64_t> size{*this, "size", llvm::cl::desc("Blocks in a cluster"), llvm::cl::init(2)};
+  static constexpr auto summary = "Give each trip of a product's scf.forall to a cluster of blocks";
+  Option<int64_t> size{*this, "size", llvm::cl::desc("Blocks one above the other"),
+                       llvm::cl::init(2)};
+  Option<int64_t> across{*this, "across", llvm::cl::desc("Blocks side by side"), llvm::cl::init(1)};
 
   LogicalResult run(Operation *root) {
-    return aroundProducts<scf::ForallOp>(root,
-                                         [&](auto tiles) { return clusterTiles(tiles, size); });
+    return aroundProducts<scf::ForallOp>(
+        root, [&](auto tiles) { return clusterTiles(tiles, {size, across}); });
   }
 };
 
@@ -40,12 +40,15 @@ struct PersistentGrid : StepPass<PersistentGrid> {
   static constexpr auto name = "lh-cuda-persistent-grid";
   static constexpr auto summary = "Let a fixed number of blocks loop over a product's tiles";
   Option<int64_t> blocks{*this, "blocks", llvm::cl::desc("The most blocks"), llvm::cl::init(132)};
-  Option<int64_t> cluster{*this, "cluster", llvm::cl::desc("Blocks that take a trip together"),
+  Option<int64_t> cluster{*this, "cluster",
+                          llvm::cl::desc("A cluster's blocks one above the other"),
                           llvm::cl::init(1)};
+  Option<int64_t> across{*this, "across", llvm::cl::desc("A cluster's blocks side by side"),
+                         llvm::cl::init(1)};
 
   LogicalResult run(Operation *root) {
     return aroundProducts<gpu::GPUFuncOp>(
-        root, [&](auto kernel) { return makePersistent(kernel, blocks, cluster); });
+        root, [&](auto kernel) { return makePersistent(kernel, blocks, {cluster, across}); });
   }
 };
 
@@ -90,10 +93,14 @@ struct Epilogue : StepPass<Epilogue> {
   Option<int64_t> lateChunks{
       *this, "late-chunks",
       llvm::cl::desc("Chunks of 16 registers that TMA stores during the next tile")};
+  Option<int64_t> sharedBytes{*this, "shared-bytes",
+                              llvm::cl::desc("The most shared memory of a block"),
+                              llvm::cl::init(232448)};
 
   LogicalResult run(Operation *root) {
-    return rewriteEach<gpu::GPUFuncOp>(
-        root, [&](auto kernel) { return lowerEpilogue(kernel, {byTma, earlyRows, lateChunks}); });
+    return rewriteEach<gpu::GPUFuncOp>(root, [&](auto kernel) {
+      return lowerEpilogue(kernel, {byTma, earlyRows, lateChunks, sharedBytes});
+    });
   }
 };
 

@@ -2,20 +2,30 @@
 
 namespace lh::cuda {
 
-TmaStore::TmaStore(ImplicitLocOpBuilder &b, VectorType tile, Value map, int64_t slabs)
+TmaStore::Slabs TmaStore::reserveSlabs(gpu::GPUFuncOp kernel, int64_t warps, int64_t sharedBytes) {
+  int64_t start = reserveShared(kernel, warps * slabBytes);
+  if (start + 2 * warps * slabBytes > sharedBytes)
+    return {1, start};
+  reserveShared(kernel, warps * slabBytes);
+  return {2, start};
+}
+
+TmaStore::TmaStore(ImplicitLocOpBuilder &b, VectorType tile, Value map, Slabs slabs)
     : b(b), emitter(b), map(map), slabs(slabs), elementBytes(tile.getElementTypeBitWidth() / 8),
       columns(tile.getDimSize(1)), chunkColumns(rowBytes / elementBytes),
       chunks(ceilDiv(columns, chunkColumns)) {}
 
 void TmaStore::send(int64_t chunk, ArrayRef<Value> pieces, ArrayRef<Value> coordinates) {
   Int warp = emitter.read<NVVM::ThreadIdXOp>() / warpThreads - warpgroupWarps;
-  Int slab = warp * bytesPerWarp + (slabs + chunk % 2 * slabBytes), row = emitter.lane() / 4;
+  Int slab = (warp * slabs.perWarp + chunk % slabs.perWarp) * slabBytes + slabs.start;
+  Int row = emitter.lane() / 4;
   // The swizzle flips a row's 16-byte units by the row's number.
   Int inSlab = row * rowBytes + ((emitter.lane() % 4 * (2 * elementBytes)) ^ (row * 16));
   auto syncWarp = [&] { NVVM::SyncWarpOp::create(b, emitter.number(-1)); };
 
   // After an odd number of chunks, the last tile has ended on the slab that this one begins on.
-  NVVM::CpAsyncBulkWaitGroupOp::create(b, chunk == 0 && chunks % 2 ? 0 : 1, b.getUnitAttr());
+  NVVM::CpAsyncBulkWaitGroupOp::create(b, chunk == 0 && chunks % 2 ? 0 : slabs.perWarp - 1,
+                                       b.getUnitAttr());
   syncWarp();
   for (int64_t i = 0; i < std::ssize(pieces); ++i)
     LLVM::StoreOp::create(
@@ -25,7 +35,7 @@ void TmaStore::send(int64_t chunk, ArrayRef<Value> pieces, ArrayRef<Value> coord
   NVVM::FenceProxyOp::create(b, NVVM::ProxyKind::async_shared,
                              b.getAttr<NVVM::SharedSpaceAttr>(NVVM::SharedSpace::shared_cta));
   syncWarp();
-  emitIf(b, emitter.lane().below(1), [&] {
+  emitter.once([&] {
     SmallVector<Value> own(coordinates);
     own[0] = emitter.number(own[0]) + firstColumnOf(chunk);
     own[1] = warp * warpRows + own[1];
@@ -35,20 +45,13 @@ void TmaStore::send(int64_t chunk, ArrayRef<Value> pieces, ArrayRef<Value> coord
   });
 }
 
-// In variables, which LLVM turns into values that the loops carry.
 std::function<SmallVector<Value>()> TmaStore::keep(ArrayRef<Value> values) {
   auto function = b.getBlock()->getParent()->getParentOfType<LLVM::LLVMFuncOp>();
-  auto entry = ImplicitLocOpBuilder::atBlockBegin(b.getLoc(), &function.front());
-  SmallVector<LLVM::AllocaOp> variables;
-  for (Value value : values) {
-    variables.push_back(LLVM::AllocaOp::create(entry, b.getType<LLVM::LLVMPointerType>(),
-                                               value.getType(), intConstant(entry, 1)));
-    LLVM::StoreOp::create(b, value, variables.back());
-  }
-  return [this, variables] {
-    return llvm::map_to_vector(variables, [&](LLVM::AllocaOp variable) -> Value {
-      return LLVM::LoadOp::create(b, variable.getElemType(), variable);
-    });
+  std::vector<Variable> variables;
+  for (Value value : values)
+    variables.emplace_back(b, function.front(), value);
+  return [variables] {
+    return llvm::map_to_vector(variables, [](const Variable &each) { return each.get(); });
   };
 }
 

@@ -7,11 +7,17 @@ namespace lh::cuda {
 /// Sends a warp's part of a tile out through shared memory, in chunks of 128 bytes a row.
 class TmaStore {
 public:
-  /// A warp has two slabs, so that it can fill one while the other is sent.
-  static constexpr int64_t slabBytes = warpRows * rowBytes, bytesPerWarp = 2 * slabBytes;
+  static constexpr int64_t slabBytes = warpRows * rowBytes;
+  struct Slabs {
+    /// With two, a warp fills one while the other is sent.
+    int64_t perWarp;
+    /// Where the block's begin in shared memory.
+    int64_t start;
+  };
+  /// Two for each warp, if `sharedBytes` has room for them.
+  static Slabs reserveSlabs(gpu::GPUFuncOp kernel, int64_t warps, int64_t sharedBytes);
 
-  /// `slabs` is where the block's begin in shared memory.
-  TmaStore(ImplicitLocOpBuilder &b, VectorType tile, Value map, int64_t slabs);
+  TmaStore(ImplicitLocOpBuilder &b, VectorType tile, Value map, Slabs slabs);
 
   /// At the builder's place, which is after the tile's K loop. `coordinates` start with the column.
   /// All SMs end a tile at once, and memory takes their stores far more slowly than they come. So
@@ -35,7 +41,8 @@ private:
   ImplicitLocOpBuilder &b;
   Emitter emitter;
   Value map;
-  int64_t slabs, elementBytes, columns, chunkColumns, chunks;
+  Slabs slabs;
+  int64_t elementBytes, columns, chunkColumns, chunks;
 };
 
 } // namespace lh::cuda

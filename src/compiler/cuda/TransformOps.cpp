@@ -1,4 +1,3 @@
-#include "compiler/cuda/Kernels.h"
 #include "compiler/cuda/Steps.h"
 
 #include <mlir/Dialect/Transform/IR/TransformDialect.h>
@@ -54,12 +53,13 @@ Outcome ShiftEdgesOp::applyToOne(Rewriter &, scf::ForallOp tiles, Results &resul
 
 Outcome ClusterTilesOp::applyToOne(Rewriter &, scf::ForallOp tiles, Results &results, State &) {
   results.push_back(tiles);
-  return outcomeOf(*this, clusterTiles(tiles, getSize()));
+  return outcomeOf(*this, clusterTiles(tiles, {int64_t(getSize()), int64_t(getAcross())}));
 }
 
 Outcome PersistentGridOp::applyToOne(Rewriter &, gpu::GPUFuncOp kernel, Results &results, State &) {
   results.push_back(kernel);
-  return outcomeOf(*this, makePersistent(kernel, getBlocks(), getCluster()));
+  return outcomeOf(
+      *this, makePersistent(kernel, getBlocks(), {int64_t(getCluster()), int64_t(getAcross())}));
 }
 
 Outcome OverlapLaunchOp::applyToOne(Rewriter &, gpu::GPUFuncOp kernel, Results &results, State &) {
@@ -83,8 +83,9 @@ Outcome MmaOp::applyToOne(Rewriter &, vector::ContractionOp product, Results &, 
 }
 
 Outcome EpilogueOp::applyToOne(Rewriter &, gpu::GPUFuncOp kernel, Results &, State &) {
-  return outcomeOf(
-      *this, lowerEpilogue(kernel, {getTmaStore(), getEarlyRows(), int64_t(getLateChunks())}));
+  return outcomeOf(*this,
+                   lowerEpilogue(kernel, {getTmaStore(), getEarlyRows(), int64_t(getLateChunks()),
+                                          int64_t(getSharedBytes())}));
 }
 
 void registerTransformOps(DialectRegistry &registry) { registry.addExtensions<Extension>(); }

@@ -27,6 +27,7 @@ class InPlaceStep<string mnemonic, string payload, dag options = (ins)>
 
 class AtLeast<int least> : ConfinedAttr<I64Attr, [IntMinValue<least>]>;
 def Flag : DefaultValuedAttr<BoolAttr, "false">;
+def Count : DefaultValuedAttr<AtLeast<1>, "1">;
 
 def SwapOperandsOp : InPlaceStep<"swap_operands", "vector::ContractionOp"> {
   let summary = "Has wgmma compute the transposed tile, so that its finer side runs along m";
@@ -36,12 +37,13 @@ def ShiftEdgesOp : InPlaceStep<"shift_edges", "scf::ForallOp"> {
   let summary = "Moves a product's last tiles back, to end at the matrix's edge";
 }
 
-def ClusterTilesOp : InPlaceStep<"cluster_tiles", "scf::ForallOp", (ins AtLeast<1>:$size)> {
-  let summary = "Gives each trip to a cluster, whose blocks take tiles one above the other";
+def ClusterTilesOp : InPlaceStep<"cluster_tiles", "scf::ForallOp",
+    (ins AtLeast<1>:$size, Count:$across)> {
+  let summary = "Gives each trip to a cluster, whose blocks take `size` rows of `across` tiles";
 }
 
 def PersistentGridOp : InPlaceStep<"persistent_grid", "gpu::GPUFuncOp",
-    (ins AtLeast<1>:$blocks, DefaultValuedAttr<AtLeast<1>, "1">:$cluster)> {
+    (ins AtLeast<1>:$blocks, Count:$cluster, Count:$across)> {
   let summary = "Lets at most `blocks` blocks loop over the kernel's grid";
 }
 
@@ -63,6 +65,7 @@ def MmaOp : Step<"mma", "vector::ContractionOp"> {
 }
 
 def EpilogueOp : Step<"epilogue", "gpu::GPUFuncOp",
-    (ins Flag:$tma_store, Flag:$early_rows, DefaultValuedAttr<AtLeast<0>, "0">:$late_chunks)> {
+    (ins Flag:$tma_store, Flag:$early_rows, DefaultValuedAttr<AtLeast<0>, "0">:$late_chunks,
+         DefaultValuedAttr<AtLeast<1>, "232448">:$shared_bytes)> {
   let summary = "Computes and stores what is still on whole tiles, from each thread's registers";
 }
