@@ -24,11 +24,13 @@ let:
   out_suits_tma: n * bytes(dtypes.out) % 16 == 0
   # A cluster stays within a group of 16 or 18 SMs, so those above 2 leave some idle.
   resident_blocks: "arch.sms - (cluster * cluster_across > 2 ? arch.sms / 11 : 0)"
-  tiles: 1.0 * round_up(ceil_div(most.m, wg_tile[0]), max(cluster, 1)) * ceil_div(n, wg_tile[1]) * batch
-  several_waves: tiles > arch.sms
-  many_rows: dynamic.m && most.m > 768
-  # What a consumer has after the hand-over, less its sums and its addresses.
-  spare_registers: "max((consumers <= 2 ? 240 : 480 / consumers) - thread_sums - 16, 0)"
+  clustered_tiles: 1.0 * round_up(ceil_div(most.m, wg_tile[0]), max(cluster, 1)) * ceil_div(n, wg_tile[1]) * batch
+  several_waves: clustered_tiles > arch.sms
+  fills_most_sms: 2 * clustered_tiles > arch.sms && clustered_tiles < 0.85 * arch.sms
+  many_rows: most.m > 768
+  heavy_epilogue: accumulate || needs_floats(post_ops) || 'mul' in post_ops || 'residual' in post_ops
+  # What a consumer has after the hand-over, less its sums, its addresses and the epilogue's values.
+  spare_registers: "max((consumers <= 2 ? 240 : 480 / consumers) - thread_sums - (heavy_epilogue ? 40 : 16), 0)"
   one_to_16: "[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16]"
   heights: >-
     !swap ? [128, 192, 256, 64]
@@ -50,7 +52,8 @@ params:
     help: compute the transposed tile, so that it can have any multiple of 8 rows
     type: bool
     default: auto
-    choices: "transpose_a || many_rows ? [false] : [false, true]"
+    # With many rows it gains only by fitting m closely, and has few registers left for an epilogue.
+    choices: "transpose_a || many_rows && (dynamic.m || heavy_epilogue) ? [false] : [false, true]"
     last_resort: [true]
   stages:
     help: K steps that shared memory holds
@@ -62,7 +65,7 @@ params:
     help: blocks, one above the other, that share the loads of b
     type: int
     default: auto
-    choices: "many_rows || most.m <= 32 ? [1] : [1, 2]"
+    choices: "many_rows && dynamic.m || most.m <= 32 ? [1] : [1, 2]"
     show: true
   cluster_across:
     help: blocks, side by side, that share the loads of a
@@ -93,7 +96,7 @@ params:
     help: let a kernel set itself up while the one before it ends
     type: bool
     # Such a grid would start on an uneven choice of SMs, which a long K loop pays for.
-    default: "!(split_k == 1 && 2 * tiles > arch.sms && tiles < 0.85 * arch.sms && k * bytes(dtypes.a) >= 8192)"
+    default: "!(split_k == 1 && fills_most_sms && k * bytes(dtypes.a) >= 8192)"
   repack_a:
     help: copy a to aligned scratch first, with its rows along K
     type: bool
@@ -120,8 +123,8 @@ rules:
     holds: thread_sums + 26 <= registers
     else: a tile of ${wg_tile}, with swap ${swap}, has ${thread_sums} sums in each thread, which has ${registers} registers, 26 of them for other things
   cluster-shape:
-    holds: cluster in [1, 2, 4] && cluster_across in [1, 2, 4] && cluster * cluster_across <= 8
-    else: a cluster has 1, 2 or 4 blocks each way and at most 8, not ${cluster} by ${cluster_across}
+    holds: cluster in [1, 2, 4] && cluster_across in [1, 2, 4] && cluster * cluster_across <= min(8, resident_blocks)
+    else: a cluster has 1, 2 or 4 blocks each way and at most ${min(8, resident_blocks)}, not ${cluster} by ${cluster_across}
   split-rows:
     holds: split_k == 1 || wg_tile[0] % 16 == 0
     else: the kernel that adds the parts of K takes rows in steps of 16, and the tile has ${wg_tile[0]}

@@ -44,8 +44,9 @@ class Cuda(LhTest):
 
     @unittest.skipUnless(PTXAS, "needs ptxas")
     def test_default_kernels_neither_spill_nor_serialise(self):
-        epilogues = [["gelu"], ["residual"], ["bias", "silu", "mul"]]
+        epilogues = [["gelu"], ["residual"], ["bias", "silu", "mul"], ["residual", "silu", "gelu"]]
         fused = self.write("fused.yaml", {"schedule": "cuda", "sweep": {"grid": {
+            "workload.sizes": [[4096, 4096, 4096], [3786, 3584, 7168]],
             "workload.post_ops": epilogues, "workload.dtypes": [["f16", "f32"], ["bf16", "bf16"]]}}})
         for config in ("cuda_matmul", "cuda_llm", "cuda_shapes", fused):
             for point in self.pack(config):
@@ -71,6 +72,10 @@ class Interpreted(LhTest):
     def test_random_dynamic_points_are_right(self):
         cases = draws.cases(200 if EXTENDED else 12, 3, draws.CUDA_TYPES, draws.cuda_params)
         self.run_on_few_sms(draws.with_dynamic_sizes(cases, 3))
+
+    def test_a_chosen_cluster_fits_the_card(self):
+        self.run_on_few_sms([{"name": "wide", "workload": {"sizes": [304, 96, 256], "batch": 3},
+                              "params": {"wg_tile": [256, 128], "swap": False, "cluster_across": 4, "split_k": 2}}])
 
     def test_an_older_gpu(self):
         self.env["LH_TEST_CUDA_MAJOR"] = "8"

@@ -2,16 +2,13 @@
 
 #include "compiler/passes/Passes.h"
 
+#include <mlir/Dialect/Arith/Utils/Utils.h>
+
 namespace lh {
 
 static Type shapedLike(Value value, Type element) {
   auto vector = dyn_cast<VectorType>(value.getType());
   return vector ? vector.clone(element) : element;
-}
-
-static Value splatLike(ImplicitLocOpBuilder &b, Value value, TypedAttr scalar) {
-  auto vector = dyn_cast<VectorType>(value.getType());
-  return arith::ConstantOp::create(b, vector ? DenseElementsAttr::get(vector, scalar) : scalar);
 }
 
 Value widenFloat8(ImplicitLocOpBuilder &b, Value bits, Type type) {
@@ -20,14 +17,18 @@ Value widenFloat8(ImplicitLocOpBuilder &b, Value bits, Type type) {
     return arith::BitcastOp::create(b, halves, bits);
   // With a fifth exponent bit of zero, the value is 256 times too small, subnormal or not. Only in
   // the NaN, which is all ones, does a carry reach that bit.
-  auto number = [&](int64_t value) { return splatLike(b, bits, b.getI16IntegerAttr(value)); };
+  auto number = [&](int64_t value) {
+    return createScalarOrSplatConstant(b, b.getLoc(), bits.getType(), value);
+  };
   auto keep = [&](Value x, int64_t mask) { return arith::AndIOp::create(b, x, number(mask)); };
   Value magnitude = arith::ShRUIOp::create(b, keep(bits, 0x7F00), number(1));
   Value carry = keep(arith::AddIOp::create(b, magnitude, number(0x80)), 0x4000);
   Value all =
       arith::OrIOp::create(b, arith::OrIOp::create(b, magnitude, carry), keep(bits, -0x8000));
   Value small = arith::BitcastOp::create(b, halves, all);
-  return arith::MulFOp::create(b, small, splatLike(b, small, b.getF16FloatAttr(256)));
+  return arith::MulFOp::create(
+      b, small,
+      createScalarOrSplatConstant(b, b.getLoc(), halves, b.getF16FloatAttr(256).getValue()));
 }
 
 namespace {
@@ -46,8 +47,8 @@ struct WidenFloat8 : SimplePass<WidenFloat8> {
       Value bits =
           arith::ExtUIOp::create(b, shapedLike(in, b.getI16Type()),
                                  arith::BitcastOp::create(b, shapedLike(in, b.getI8Type()), in));
-      Value wide = widenFloat8(
-          b, arith::ShLIOp::create(b, bits, splatLike(b, bits, b.getI16IntegerAttr(8))), type);
+      Value byte = createScalarOrSplatConstant(b, op.getLoc(), bits.getType(), 8);
+      Value wide = widenFloat8(b, arith::ShLIOp::create(b, bits, byte), type);
       if (wide.getType() != op.getType())
         wide = arith::ExtFOp::create(b, op.getType(), wide);
       op.replaceAllUsesWith(wide);
