@@ -56,7 +56,7 @@ static void spellOutDefaults(Node &file) {
 Schedule::Schedule(const Node &reference)
     : name(reference.asString()), path(locate("schedule", reference)) {
   // The name is part of a point's id, which another case of letters must not change.
-  if (std::ranges::count(shippedNames("schedule"), lowercase(name)))
+  if (isShipped("schedule", name))
     name = lowercase(name);
   Node merged;
   std::vector<Node> stageNodes;

@@ -20,10 +20,13 @@ std::vector<std::string> shippedNames(const std::string &kind) {
   return names;
 }
 
+bool isShipped(const std::string &kind, const std::string &name) {
+  return std::ranges::count(shippedNames(kind), lowercase(name)) > 0;
+}
+
 fs::path locate(const std::string &kind, const Node &reference) {
   const std::string &name = reference.asString();
-  std::vector<std::string> shipped = shippedNames(kind);
-  if (std::ranges::count(shipped, lowercase(name)))
+  if (isShipped(kind, name))
     return fs::canonical(dataFolder() / (kind + "s") / (lowercase(name) + extensionOf(kind)));
 
   fs::path folder = reference.place.line ? fs::path(reference.place.file).parent_path() : "";
@@ -35,7 +38,8 @@ fs::path locate(const std::string &kind, const Node &reference) {
   if (name.find_first_of("/.") != std::string::npos)
     reference.fail("there is no ", kind, " file '", (folder / name).string(), "'",
                    folder.empty() ? "" : "; a path is relative to the file that names it");
-  reference.fail("no shipped ", kind, " is named '", name, "'; ", suggest(name, shipped));
+  reference.fail("no shipped ", kind, " is named '", name, "'; ",
+                 suggest(name, shippedNames(kind)));
 }
 
 void takeVersion(Node &file, const std::string &kind) {

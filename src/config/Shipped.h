@@ -7,6 +7,8 @@ namespace lh {
 /// The names of the shipped files of a `kind`: "config", "schedule", "workload", "arch" or
 /// "ukernel".
 std::vector<std::string> shippedNames(const std::string &kind);
+/// Whether `name` is one of them, in any case of letters.
+bool isShipped(const std::string &kind, const std::string &name);
 
 /// The file that `reference` names: a shipped one, or a path relative to where it was written.
 fs::path locate(const std::string &kind, const Node &reference);
