@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-mapfile -t sources < <(find src test examples -name '*.cpp' | sort)
+mapfile -t sources < <(find src test examples benchmarks -name '*.cpp' | sort)
 mapfile -t headers < <(find src test -name '*.h' | sort)
 if [ "${1:-}" = --format ]; then
   exec clang-format-22 -i "${sources[@]}" "${headers[@]}"

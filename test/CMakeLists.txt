@@ -30,6 +30,9 @@ target_link_libraries(lh-opencl PRIVATE lh_measure)
 add_executable(lh-engine-example ../examples/Engine.cpp)
 target_link_libraries(lh-engine-example PRIVATE lh_runtime)
 
+add_executable(lh-in-turns ../benchmarks/InTurns.cpp)
+target_link_libraries(lh-in-turns PRIVATE lh_measure)
+
 add_test(NAME unit COMMAND lh-tests)
 add_test(NAME lit COMMAND ${LIT} -sv ${CMAKE_CURRENT_SOURCE_DIR}/lit --param build=${PROJECT_BINARY_DIR}
                           --param llvm=${LLVM_TOOLS_BINARY_DIR})
