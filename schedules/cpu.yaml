@@ -7,15 +7,19 @@ target: cpu
 let:
   sum_bytes: bytes(dtypes.acc)
   lanes: arch.vector_bytes / sum_bytes
+  whole_lines: arch.vector_bytes >= 64 # a register is a cache line
   widens: dtypes.a != dtypes.acc
   l2_bytes: arch.l2_kib * 1024
   b_stays: 1.0 * k * n * sum_bytes <= l2_bytes / 2
   all_stays: 1.0 * (m * k + k * n + m * n) * sum_bytes <= 2 * l2_bytes
   # With few rows, the time goes to reading b, which is fastest along whole rows of it.
-  streams: m <= 12 && !b_stays && !transpose_b && n * sum_bytes >= 1024
-  deepest: "streams ? (m <= 2 ? 4 : 8) : b_stays ? 512 : transpose_b || m > 256 || n < 128 ? 2048 / sum_bytes : m > 64 ? 128 : 64"
+  few_rows: "!whole_lines ? m <= 12 : m <= 2 || m <= 8 && 1.0 * k * n * sum_bytes > arch.l3_kib * 1024 / 2"
+  streams: few_rows && !b_stays && !transpose_b && n * sum_bytes >= 1024
+  deepest: "streams ? (m <= 2 && !whole_lines ? 4 : 8) : b_stays ? 512 : transpose_b || m > 256 || n < 128 ? 2048 / sum_bytes : m > 64 ? 128 : 64"
   # A step's part of b fills less than half of L2; while the next is prefetched, a quarter.
   widest: "streams ? l2_bytes / 4 / sum_bytes / max(m, 8) : l2_bytes / (m > 64 || b_stays ? 2 : 4) / sum_bytes / min(k_tile, k)"
+  # A tile of several lines reads b fast where it lies, so a copy pays only with many rows.
+  b_in_place: "whole_lines && reg_tile[1] >= 3 * lanes && m <= (b_stays ? 512 : 128)"
   least_across: ceil_div(n, max(widest / reg_tile[1], 1) * reg_tile[1])
   parts: "threads == 1 ? [1] : [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64]"
   across: concat(least_across * parts, [round_up(least_across, threads)])
@@ -59,7 +63,7 @@ params:
   pack_b:
     help: copy each step's part of b to scratch first, widened and in the order of use
     type: bool
-    default: "transpose_b || m > 12 && (widens || n * sum_bytes > 512 && (!b_stays || m >= 64))"
+    default: "transpose_b || m > 12 && (widens || n * sum_bytes > 512 && (!b_stays || m >= 64) && !b_in_place)"
   k_unroll:
     help: steps along K in one trip of the innermost loop
     type: int
@@ -77,7 +81,7 @@ params:
   prefetch_b:
     help: prefetch the next step's part of b
     type: bool
-    default: "!b_stays && m > 2 && m <= 512"
+    default: "!b_stays && (m > 2 || whole_lines) && m <= 512"
   prefetch_out:
     help: prefetch a register tile's output before its K loop
     type: bool

@@ -9,7 +9,8 @@ namespace {
 
 // Times are in cycles, and rates in bytes a cycle, of one core.
 constexpr double fmaUnits = 2, fmaLatency = 4, loadUnits = 2, startOfThreads = 1500,
-                 startOfRunBytes = 512;
+                 startOfRunBytes = 512, l1Ways = 8;
+constexpr int64_t l1WayBytes = 4096;
 
 struct Cpu {
   explicit Cpu(const Json &arch)
@@ -79,8 +80,11 @@ private:
     double widening = w.a == w.acc ? 0 : (t.packA ? 0 : rows) + (t.packB ? 0 : across);
     double step = std::max({(sums * (isInteger(w.acc) ? 2 : 1) + widening) / fmaUnits,
                             fmaLatency + 0.4, loads / loadUnits});
+    // Rows of a that share a set of L1 push each other out.
+    bool shareSets = !t.packA && !w.transposeA && w.k * bytesOf(w.a) % l1WayBytes == 0;
+    double evicted = shareSets ? std::max(0.0, rows - l1Ways) : 0;
     // b comes from further away than a.
-    return w.k * (step + 4 * spilled + 0.02 * rows + 0.1 * across) + steps * (12 + sums) +
+    return w.k * (step + evicted + 4 * spilled + 0.02 * rows + 0.1 * across) + steps * (12 + sums) +
            sums * w.postOps.size();
   }
 
