@@ -2,6 +2,7 @@
 version: 1
 target: cpu
 features: [avx2, fma, f16c, bmi2]
+dot_products: [] # of avx_vnni, avx512_vnni and avx512_bf16; only a kernel that uses one needs it
 tune: generic # LLVM's name of the CPU to order the instructions for
 vector_bytes: 32
 vector_registers: 16

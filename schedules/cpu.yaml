@@ -9,17 +9,26 @@ let:
   lanes: arch.vector_bytes / sum_bytes
   whole_lines: arch.vector_bytes >= 64 # a register is a cache line
   widens: dtypes.a != dtypes.acc
+  fills_registers: "arch.vector_bytes in [32, 64] && (whole_lines ? 'avx512bw' : 'avx2') in arch.features"
+  groups: >-
+    !fills_registers || sum_bytes != 4 ? [1]
+    : dtypes.a == i8 ? ('avx512_vnni' in arch.dot_products || !whole_lines && 'avx_vnni' in arch.dot_products ? [1, 2, 4] : [1, 2])
+    : dtypes.a == bf16 && 'avx512_bf16' in arch.dot_products ? [1, 2] : [1]
+  # Pairs of bf16 are known to beat two multiply-adds only on AMD's cores.
+  fast_group: "len(groups) == 1 || dtypes.a == bf16 && !(arch.tune in ['znver4', 'znver5']) ? 1 : max(groups)"
+  best_group: "transpose_b || m * fast_group >= 16 ? fast_group : 1" # fewer rows do not pay for packing b
   l2_bytes: arch.l2_kib * 1024
-  b_stays: 1.0 * k * n * sum_bytes <= l2_bytes / 2
+  b_stays: 1.0 * k * n * sum_bytes / best_group <= l2_bytes / 2
   all_stays: 1.0 * (m * k + k * n + m * n) * sum_bytes <= 2 * l2_bytes
   # With few rows, the time goes to reading b, which is fastest along whole rows of it.
   few_rows: "!whole_lines ? m <= 12 : m <= 2 || m <= 8 && 1.0 * k * n * sum_bytes > arch.l3_kib * 1024 / 2"
-  streams: few_rows && !b_stays && !transpose_b && n * sum_bytes >= 1024
+  streams: few_rows && best_group == 1 && !b_stays && !transpose_b && n * sum_bytes >= 1024
   deepest: "streams ? (m <= 2 && !whole_lines ? 4 : 8) : b_stays ? 512 : transpose_b || m > 256 || n < 128 ? 2048 / sum_bytes : m > 64 ? 128 : 64"
   # A step's part of b fills less than half of L2; while the next is prefetched, a quarter.
-  widest: "streams ? l2_bytes / 4 / sum_bytes / max(m, 8) : l2_bytes / (m > 64 || b_stays ? 2 : 4) / sum_bytes / min(k_tile, k)"
+  widest: "streams ? l2_bytes / 4 / sum_bytes / max(m, 8) : l2_bytes / (m > 64 || b_stays ? 2 : 4) / sum_bytes / ceil_div(min(k_tile, k), k_group)"
   # A tile of several lines reads b fast where it lies, so a copy pays only with many rows.
   b_in_place: "whole_lines && reg_tile[1] >= 3 * lanes && m <= (b_stays ? 512 : 128)"
+  takes_groups: pack_a && pack_b && prefetch == 0 && ukernel == 'none'
   least_across: ceil_div(n, max(widest / reg_tile[1], 1) * reg_tile[1])
   parts: "threads == 1 ? [1] : [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64]"
   across: concat(least_across * parts, [round_up(least_across, threads)])
@@ -52,7 +61,7 @@ params:
   k_tile:
     help: depth of the part of b that stays in the cache
     type: int
-    default: "round_up(ceil_div(k, ceil_div(k, deepest)), streams ? 4 : 8)"
+    default: "round_up(ceil_div(k, ceil_div(k, deepest * best_group)), streams ? 4 : 8)"
     min: 1
     show: true
   pack_a:
@@ -63,11 +72,17 @@ params:
   pack_b:
     help: copy each step's part of b to scratch first, widened and in the order of use
     type: bool
-    default: "transpose_b || m > 12 && (widens || n * sum_bytes > 512 && (!b_stays || m >= 64) && !b_in_place)"
+    default: "transpose_b || best_group > 1 || m > 12 && (widens || n * sum_bytes > 512 && (!b_stays || m >= 64) && !b_in_place)"
+  k_group:
+    help: neighbours along K that one instruction multiplies and adds; 2 or 4 of i8, or 2 of bf16
+    type: int
+    default: "takes_groups && k_tile % best_group == 0 ? best_group : 1"
+    min: 1
   k_unroll:
     help: steps along K in one trip of the innermost loop
     type: int
-    default: 4
+    # LLVM regroups the unrolled additions of pairs of i8, and runs out of registers.
+    default: "dtypes.a == i8 && k_group == 2 ? 1 : 4"
     min: 1
   prefetch:
     help: steps along K by which a register tile prefetches b; 0 for none
@@ -122,6 +137,12 @@ rules:
   transposed-b-is-packed:
     holds: pack_b || !transpose_b
     else: a register takes neighbours along n, which a transposed b has only after packing; leave pack_b to its default
+  group-size:
+    holds: k_group in groups
+    else: for ${dtypes.a} into ${dtypes.acc} this CPU has groups of ${groups}, not ${k_group}
+  groups-are-packed:
+    holds: k_group == 1 || takes_groups && k_tile % k_group == 0
+    else: groups of ${k_group} need pack_a, pack_b and a k_tile that they divide, and take no prefetch or ukernel
   ukernel-fits:
     holds: ukernel == 'none' || ukernel_key('cpu', dtypes.acc, reg_tile) in ukernel_keys(ukernel) && (!widens || pack_a && pack_b)
     else: the micro-kernel is for ${ukernel_keys(ukernel)}, on operands of that type or packed to it, and this is ${ukernel_key('cpu', dtypes.acc, reg_tile)}
@@ -144,8 +165,9 @@ stages:
 
   - name: packed
     passes:
-      - {pass: "lh-cpu-pack{operand=a lanes=${lanes}}", when: pack_a}
-      - {pass: "lh-cpu-pack{operand=b lanes=${lanes}}", when: pack_b}
+      - {pass: "lh-cpu-pack{operand=a lanes=${lanes}}", when: pack_a && k_group == 1}
+      - {pass: "lh-cpu-pack{operand=b lanes=${lanes}}", when: pack_b && k_group == 1}
+      - {pass: "lh-cpu-pack-groups{size=${k_group} lanes=${lanes}}", when: k_group > 1}
       - {pass: "lh-cpu-prefetch{ahead=${prefetch}}", when: prefetch > 0}
 
   - name: peeled

@@ -170,7 +170,7 @@ private:
       record.timing = toJson(timings[i]);
       record.timing.update(bench.method());
       if (std::optional<double> peak =
-              device->peakGflops(problem->workload.acc, threadsOf(record.point)))
+              device->peakGflops(problem->workload, threadsOf(record.point)))
         record.timing["peak_gflops"] = *peak;
       record.suspect = doubtAbout(record, device->info(), options.coldCache);
       record.baselines = rivals->report(std::span(timings).subspan(passed.size()), *record.timeMs);

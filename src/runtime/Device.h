@@ -86,7 +86,7 @@ public:
   virtual std::unique_ptr<Executable> load(const bundle::Program &program) = 0;
 
   /// What that many threads can reach, where a device measures it.
-  virtual std::optional<double> peakGflops(DType, int64_t) { return std::nullopt; }
+  virtual std::optional<double> peakGflops(const Workload &, int64_t) { return std::nullopt; }
 
   /// Opens a library that runs in this process, and returns its version. Throws `Error` if it is
   /// missing.

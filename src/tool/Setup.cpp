@@ -99,6 +99,8 @@ static Json chooseArch(const Config &config, const Target &target, const Json &d
   if (target.name() == "cpu") {
     Json arch = namedArch(config.arch.value_or(scalarNode(target.defaultArch(), {"arch"})), target);
     arch.emplace("cores", usableCores());
+    for (const char *list : {"features", "dot_products"})
+      arch.emplace(list, Json::array());
     return arch;
   }
   bool onHardware = !device.is_null() && device["simulated"] == false;

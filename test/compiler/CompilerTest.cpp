@@ -72,6 +72,11 @@ TEST_CASE("each CPU rule refuses with the value and the limit") {
       {"tile-size", {"params: {k_tile: 5e6}", "5000000"}},
       {"transposed-b-is-packed",
        {"workload: {transpose_b: true}\nparams: {pack_b: false}", "only after packing"}},
+      {"group-size",
+       {"arch: avx2\nworkload: {dtypes: [i8, i32]}\nparams: {k_group: 4}",
+        "groups of [1, 2], not 4"}},
+      {"groups-are-packed",
+       {"workload: {dtypes: [i8, i32]}\nparams: {k_group: 2, k_tile: 7}", "groups of 2 need"}},
       {"ukernel-fits", {"params: {ukernel: cpu_outer, reg_tile: 4x16}", "this is cpu f32 4x16"}}};
   checkEveryRule("cpu", cases);
 }

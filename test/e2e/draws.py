@@ -130,6 +130,16 @@ def cpu_cases(count, seed):
     return cases(count, seed, CPU_TYPES, cpu_params)
 
 
+def cpu_group_cases(count, seed, dtype, group):
+    def params(draw, work):
+        drawn = cpu_params(draw, work)
+        if "k_tile" in drawn:
+            drawn["k_tile"] *= group
+        return {**drawn, "k_group": group, "pack_a": True, "pack_b": True, "prefetch": 0}
+    types = [[a, out] for a, out in CPU_TYPES if a == dtype]
+    return cases(count, seed, types, params)
+
+
 def with_dynamic_sizes(some_cases, seed):
     draw = random.Random(seed)
     for case in some_cases:

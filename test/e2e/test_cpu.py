@@ -2,6 +2,9 @@
 
 import re
 import sys
+from pathlib import Path
+
+import numpy as np
 
 import draws
 from harness import EXTENDED, LH_EXEC, QUICK, TOOLS, LhTest, extended
@@ -9,10 +12,10 @@ from harness import EXTENDED, LH_EXEC, QUICK, TOOLS, LhTest, extended
 F32 = ["f32", "f32"]
 
 
-def hottest_loop(assembly):
+def hottest_loop(assembly, instruction="vfmadd"):
     """Of the loops that are a single block, the one with the most multiply-adds."""
     loops = re.findall(r"^(\.LBB\w+):[^\n]*\n((?:(?!\.LBB)[^\n]*\n)*?\s+j\w+\s+\1)$", assembly, re.M)
-    return max((body for _, body in loops), key=lambda body: body.count("vfmadd"))
+    return max((body for _, body in loops), key=lambda body: body.count(instruction))
 
 
 class Kernels(LhTest):
@@ -42,7 +45,7 @@ class Kernels(LhTest):
     def test_main_loop_has_full_width_and_no_spill(self):
         for arch, register in (("avx2", "ymm"), ("haswell", "ymm"), ("avx512", "zmm"), ("sapphirerapids", "zmm"),
                                ("znver4", "zmm")):
-            for dtype in ("f32", "f64", "bf16"):
+            for dtype in ("f32", "f64", "f16" if arch == "znver4" else "bf16"):
                 loop = hottest_loop(self.call(
                     "dump", "cpu_llm", "--stage", "asm", "--sizes", 1024, 1024, 1024, "--set", f"arch={arch}",
                     "--set", f"workload.dtypes={dtype}").stdout)
@@ -63,6 +66,10 @@ class Kernels(LhTest):
         self.assertIn("needs avx512f, which Older lacks", self.call("b", program=LH_EXEC, code=3).stderr)
         self.assertIn("lacks AVX2", self.call("plan", "cpu_llm", "--set", "arch=nehalem", code=2).stderr)
 
+    def test_a_cpu_whose_avx2_is_implied_by_later_features(self):
+        for arch in ("alderlake", "lunarlake", "pantherlake", "sierraforest"):
+            self.assertIn("ymm", self.call("dump", "cpu_llm", "--stage", "asm", "--set", f"arch={arch}").stdout)
+
     def test_a_tiny_problem_takes_one_thread_and_no_scratch(self):
         self.call("pack", "cpu_llm", "--sizes", 6, 16, 16, "--set", "params.threads=8", "-o", "b")
         point = self.read("b/manifest.json")["points"][0]
@@ -72,6 +79,74 @@ class Kernels(LhTest):
     def test_results_give_the_share_of_the_peak(self):
         point = self.run_all_ok({"schedule": "cpu", "workload": {"sizes": [96] * 3, "dtypes": F32}}, 1)["points"][0]
         self.assertAlmostEqual(point["peak_share"], point["gflops"] / point["timing"]["peak_gflops"])
+
+
+class Groups(LhTest):
+    """Dot products of neighbours along K."""
+
+    def host_flags(self):
+        return re.search(r"^flags.*", Path("/proc/cpuinfo").read_text(), re.M)[0].split()
+
+    def check_draws(self, dtype, group, arch="host"):
+        count = 200 if EXTENDED else 20
+        cases = draws.cpu_group_cases(count, group, dtype, group)
+        draws.with_dynamic_sizes(cases[::5], seed=1)
+        self.run_all_ok({"schedule": "cpu", "arch": arch, "cases": cases}, count)
+
+    def test_pairs_of_i8(self):
+        self.check_draws("i8", 2)
+
+    def test_pairs_of_i8_with_avx2(self):
+        if "avx512bw" not in self.host_flags():
+            self.skipTest("the same as the host's")
+        self.check_draws("i8", 2, "avx2")
+
+    def test_fours_of_i8(self):
+        if not {"avx512_vnni", "avx_vnni"} & set(self.host_flags()):
+            self.skipTest("this CPU lacks VNNI")
+        self.check_draws("i8", 4)
+        self.check_draws("i8", 4, {"extends": "host", "vector_bytes": 32})
+
+    def test_pairs_of_bf16(self):
+        if "avx512_bf16" not in self.host_flags():
+            self.skipTest("this CPU lacks avx512_bf16")
+        self.check_draws("bf16", 2)
+
+    def test_the_ends_of_i8_neither_saturate_nor_lose_their_sign(self):
+        random = np.random.default_rng(1)
+        (self.folder / "given").mkdir()
+        for values, k in (([-128, -1, 0, 127], 1003), ([-128], 140001), ([127], 70001)):
+            a, b = (random.choice(values, shape).astype(np.int8) for shape in ((17, k), (k, 19)))
+            np.save(self.folder / "given/a.npy", a)
+            np.save(self.folder / "given/b.npy", b)
+            config = {"schedule": "cpu", "workload": {"sizes": [17, 19, k], "dtypes": ["i8", "i32"]}}
+            results = self.run_all_ok(config, 1, "--load-tensors", "given", "--save-tensors", "saved")
+            self.assertGreater(results["points"][0]["params"]["k_group"], 1)
+            np.testing.assert_array_equal(np.load(self.folder / "saved/out.npy"), a.astype(np.int32) @ b)
+
+    def test_each_cpu_gets_its_instruction_and_needs_no_more(self):
+        for arch, dtypes, instruction, register, needs in (
+                ("haswell", "i8, i32", "vpmaddwd", "ymm", []),
+                ("alderlake", "i8, i32", "vpdpbusd", "ymm", ["avx_vnni"]),
+                ("skylake-avx512", "i8, i32", "vpmaddwd", "zmm", []),
+                ("znver4", "i8, i32", "vpdpbusd", "zmm", ["avx512_vnni"]),
+                ("znver4", "bf16, f32", "vdpbf16ps", "zmm", ["avx512_bf16"]),
+                ("znver4", "f32, f32", "vfmadd", "zmm", [])):
+            with self.subTest(arch=arch, dtypes=dtypes):
+                flags = ["cpu_llm", "--sizes", 1024, 1024, 1024, "--set", f"arch={arch}",
+                         "--set", f"workload.dtypes=[{dtypes}]"]
+                loop = hottest_loop(self.call("dump", *flags, "--stage", "asm").stdout, instruction)
+                self.assertGreaterEqual(len(re.findall(f"{instruction}.*{register}", loop)), 12)
+                self.assertNotIn("%rsp", loop)
+                self.call("pack", *flags, "-o", "b")
+                features = self.read("b/manifest.json")["points"][0]["launches"][0]["cpu_features"]
+                self.assertEqual([name for name in features if "_" in name], needs)
+
+    def test_parameters_that_rule_out_groups_still_run(self):
+        pins = [{"pack_a": False}, {"pack_b": False}, {"k_tile": 7}, {"prefetch": 4}]
+        results = self.run_all_ok({"schedule": "cpu", "workload": {"sizes": [40, 50, 60], "dtypes": ["i8", "i32"]},
+                                   "cases": [{"params": pin} for pin in pins]}, len(pins))
+        self.assertEqual({point["params"]["k_group"] for point in results["points"]}, {1})
 
 
 CONTESTANT = """

@@ -24,7 +24,7 @@ struct Cpu {
 };
 
 struct Tuning {
-  double threads, regM, regN, wgM, wgN, kTile;
+  double threads, regM, regN, wgM, wgN, kTile, group;
   bool packA, packB;
 };
 
@@ -74,24 +74,27 @@ private:
   /// Of a register tile, along all of K.
   double tileCycles(double rows, double columns) const {
     double across = piecesOf(columns, lanes), sums = rows * across;
+    // Integers are multiplied into a spare register and then added, except in fours.
+    bool fused = !isInteger(w.acc) || t.group == 4;
     // A single row takes b straight from memory.
-    double spilled = std::max(0.0, sums + (rows > 1 ? across : 0) + 1 - cpu.registers);
+    double spilled =
+        std::max(0.0, sums + (rows > 1 ? across : 0) + (fused ? 1 : 2) - cpu.registers);
     double loads = rows + across;
     double widening = w.a == w.acc ? 0 : (t.packA ? 0 : rows) + (t.packB ? 0 : across);
-    double step = std::max({(sums * (isInteger(w.acc) ? 2 : 1) + widening) / fmaUnits,
-                            fmaLatency + 0.4, loads / loadUnits});
+    double step = std::max(
+        {(sums * (fused ? 1 : 2) + widening) / fmaUnits, fmaLatency + 0.4, loads / loadUnits});
     // Rows of a that share a set of L1 push each other out.
     bool shareSets = !t.packA && !w.transposeA && w.k * bytesOf(w.a) % l1WayBytes == 0;
     double evicted = shareSets ? std::max(0.0, rows - l1Ways) : 0;
     // b comes from further away than a.
-    return w.k * (step + evicted + 4 * spilled + 0.02 * rows + 0.1 * across) + steps * (12 + sums) +
-           sums * w.postOps.size();
+    return w.k / t.group * (step + evicted + 4 * spilled + 0.02 * rows + 0.1 * across) +
+           steps * (12 + sums) + sums * w.postOps.size();
   }
 
   double taskCycles(double rows, double columns) const {
     double bytesOfA = rows * w.k * bytesOf(w.a), bytesOfB = columns * w.k * bytesOf(w.b);
-    double packing = (t.packA ? rows * w.k / (w.transposeA ? 2 : lanes) : 0) +
-                     (t.packB ? columns * w.k / lanes * (w.transposeB ? 3 : 1.5) : 0);
+    double packing = (t.packA ? rows * w.k / (w.transposeA ? 2 : lanes * t.group) : 0) +
+                     (t.packB ? columns * w.k / lanes * (w.transposeB ? 3 / t.group : 1.5) : 0);
     // Prefetches hide most of this.
     double reading = 0.25 * (bytesOfA + bytesOfB) / rateFrom(w.bytes());
     // Each run along a row of b starts with a wait for memory.
@@ -112,12 +115,13 @@ private:
 
 Estimator makeEstimator(const Schedule &schedule, const Json &arch) {
   ParameterReader reg(schedule, "reg_tile"), wg(schedule, "wg_tile"), kTile(schedule, "k_tile"),
-      threads(schedule, "threads", 1), packA(schedule, "pack_a"), packB(schedule, "pack_b");
+      group(schedule, "k_group", 1), threads(schedule, "threads", 1), packA(schedule, "pack_a"),
+      packB(schedule, "pack_b");
   if (!reg || !wg || !kTile)
     return {};
   return [=, cpu = Cpu(arch)](const Env &env) {
-    Tuning tuning{threads(env), reg(env, 0), reg(env, 1),     wg(env, 0),
-                  wg(env, 1),   kTile(env),  packA(env) != 0, packB(env) != 0};
+    Tuning tuning{threads(env), reg(env, 0), reg(env, 1),     wg(env, 0),     wg(env, 1),
+                  kTile(env),   group(env),  packA(env) != 0, packB(env) != 0};
     return Model(cpu, workloadOf(env), tuning).estimate();
   };
 }

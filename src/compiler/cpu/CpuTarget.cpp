@@ -22,10 +22,16 @@ std::string translate(Translation &translation, bool wanted) {
       wanted);
 }
 
-/// A shipped kind of CPU, under another name.
-Json archLike(bool hasAvx512, const std::string &name, const std::string &tune) {
+/// A shipped kind of CPU, under another name. `has` takes a feature by its name in Linux.
+Json archLike(const std::string &name, const std::string &tune,
+              function_ref<bool(const std::string &)> has) {
+  bool hasAvx512 = has("avx512bw") && has("avx512vl");
   Json arch = loadArch(scalarNode(hasAvx512 ? "avx512" : "avx2", {"arch"}));
   arch.update({{"name", name}, {"tune", tune}});
+  for (const char *feature :
+       hasAvx512 ? std::vector{"avx512_vnni", "avx512_bf16"} : std::vector{"avx_vnni"})
+    if (has(feature))
+      arch["dot_products"].push_back(feature);
   return arch;
 }
 
@@ -37,8 +43,7 @@ public:
   /// "host" or "native", or any CPU that LLVM knows.
   Json archNamed(const std::string &name) const override {
     if (name == "host" || name == "native") {
-      Json arch = archLike(hostHas("avx512bw") && hostHas("avx512vl"), "host",
-                           llvm::sys::getHostCPUName().str());
+      Json arch = archLike("host", llvm::sys::getHostCPUName().str(), hostHas);
       for (int level : {1, 2, 3})
         if (int64_t bytes = hostCacheBytes(level); bytes > 0)
           arch[cat('l', level, "_kib")] = bytes / 1024;
@@ -46,18 +51,25 @@ public:
     }
     if (llvm::X86::parseArchX86(name, /*Only64Bit=*/true) == llvm::X86::CK_None)
       return {};
-    SmallVector<StringRef> features;
-    llvm::X86::getFeaturesForCPU(name, features);
-    if (!llvm::is_contained(features, "avx2") || !llvm::is_contained(features, "fma"))
+    // LLVM lists only those that no other implies.
+    SmallVector<StringRef> listed;
+    llvm::X86::getFeaturesForCPU(name, listed);
+    llvm::StringMap<bool> features;
+    for (StringRef feature : listed) {
+      features[feature] = true;
+      llvm::X86::updateImpliedFeatures(feature, true, features);
+    }
+    auto has = [&](const std::string &feature) { return features.lookup(nameInLlvm(feature)); };
+    if (!has("avx2") || !has("fma"))
       badInput({"arch " + name},
                "this CPU lacks AVX2 with FMA, which the kernels need; name a later one");
-    return archLike(llvm::is_contained(features, "avx512bw"), name,
-                    name.starts_with("x86-64") ? "generic" : name);
+    return archLike(name, name.starts_with("x86-64") ? "generic" : name, has);
   }
 
   void registerPasses() const override {
-    for (auto create : {createRegisterTiles, createPack, createPrefetch, createSplitEdges,
-                        createThreads, createUkernel, createRegisters, createUnroll})
+    for (auto create :
+         {createRegisterTiles, createPack, createPackGroups, createPrefetch, createSplitEdges,
+          createThreads, createUkernel, createRegisters, createUnroll})
       registerPass(create);
   }
 

@@ -7,6 +7,7 @@ namespace lh::cpu {
 
 std::unique_ptr<Pass> createRegisterTiles();
 std::unique_ptr<Pass> createPack();
+std::unique_ptr<Pass> createPackGroups();
 std::unique_ptr<Pass> createPrefetch();
 std::unique_ptr<Pass> createSplitEdges();
 std::unique_ptr<Pass> createThreads();

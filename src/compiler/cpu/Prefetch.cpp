@@ -1,7 +1,7 @@
 // Each register tile asks for a share of what will be needed soon, a line at a time from within its
 // K loop: many at once would stall it. A prefetch past the end of a buffer does no harm.
 
-#include "compiler/cpu/Passes.h"
+#include "compiler/cpu/Groups.h"
 
 namespace lh::cpu {
 namespace {
@@ -116,6 +116,8 @@ struct Prefetch : SimplePass<Prefetch> {
 
   LogicalResult run(Operation *root) {
     return rewriteEach<vector::ContractionOp>(root, [&](auto product) -> LogicalResult {
+      if (Words::behind(product.getRhs()))
+        return success(); // it reads only scratch
       FailureOr<Nest> nest = Nest::around(product);
       if (failed(nest))
         return failure();

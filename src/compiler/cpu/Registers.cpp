@@ -1,7 +1,7 @@
 // A piece of a tile is one register: `lanes` neighbours in a row. LLVM would split longer vectors
 // by itself, but turns those of three registers into shuffles.
 
-#include "compiler/cpu/Passes.h"
+#include "compiler/cpu/Groups.h"
 #include "compiler/passes/PieceLowering.h"
 
 #include <mlir/Conversion/LLVMCommon/MemRefBuilder.h>
@@ -64,8 +64,10 @@ private:
   std::optional<LogicalResult> lowerOwn(Operation &op) override {
     if (auto write = dyn_cast<vector::TransferWriteOp>(op))
       return store(write);
-    if (auto product = dyn_cast<vector::ContractionOp>(op))
-      return multiply(product);
+    if (auto product = dyn_cast<vector::ContractionOp>(op)) {
+      std::optional<Words> words = Words::behind(product.getRhs());
+      return words ? multiplyGroups(product, *words) : multiply(product);
+    }
     if (isa<gpu::BlockIdOp, gpu::ThreadIdOp>(op)) {
       auto task = dyn_cast<gpu::BlockIdOp>(op);
       values.map(op.getResult(0),
@@ -110,25 +112,25 @@ private:
     Value rowInside;
   };
 
-  /// Nothing if the piece is known to lie outside. A row that may is moved back inside.
-  std::optional<Access> accessOf(VectorTransferOpInterface transfer, int64_t index) {
-    int64_t across = acrossOf(transfer.getVectorType()), row = index / across,
-            column = index % across * lanes;
+  /// Of a piece of `width` elements. Nothing if it is known to lie outside. A row that may is moved
+  /// back inside.
+  std::optional<Access> accessOf(VectorTransferOpInterface transfer, int64_t index, int64_t width) {
+    int64_t across = ceilDiv(transfer.getVectorType().getShape().back(), width),
+            row = index / across, column = index % across * width;
     Int rows = insideOf(transfer, -2), columns = insideOf(transfer, -1);
     if (rows.known().value_or(row + 1) <= row || columns.known().value_or(column + 1) <= column)
       return std::nullopt;
     bool rowKnown = rows.known() || row == 0;
     Access access{
         indicesOf(transfer, rowKnown ? indexOf(b, row) : (rows - 1).min(row), indexOf(b, column))};
-    if (columns.known().value_or(0) < column + lanes)
-      access.mask = b.createOrFold<vector::CreateMaskOp>(VectorType::get(lanes, b.getI1Type()),
+    if (columns.known().value_or(0) < column + width)
+      access.mask = b.createOrFold<vector::CreateMaskOp>(VectorType::get(width, b.getI1Type()),
                                                          ValueRange{columns.max(column) - column});
     if (!rowKnown)
       access.rowInside = indexOf(b, row).below(rows);
     return access;
   }
 
-  /// What lies past an edge reaches only sums that are not stored, so it need not be zero.
   std::optional<Value> ownPiece(Value tile, int64_t index) override {
     auto type = cast<VectorType>(pieceTypeOf(cast<VectorType>(tile.getType())));
     if (auto transposition = tile.getDefiningOp<vector::TransposeOp>())
@@ -139,10 +141,20 @@ private:
           vector::ExtractOp::create(b, mapped(tile), index / across), index % across * lanes, lanes,
           int64_t{1});
     }
+    if (auto words = tile.getDefiningOp<vector::BitCastOp>(); words && readOf(words.getSource())) {
+      Type narrow = words.getSourceVectorType().getElementType();
+      int64_t width = lanes * type.getElementTypeBitWidth() / narrow.getIntOrFloatBitWidth();
+      return vector::BitCastOp::create(
+          b, type, widen(b, load(readOf(words.getSource()), index, width), narrow));
+    }
     auto read = tile.getDefiningOp<vector::TransferReadOp>();
-    if (!read)
-      return std::nullopt;
-    std::optional<Access> access = accessOf(read, index);
+    return read ? std::optional(load(read, index, lanes)) : std::nullopt;
+  }
+
+  /// Past the end of a row it has zeros. A row past the last reaches only sums that are not stored.
+  Value load(vector::TransferReadOp read, int64_t index, int64_t width) {
+    auto type = VectorType::get(width, read.getVectorType().getElementType());
+    std::optional<Access> access = accessOf(read, index, width);
     if (!access)
       return zeroOf(b, type);
     if (read.getVectorType().getShape().back() == 1)
@@ -189,7 +201,7 @@ private:
 
   LogicalResult store(vector::TransferWriteOp write) {
     for (int64_t index = 0; index < pieceCount(write.getVectorType()); ++index) {
-      std::optional<Access> access = accessOf(write, index);
+      std::optional<Access> access = accessOf(write, index, lanes);
       if (!access)
         continue;
       Value piece = pieceOf(write.getVector(), index), buffer = mapped(write.getBase());
@@ -230,6 +242,37 @@ private:
             tile.getElementType().isInteger()
                 ? arith::AddIOp::create(b, sum, arith::MulIOp::create(b, factor, piece)).getResult()
                 : vector::FMAOp::create(b, factor, piece, sum).getResult();
+      }
+    }
+    bind(product.getResult(), *sums);
+    return success();
+  }
+
+  /// The word of a row of a, in every lane; null if it has none.
+  Value wordOf(Value a, int64_t row) {
+    if (APInt byte; matchPattern(a, m_ConstantInt(&byte)))
+      return spread(intConstant(b, int32_t(byte.getZExtValue() * 0x01010101)),
+                    VectorType::get(lanes, b.getI32Type()));
+    std::optional<Words> words = Words::behind(a);
+    if (!words)
+      return nullptr;
+    bool isColumn = words->read.getVectorType().getDimSize(1) == 1;
+    return loadIntoEveryLane(words->read, indicesOf(words->read, indexOf(b, isColumn ? row : 0),
+                                                    indexOf(b, isColumn ? 0 : row)));
+  }
+
+  LogicalResult multiplyGroups(vector::ContractionOp product, Words ofB) {
+    FailureOr<SmallVector<Value>> sums = flatten(product.getAcc()),
+                                  row = flatten(ofB.read.getResult());
+    if (failed(sums) || failed(row))
+      return failure();
+    for (int64_t i = 0; i < cast<VectorType>(product.getType()).getDimSize(0); ++i) {
+      Value word = wordOf(product.getLhs(), i);
+      for (auto [j, piece] : llvm::enumerate(*row)) {
+        Value &sum = (*sums)[i * row->size() + j];
+        sum = word ? addProductsOfGroups(b, sum, word, piece, ofB.element) : nullptr;
+        if (!sum)
+          return product.emitError("expected the product of lh-cpu-pack-groups, and 8 or 16 lanes");
       }
     }
     bind(product.getResult(), *sums);

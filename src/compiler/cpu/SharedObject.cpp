@@ -1,6 +1,7 @@
 #include "compiler/cpu/SharedObject.h"
 
 #include "compiler/CodeGen.h"
+#include "compiler/cpu/Groups.h"
 #include "worker/Worker.h"
 
 #include <llvm/AsmParser/Parser.h>
@@ -80,15 +81,34 @@ static std::string link(const std::string &object) {
   return readFile(folder.path / "kernels.so");
 }
 
+std::string nameInLlvm(std::string feature) {
+  std::erase(feature, '_');
+  return feature;
+}
+
+/// The architecture's own, and of its dot products those that the code uses.
+static std::vector<std::string> featuresOf(const llvm::Module &module, const Json &arch) {
+  std::vector<std::string> features;
+  for (const Json &feature : member(arch, "features"))
+    features.push_back(plainText(feature));
+  for (const Json &feature : member(arch, "dot_products"))
+    if (llvm::any_of(module, [&](const llvm::Function &function) {
+          return function.isIntrinsic() && featureAdds(plainText(feature), function.getName());
+        }))
+      features.push_back(plainText(feature));
+  return features;
+}
+
 std::string makeSharedObject(Translation &translation, const std::string &pipeline, bool wanted) {
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();
   LLVMInitializeX86AsmPrinter();
   llvm::Module &module = *translation.llvm;
-  std::vector<std::string> features, flags;
-  for (const Json &feature : member(translation.arch, "features"))
-    flags.push_back('+' + features.emplace_back(plainText(feature)));
+  std::vector<std::string> features = featuresOf(module, translation.arch), flags;
+  flags.reserve(features.size());
+  for (const std::string &feature : features)
+    flags.push_back('+' + nameInLlvm(feature));
 
   for (llvm::Function &function : module)
     if (!function.isDeclaration()) {

@@ -11,4 +11,7 @@ std::string makeSharedObject(Translation &translation, const std::string &pipeli
 /// Empty if there is none.
 fs::path findLinker();
 
+/// Of a CPU's feature, from its name in Linux, which is the one that a bundle has.
+std::string nameInLlvm(std::string feature);
+
 } // namespace lh::cpu

@@ -137,19 +137,26 @@ public:
     return std::make_unique<Kernels>(team, program);
   }
 
-  std::optional<double> peakGflops(DType sums, int64_t threads) override {
-    if (isInteger(sums) || !hostHas("fma"))
+  std::optional<double> peakGflops(const Workload &workload, int64_t threads) override {
+    if (isInteger(workload.acc) || !hostHas("fma"))
       return std::nullopt;
-    // A busy moment only lowers it, so the best so far stands.
-    double &best = peaks[threads];
-    best = std::max(best, measurePeakGflops(team, std::min<int64_t>(threads, usableCores())));
-    return best * 4 / bytesOf(sums);
+    double peak = bestPeak(threads, false) * 4 / bytesOf(workload.acc);
+    bool hasPairs =
+        workload.a == DType::BF16 && workload.acc == DType::F32 && hostHas("avx512_bf16");
+    return hasPairs ? std::max(peak, bestPeak(threads, true)) : peak;
   }
 
 private:
+  /// A busy moment only lowers a peak, so the best so far stands.
+  double bestPeak(int64_t threads, bool ofPairs) {
+    double &best = peaks[{threads, ofPairs}];
+    return best = std::max(
+               best, measurePeakGflops(team, std::min<int64_t>(threads, usableCores()), ofPairs));
+  }
+
   DeviceInfo facts;
   Team team;
-  std::map<int64_t, double> peaks;
+  std::map<std::pair<int64_t, bool>, double> peaks;
 };
 
 } // namespace

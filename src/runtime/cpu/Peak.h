@@ -4,7 +4,8 @@
 
 namespace lh::cpu {
 
-/// The GFLOP/s of nothing but the widest multiply-adds in f32: the best of some short runs.
-double measurePeakGflops(Team &team, int64_t threads);
+/// The GFLOP/s of nothing but the widest multiply-adds in f32, or else the dot products of bf16
+/// pairs: the best of some short runs.
+double measurePeakGflops(Team &team, int64_t threads, bool ofPairs);
 
 } // namespace lh::cpu
