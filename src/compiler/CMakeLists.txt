@@ -1,8 +1,8 @@
 # The files that include MLIR's headers share them precompiled.
 add_library(lh_compiler_ir OBJECT
   CodeGen.cpp Compiler.cpp Launches.cpp Registry.cpp
-  cpu/CpuTarget.cpp cpu/Groups.cpp cpu/Loops.cpp cpu/Pack.cpp cpu/PackGroups.cpp cpu/Packer.cpp
-  cpu/Prefetch.cpp cpu/RegisterTiles.cpp cpu/Registers.cpp
+  cpu/CpuTarget.cpp cpu/Groups.cpp cpu/Loops.cpp cpu/MaskedStores.cpp cpu/Pack.cpp cpu/PackGroups.cpp
+  cpu/Packer.cpp cpu/Prefetch.cpp cpu/RegisterTiles.cpp cpu/Registers.cpp
   cpu/SharedObject.cpp cpu/SplitEdges.cpp cpu/Threads.cpp cpu/Ukernel.cpp cpu/Unroll.cpp
   cuda/CudaTarget.cpp cuda/Epilogue.cpp cuda/Grid.cpp cuda/Kernels.cpp cuda/Mma.cpp cuda/Pipeline.cpp
   cuda/Ring.cpp cuda/StepPasses.cpp cuda/TileLayout.cpp cuda/TmaStore.cpp cuda/TransformOps.cpp

@@ -35,6 +35,17 @@ class Kernels(LhTest):
                 "workload.transpose_b": [False, True]}
         self.run_all_ok({"schedule": "cpu", "sweep": {"grid": grid}}, 4 * len(shapes))
 
+    def test_every_width_of_a_last_register(self):
+        grid = {"workload.n": {"from": 17, "to": 32, "step": 1},
+                "workload.dtypes": [["i8", "i8"], ["bf16", "bf16"], ["f16", "f16"], ["f64", "f32"]]}
+        self.run_all_ok({"schedule": "cpu", "workload": {"m": 3, "k": 5}, "sweep": {"grid": grid}}, 64)
+
+    def test_a_last_column_of_bytes_is_stored_as_bytes_with_avx512(self):
+        text = self.call("dump", "cpu_llm", "--stage", "asm", "--sizes", 3, 17, 5, "--set", "arch=avx512",
+                         "--set", "workload.dtypes=[i8, i8]").stdout
+        self.assertEqual(re.findall(r"vmov(?:d|ss)\s+%xmm\d+, .*\(.*", text), [])
+        self.assertEqual(len(re.findall(r"(?:vpextrb|movb)\s.*, .*\(", text)), 3)
+
     def test_an_access_past_a_buffer_crashes(self):
         flags = ["--set", "schedule=cpu", "--set", "workload.dtypes=f32", "--sizes", 1, 16, 1]
         llvm = self.call("dump", "--stage", "llvm", *flags).stdout

@@ -2,6 +2,7 @@
 
 #include "compiler/CodeGen.h"
 #include "compiler/cpu/Groups.h"
+#include "compiler/cpu/MaskedStores.h"
 #include "worker/Worker.h"
 
 #include <llvm/AsmParser/Parser.h>
@@ -132,6 +133,7 @@ std::string makeSharedObject(Translation &translation, const std::string &pipeli
 
   Machine machine{"x86_64-unknown-linux-gnu", "x86-64", join(flags, ","), /*optimize=*/true};
   optimizeLlvm(module, machine, pipeline);
+  unmaskSingleStores(module);
   std::string assembly =
       wanted ? generateCode(*llvm::CloneModule(module), machine, CodeForm::Assembly) : "";
   if (hasBf16(module)) {
