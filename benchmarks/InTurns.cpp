@@ -1,13 +1,13 @@
-// Times a bundle's points that take the same tensors in turns, on the same buffers and a warm
-// cache. `lh` times them one after another, and a shared machine drifts by more than their
-// differences. Nothing is checked here: run the bundle with lh-exec first.
+// Times a bundle's points that take the same tensors in turns, on the same buffers. `lh` times
+// different workloads one after another, and a shared machine drifts by more than they differ.
+// Nothing is checked here: run the bundle with lh-exec first.
 //
 // Usage: lh-in-turns BUNDLE
 
+#include "measure/Bench.h"
 #include "measure/Inputs.h"
-#include "measure/Timer.h"
-#include "runtime/Device.h"
 
+#include <deque>
 #include <iostream>
 
 using namespace lh;
@@ -32,24 +32,14 @@ std::vector<Points> byTensors(const bundle::Bundle &bundle) {
 std::vector<Timing> timeInTurns(Device &device, const Points &points,
                                 const MeasureOptions &options) {
   const Workload &workload = points.front()->description.workload;
-  std::map<std::string, std::unique_ptr<Memory>> shared;
-  for (const Tensor &input : timingInputs(workload))
-    (shared[input.spec.name] = device.allocate(input.bytes.size()))->upload(0, input.bytes);
-  shared[workload.output().name] = device.allocate(workload.output().bytes());
-
-  std::vector<std::unique_ptr<Memory>> scratch;
+  TimingBench bench(device, workload, timingInputs(workload), options.coldCache);
+  std::deque<Entrant> entrants;
   std::vector<Sampler> samplers;
   for (const bundle::Point *point : points) {
     bundle::validate(point->program, point->description.workload);
     bundle::Program program = point->program.at(workload.sizes());
-    Bindings bindings;
-    for (const auto &[tensor, role, formulas] : program.buffers)
-      bindings.push_back(role == bundle::Buffer::Role::Scratch
-                             ? scratch.emplace_back(device.allocate(tensor.bytes()))->address()
-                             : shared.at(tensor.name)->address());
-    samplers.emplace_back([bindings, kernel = std::shared_ptr(device.load(program))](size_t calls) {
-      return kernel->time(std::vector(calls, bindings));
-    });
+    samplers.push_back(
+        bench.samplerFor(entrants.emplace_back(Entrant{program.buffers, device.load(program)})));
   }
   return race(samplers, options);
 }

@@ -99,7 +99,10 @@ TimingBench::TimingBench(Device &device, const Workload &workload, const Tensors
 
 void TimingBench::addSlab(const Tensor &tensor) {
   uint64_t stride = roundUp(tensor.spec.bytes(), slabAlignment);
-  Slab &slab = slabs[tensor.spec.name] = {device.allocate(stride * copies), stride};
+  std::vector<std::byte> spare(device.info().spareBytes);
+  Slab &slab = slabs[tensor.spec.name] = {device.allocate(stride * copies + spare.size()), stride};
+  if (!spare.empty())
+    slab.memory->upload(stride * copies, spare);
   // Small copies go up many at a time.
   uint64_t together = std::clamp<uint64_t>(chunkBytes / stride, 1, copies);
   std::vector<std::byte> group(together > 1 ? together * stride : 0);

@@ -22,6 +22,8 @@ struct DeviceInfo {
   uint64_t cacheBytes = 0;
   /// Whether its memory comes out of the host's.
   bool sharesHostMemory = false;
+  /// To be written after the end of a buffer that is timed.
+  uint64_t spareBytes = 0;
   /// What `Executable::time` reads.
   std::string timer;
   /// Whatever else could explain a change in speed.

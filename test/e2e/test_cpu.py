@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import draws
-from harness import EXTENDED, LH_EXEC, QUICK, TOOLS, LhTest, extended
+from harness import BUILD, EXTENDED, LH_EXEC, QUICK, TOOLS, LhTest, extended
 
 F32 = ["f32", "f32"]
 
@@ -86,6 +86,16 @@ class Kernels(LhTest):
         point = self.read("b/manifest.json")["points"][0]
         self.assertEqual([b["role"] for b in point["buffers"]], ["input", "input", "output"])
         self.assertEqual(point["launches"][0]["block"], [1, 1, 1])
+
+    def test_the_benchmark_times_in_turns_what_takes_the_same_tensors(self):
+        self.write("c.yaml", {"schedule": "cpu", "workload": {"n": 32, "k": 16, "dtypes": F32}, "measure": QUICK,
+                              "sweep": {"grid": {"workload.m": [3, 70], "workload.dynamic": [[], ["m"]]}}})
+        self.call("pack", "c.yaml", "-o", "b")
+        text = self.call("b", program=BUILD / "bin/lh-in-turns").stdout
+        rows = re.findall(r"sizes=(\d+),.* ms=(\S+) .*over-first=(\S+)", text)
+        self.assertEqual([m for m, _, _ in rows], ["3", "3", "70", "70"])
+        for first, second in (rows[:2], rows[2:]):
+            self.assertAlmostEqual(float(second[1]) / float(first[1]) / float(second[2]), 1, places=3)
 
     def test_results_give_the_share_of_the_peak(self):
         point = self.run_all_ok({"schedule": "cpu", "workload": {"sizes": [96] * 3, "dtypes": F32}}, 1)["points"][0]

@@ -115,6 +115,7 @@ public:
              .memoryBytes = hostMemoryBytes(),
              .maxAllocationBytes = hostMemoryBytes(),
              .sharesHostMemory = true,
+             .spareBytes = spareBytesForTiming,
              .timer = "the host's steady clock"};
     // Every eight cores may have a last level of their own, and what they evict from L2 goes there.
     facts.cacheBytes =

@@ -4,6 +4,9 @@
 
 namespace lh::cpu {
 
+/// A masked access is many times slower if its idle lanes reach a page that is not there.
+constexpr uint64_t spareBytesForTiming = 4096;
+
 /// Ends at a page that cannot be touched, and has another before it: a kernel that passes the end
 /// by a byte crashes. So it is aligned only as far as its size is.
 class HostMemory final : public Memory {
