@@ -93,8 +93,10 @@ private:
 
   double taskCycles(double rows, double columns) const {
     double bytesOfA = rows * w.k * bytesOf(w.a), bytesOfB = columns * w.k * bytesOf(w.b);
-    double packing = (t.packA ? rows * w.k / (w.transposeA ? 2 : lanes * t.group) : 0) +
-                     (t.packB ? columns * w.k / lanes * (w.transposeB ? 3 / t.group : 1.5) : 0);
+    double packing =
+        (t.packA ? rows * w.k / (w.transposeA ? 2 : lanes * t.group) : 0) +
+        (t.packB ? columns * w.k / lanes * (w.transposeB ? 3 / t.group : 3 * cpu.vectorBytes / 64)
+                 : 0);
     // Prefetches hide most of this.
     double reading = 0.25 * (bytesOfA + bytesOfB) / rateFrom(w.bytes());
     // Each run along a row of b starts with a wait for memory.
