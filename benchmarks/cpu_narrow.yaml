@@ -1,6 +1,7 @@
 # i8 and bf16 on a CPU, beside the one library here that multiplies them.
 version: 1
 schedule: cpu
+params: {flush_subnormals: true}
 sweep:
   grid:
     threads: [1, 2]

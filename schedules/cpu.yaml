@@ -13,7 +13,7 @@ let:
   groups: >-
     !fills_registers || sum_bytes != 4 ? [1]
     : dtypes.a == i8 ? ('avx512_vnni' in arch.dot_products || !whole_lines && 'avx_vnni' in arch.dot_products ? [1, 2, 4] : [1, 2])
-    : dtypes.a == bf16 && 'avx512_bf16' in arch.dot_products ? [1, 2] : [1]
+    : dtypes.a == bf16 && flush_subnormals && 'avx512_bf16' in arch.dot_products ? [1, 2] : [1]
   # Pairs of bf16 are known to beat two multiply-adds only on AMD's cores.
   fast_group: "len(groups) == 1 || dtypes.a == bf16 && !(arch.tune in ['znver4', 'znver5']) ? 1 : max(groups)"
   best_group: "transpose_b || m * fast_group >= 16 ? fast_group : 1" # fewer rows do not pay for packing b
@@ -78,6 +78,10 @@ params:
     type: int
     default: "takes_groups && k_tile % best_group == 0 ? best_group : 1"
     min: 1
+  flush_subnormals:
+    help: allow pairs of bf16, whose instruction takes subnormal inputs and sums as zero
+    type: bool
+    default: false
   k_unroll:
     help: steps along K in one trip of the innermost loop
     type: int
@@ -139,7 +143,7 @@ rules:
     else: a register takes neighbours along n, which a transposed b has only after packing; leave pack_b to its default
   group-size:
     holds: k_group in groups
-    else: for ${dtypes.a} into ${dtypes.acc} this CPU has groups of ${groups}, not ${k_group}
+    else: for ${dtypes.a} into ${dtypes.acc} this CPU has groups of ${groups}, not ${k_group}; pairs of bf16 also need flush_subnormals
   groups-are-packed:
     holds: k_group == 1 || takes_groups && k_tile % k_group == 0
     else: groups of ${k_group} need pack_a, pack_b and a k_tile that they divide, and take no prefetch or ukernel

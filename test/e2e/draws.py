@@ -135,7 +135,8 @@ def cpu_group_cases(count, seed, dtype, group):
         drawn = cpu_params(draw, work)
         if "k_tile" in drawn:
             drawn["k_tile"] *= group
-        return {**drawn, "k_group": group, "pack_a": True, "pack_b": True, "prefetch": 0}
+        return {**drawn, "k_group": group, "pack_a": True, "pack_b": True, "prefetch": 0,
+                "flush_subnormals": dtype == "bf16"}
     types = [[a, out] for a, out in CPU_TYPES if a == dtype]
     return cases(count, seed, types, params)
 

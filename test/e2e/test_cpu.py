@@ -56,7 +56,7 @@ class Kernels(LhTest):
     def test_main_loop_has_full_width_and_no_spill(self):
         for arch, register in (("avx2", "ymm"), ("haswell", "ymm"), ("avx512", "zmm"), ("sapphirerapids", "zmm"),
                                ("znver4", "zmm")):
-            for dtype in ("f32", "f64", "f16" if arch == "znver4" else "bf16"):
+            for dtype in ("f32", "f64", "bf16"):
                 loop = hottest_loop(self.call(
                     "dump", "cpu_llm", "--stage", "asm", "--sizes", 1024, 1024, 1024, "--set", f"arch={arch}",
                     "--set", f"workload.dtypes={dtype}").stdout)
@@ -145,6 +145,14 @@ class Groups(LhTest):
             self.assertGreater(results["points"][0]["params"]["k_group"], 1)
             np.testing.assert_array_equal(np.load(self.folder / "saved/out.npy"), a.astype(np.int32) @ b)
 
+    def test_subnormals_of_bf16_count_by_default(self):
+        (self.folder / "given").mkdir()
+        np.save(self.folder / "given/a.npy", np.full((32, 64), 2.0 ** -130))
+        np.save(self.folder / "given/b.npy", np.full((64, 32), 2.0 ** 20))
+        config = {"schedule": "cpu", "workload": {"sizes": [32, 32, 64], "dtypes": ["bf16", "f32"]}}
+        self.run_all_ok(config, 1, "--load-tensors", "given", "--save-tensors", "saved")
+        np.testing.assert_array_equal(np.load(self.folder / "saved/out.npy"), np.full((32, 32), 2.0 ** -104))
+
     def test_each_cpu_gets_its_instruction_and_needs_no_more(self):
         for arch, dtypes, instruction, register, needs in (
                 ("haswell", "i8, i32", "vpmaddwd", "ymm", []),
@@ -155,7 +163,7 @@ class Groups(LhTest):
                 ("znver4", "f32, f32", "vfmadd", "zmm", [])):
             with self.subTest(arch=arch, dtypes=dtypes):
                 flags = ["cpu_llm", "--sizes", 1024, 1024, 1024, "--set", f"arch={arch}",
-                         "--set", f"workload.dtypes=[{dtypes}]"]
+                         "--set", f"workload.dtypes=[{dtypes}]", "--set", "params.flush_subnormals=true"]
                 loop = hottest_loop(self.call("dump", *flags, "--stage", "asm").stdout, instruction)
                 self.assertGreaterEqual(len(re.findall(f"{instruction}.*{register}", loop)), 12)
                 self.assertNotIn("%rsp", loop)
