@@ -3,13 +3,10 @@
 #include "compiler/cpu/Groups.h"
 #include "compiler/cpu/Packer.h"
 
+#include <mlir/Dialect/Arith/Utils/Utils.h>
+
 namespace lh::cpu {
 namespace {
-
-Value splat(ImplicitLocOpBuilder &b, Type type, int64_t bits) {
-  return arith::ConstantOp::create(
-      b, DenseElementsAttr::get(cast<VectorType>(type), static_cast<int32_t>(bits)));
-}
 
 /// Past the end of K, a word is filled with zeros.
 class WordPacker final : public Packer {
@@ -30,7 +27,8 @@ private:
             ? vector::BitCastOp::create(
                   b, type, widen(b, readOperand(row, column, {shape[0], shape[1] * group}), narrow))
             : interleaveRows({&b, row}, column, type);
-    return b.createOrFold<arith::XOrIOp>(words, splat(b, type, flipped));
+    return b.createOrFold<arith::XOrIOp>(words,
+                                         createScalarOrSplatConstant(b, b.getLoc(), type, flipped));
   }
 
   Value interleaveRows(Int first, Value column, VectorType type) {
@@ -43,8 +41,9 @@ private:
       Value part = b.createOrFold<arith::BitcastOp>(
           type.clone(b.getIntegerType(bits)),
           widen(b, readOperand(row, column, type.getShape()), narrow));
-      part = b.createOrFold<arith::ShLIOp>(arith::ExtUIOp::create(b, type, part),
-                                           splat(b, type, i * bits));
+      part =
+          b.createOrFold<arith::ShLIOp>(arith::ExtUIOp::create(b, type, part),
+                                        createScalarOrSplatConstant(b, b.getLoc(), type, i * bits));
       if (mayEnd && i > 0)
         part = arith::SelectOp::create(b, (first + i).below(end.value), part, zeroOf(b, type));
       words = b.createOrFold<arith::OrIOp>(part, words);
@@ -129,9 +128,10 @@ private:
                        .getInductionVar();
     scf::ForOp sums = enterLoop(b, "copy", indexConstant(b, 0), steps, 1,
                                 ceilDiv(Nest::spanOf(nest.depth), size), zeroOf(b, row));
-    scf::YieldOp::create(b, multiply(splat(b, VectorType::get({1, size}, sumType()), 128),
-                                     readRow(column, sums.getInductionVar()),
-                                     sums.getRegionIterArg(0)));
+    scf::YieldOp::create(
+        b, multiply(createScalarOrSplatConstant(b, b.getLoc(),
+                                                VectorType::get({1, size}, sumType()), 128),
+                    readRow(column, sums.getInductionVar()), sums.getRegionIterArg(0)));
     b.setInsertionPointAfter(sums);
     markInBounds(writeTile(b, arith::SubIOp::create(b, zeroOf(b, row), sums.getResult(0)),
                            placeOf(column, extraRow)));

@@ -25,18 +25,17 @@ static void inAvx512(const void *, int64_t, int64_t) { LH_MULTIPLY_ADDS("vfmadd2
 static void inPairs(const void *, int64_t, int64_t) { LH_MULTIPLY_ADDS("vdpbf16ps", "zmm"); }
 
 double measurePeakGflops(Team &team, int64_t threads, bool ofPairs) {
-  bool wide = hostHas("avx512f");
+  // With the products that one of its instructions makes.
+  auto [loop, products] = ofPairs              ? std::pair{&inPairs, 32}
+                          : hostHas("avx512f") ? std::pair{&inAvx512, 16}
+                                               : std::pair{&inAvx2, 8};
   CoreLimit limit(1);
   double best = 0;
   for (int run = 0; run < 40; ++run) {
     auto start = std::chrono::steady_clock::now();
-    team.run(threads, threads, ofPairs ? inPairs : wide ? inAvx512 : inAvx2, nullptr);
+    team.run(threads, threads, loop, nullptr);
     std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
-    best = std::max(best, 2.0 *
-                              (ofPairs ? 32
-                               : wide  ? 16
-                                       : 8) *
-                              chains * trips * threads / time.count());
+    best = std::max(best, 2.0 * products * chains * trips * threads / time.count());
   }
   return best;
 }
