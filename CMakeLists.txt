@@ -17,7 +17,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lh)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
-set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+add_compile_definitions(LH_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${LH_WERROR}>:-Werror>)
 
 if(LH_FUZZ)
@@ -26,14 +26,7 @@ if(LH_FUZZ)
 endif()
 
 include(cmake/Dependencies.cmake)
-
-# lh_library(NAME SOURCES ... USES ...): one folder of src/.
-function(lh_library name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
-  add_library(lh_${name} STATIC ${ARG_SOURCES})
-  target_include_directories(lh_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(lh_${name} PUBLIC ${ARG_USES})
-endfunction()
+include(cmake/Libraries.cmake)
 
 add_subdirectory(src)
 

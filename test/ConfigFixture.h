@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/Target.h"
+#include "targets/Target.h"
 #include "config/Arch.h"
 #include "sweep/Search.h"
 

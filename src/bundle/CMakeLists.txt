@@ -1,1 +1,1 @@
-lh_library(bundle SOURCES Bundle.cpp Linker.cpp MeasureOptions.cpp USES lh_workload)
+lh_library(bundle USES lh_workload)

@@ -1,7 +1,7 @@
 #include "compiler/Compiler.h"
 
 #include "compiler/Launches.h"
-#include "compiler/Payload.h"
+#include "payload/MatmulText.h"
 #include "compiler/Registry.h"
 #include "compiler/ScheduleText.h"
 

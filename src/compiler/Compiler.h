@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/Target.h"
+#include "targets/Target.h"
 
 namespace lh {
 

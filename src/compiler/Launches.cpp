@@ -1,7 +1,7 @@
 #include "compiler/Launches.h"
 
-#include "compiler/passes/Passes.h"
-#include "compiler/passes/Sizes.h"
+#include "passes/Passes.h"
+#include "passes/Sizes.h"
 
 namespace lh {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bundle/Bundle.h"
-#include "compiler/Ir.h"
+#include "passes/Ir.h"
 
 namespace lh {
 

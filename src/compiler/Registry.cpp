@@ -1,11 +1,11 @@
 #include "compiler/Registry.h"
 
 #include "compiler/Compiler.h"
-#include "compiler/cpu/CpuTarget.h"
-#include "compiler/cuda/CudaTarget.h"
-#include "compiler/cuda/Steps.h"
-#include "compiler/passes/Passes.h"
-#include "compiler/xe/XeTarget.h"
+#include "targets/cpu/CpuTarget.h"
+#include "targets/cuda/CudaTarget.h"
+#include "targets/cuda/Steps.h"
+#include "passes/Passes.h"
+#include "targets/xe/XeTarget.h"
 
 #include <dlfcn.h>
 #include <llvm/Config/llvm-config.h>

@@ -5,8 +5,5 @@ foreach(part html css js)
 endforeach()
 configure_file(Page.h.in Page.h @ONLY)
 
-lh_library(report
-  SOURCES Compare.cpp Export.cpp Html.cpp Merge.cpp Progress.cpp Record.cpp Results.cpp
-          Winners.cpp WinningConfigs.cpp
-  USES lh_bundle)
+lh_library(report USES lh_bundle)
 target_include_directories(lh_report SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

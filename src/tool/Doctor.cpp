@@ -1,6 +1,6 @@
 #include "compiler/Compiler.h"
-#include "compiler/cpu/SharedObject.h"
-#include "compiler/xe/Ocloc.h"
+#include "targets/cpu/SharedObject.h"
+#include "targets/xe/Ocloc.h"
 #include "runtime/vendors/Vendor.h"
 #include "runtime/xe/XeHardware.h"
 #include "support/Host.h"

@@ -1,5 +1,5 @@
 #include "compiler/Compiler.h"
-#include "compiler/source/Source.h"
+#include "payload/Source.h"
 #include "config/WorkloadKeys.h"
 #include "tool/Commands.h"
 #include "tool/Completion.h"

@@ -1,7 +1,7 @@
 // The commands that make and read payloads: gen and inspect.
 
-#include "compiler/Payload.h"
-#include "compiler/source/Source.h"
+#include "payload/MatmulText.h"
+#include "payload/Source.h"
 #include "config/Overrides.h"
 #include "config/WorkloadKeys.h"
 #include "sweep/TestConfigs.h"

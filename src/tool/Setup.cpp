@@ -1,7 +1,7 @@
 #include "tool/Setup.h"
 
 #include "bundle/Linker.h"
-#include "compiler/source/Source.h"
+#include "payload/Source.h"
 #include "config/Arch.h"
 #include "config/Shipped.h"
 #include "runtime/xe/XeHardware.h"

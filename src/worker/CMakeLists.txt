@@ -1,1 +1,1 @@
-lh_library(worker SOURCES Channel.cpp Interrupt.cpp Pool.cpp Worker.cpp USES lh_support)
+lh_library(worker USES lh_support)

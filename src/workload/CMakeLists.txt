@@ -1,1 +1,1 @@
-lh_library(workload SOURCES DType.cpp Products.cpp Workload.cpp USES lh_support)
+lh_library(workload USES lh_support)

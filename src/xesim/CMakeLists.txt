@@ -4,7 +4,7 @@ add_library(lh_xesim OBJECT
   SpirvModule.cpp Subgroup.cpp Translator.cpp)
 target_link_libraries(lh_xesim PUBLIC lh_support level_zero_headers llvm_libraries SPIRV-Tools-static)
 target_include_directories(lh_xesim SYSTEM PUBLIC ${SPIRV_HEADERS_INCLUDE_DIR})
-target_compile_options(lh_xesim PRIVATE ${LH_LLVM_SUBCLASS_OPTIONS})
+target_compile_options(lh_xesim PRIVATE -O2 ${LH_LLVM_SUBCLASS_OPTIONS})
 
 function(lh_simulated_driver name settings)
   add_library(${name} SHARED ${settings})

@@ -1,6 +1,6 @@
 #include "Catch.h"
 #include "ConfigFixture.h"
-#include "compiler/xe/IsaStatistics.h"
+#include "targets/xe/IsaStatistics.h"
 
 using namespace lh;
 

@@ -1,6 +1,6 @@
 #include "Catch.h"
 #include "ConfigFixture.h"
-#include "compiler/source/Source.h"
+#include "payload/Source.h"
 #include "config/Shipped.h"
 #include "config/WorkloadKeys.h"
 

@@ -1,0 +1,70 @@
+# How the folders of src/ and test/ are compiled. Most of a file's time would go to the headers of
+# the standard library, of the JSON library and of MLIR, so each file starts from one of two
+# precompiled sets.
+
+# Only the files that lh_optimize names are worth the time of an optimising compiler.
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
+
+# So that ccache can tell that two precompiled headers are the same.
+add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+
+function(lh_header_set name header)
+  add_library(${name} OBJECT ${PROJECT_SOURCE_DIR}/cmake/Precompiled.cpp)
+  target_link_libraries(${name} PRIVATE nlohmann_json::nlohmann_json ${ARGN})
+  target_precompile_headers(${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/${header})
+endfunction()
+
+lh_header_set(lh_standard_headers StandardHeaders.h)
+if(LH_COMPILER)
+  lh_header_set(lh_mlir_headers MlirHeaders.h mlir_libraries)
+  set(LH_MLIR_OPTIONS -O0 ${LH_LLVM_SUBCLASS_OPTIONS})
+  target_compile_options(lh_mlir_headers PRIVATE ${LH_MLIR_OPTIONS})
+endif()
+
+# Such files instantiate and optimise the same templates, so several are compiled as one.
+function(lh_use_standard_headers target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
+  target_precompile_headers(${target} REUSE_FROM lh_standard_headers)
+endfunction()
+
+# Such code spends its time inside MLIR's own libraries, so it is not optimised.
+function(lh_use_mlir_headers target)
+  target_link_libraries(${target} PRIVATE mlir_libraries)
+  target_compile_options(${target} PRIVATE ${LH_MLIR_OPTIONS})
+  target_precompile_headers(${target} REUSE_FROM lh_mlir_headers)
+endfunction()
+
+# lh_library(NAME [MLIR] USES ...): every source file in and under the current folder.
+function(lh_library name)
+  cmake_parse_arguments(ARG "MLIR" "" "USES" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(lh_${name} STATIC ${sources})
+  target_include_directories(lh_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(lh_${name} PUBLIC ${ARG_USES})
+  if(ARG_MLIR)
+    lh_use_mlir_headers(lh_${name})
+  else()
+    lh_use_standard_headers(lh_${name})
+  endif()
+endfunction()
+
+# lh_optimize(FILE...): for loops that a user waits for.
+function(lh_optimize)
+  set_source_files_properties(${ARGN} PROPERTIES
+                              COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
+# lh_transform_ops(LIBRARY FILE.td NAME): generates NAME.h.inc and NAME.cpp.inc.
+function(lh_transform_ops library definitions name)
+  list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
+  set(tablegen ${LH_MLIR_TBLGEN} ${includes} -I${PROJECT_SOURCE_DIR}/src
+               ${CMAKE_CURRENT_SOURCE_DIR}/${definitions})
+  add_custom_command(
+    OUTPUT ${name}.h.inc ${name}.cpp.inc
+    COMMAND ${tablegen} -gen-op-decls -o ${name}.h.inc
+    COMMAND ${tablegen} -gen-op-defs -o ${name}.cpp.inc
+    DEPENDS ${definitions})
+  target_sources(${library} PRIVATE ${name}.h.inc)
+  # As a system folder, since generated code is not held to our warnings.
+  target_include_directories(${library} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()

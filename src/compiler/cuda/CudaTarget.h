@@ -1,9 +1,0 @@
-#pragma once
-
-#include "compiler/Target.h"
-
-namespace lh::cuda {
-
-const Target &target();
-
-} // namespace lh::cuda

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "compiler/Target.h"
-
-namespace lh::xe {
-
-Translator spirvTranslator();
-
-} // namespace lh::xe

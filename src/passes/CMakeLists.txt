@@ -1,0 +1,1 @@
+lh_library(passes MLIR USES lh_support)

@@ -1,0 +1,125 @@
+#include "targets/cuda/CostModel.h"
+
+#include "targets/Costs.h"
+#include "config/Arch.h"
+#include "config/WorkloadKeys.h"
+
+namespace lh::cuda {
+namespace {
+
+constexpr double flopsPerCycle = 4096; // of one SM, on 16-bit types
+
+/// Times are in microseconds, and rates are for one microsecond; all but two are of one SM.
+struct Card {
+  explicit Card(const Json &arch)
+      : sms(archNumber(arch, "sms")), flops(flopsPerCycle * archNumber(arch, "clock_ghz") * 1e3),
+        sharedRate(archNumber(arch, "shared_gb_per_s") * 1e3),
+        storeRate(archNumber(arch, "store_gb_per_s") * 1e3),
+        l2Rate(archNumber(arch, "l2_gb_per_s") * 1e3),
+        memoryRate(archNumber(arch, "memory_gb_per_s") * archNumber(arch, "memory_efficiency") *
+                   1e3),
+        latency(archNumber(arch, "memory_latency_us")),
+        stepLatency(archNumber(arch, "step_latency_us")), launch(archNumber(arch, "launch_us")),
+        loadRate(arch.contains("load_gb_per_s") ? archNumber(arch, "load_gb_per_s") * 1e3
+                                                : INFINITY) {}
+  double sms, flops, sharedRate, storeRate, l2Rate, memoryRate, latency, stepLatency, launch,
+      loadRate;
+};
+
+struct Tuning {
+  double rows, columns, stages, down, across, splitK;
+  bool swap, earlyStart, repackA, repackB;
+};
+
+/// How the work falls on the SMs.
+struct Grid {
+  Grid(const Card &card, const Workload &w, const Tuning &t) {
+    double depth = 128.0 / bytesOf(w.a);
+    steps = piecesOf(piecesOf(w.k, t.splitK), depth);
+    parts = piecesOf(w.k, steps * depth);
+    double cluster = t.down * t.across;
+    blocks = piecesOf(w.m, t.rows * t.down) * piecesOf(w.n, t.columns * t.across) * cluster *
+             w.batches() * parts;
+    double resident = card.sms - (cluster > 2 ? std::floor(card.sms / 11) : 0);
+    waves = piecesOf(blocks, resident);
+    // An early start takes the SMs that come free first. Unless two grids fit side by side, those
+    // are spread unevenly over the paths to memory.
+    double idle = card.sms - std::min(blocks, resident);
+    crowding = t.earlyStart && parts == 1 && 2 * idle < card.sms ? 1 + 0.28 * idle / card.sms : 1;
+  }
+  double steps, parts, blocks, waves, crowding;
+};
+
+double stepTime(const Card &card, const Workload &w, const Tuning &t, const Grid &grid) {
+  // Across K, b comes in whole panels, and one that starts inside a cache line touches twice as
+  // many.
+  bool ragged = !w.transposeB && bytesOf(w.b) > 1 && std::fmod(t.columns, 64) != 0;
+  double columns = ragged ? 128 * piecesOf(t.columns, 64) : t.columns;
+  double rows = std::min<double>(t.rows, w.m);
+  // The card merges neighbours' requests for one line: most of a's while it has few tiles, and
+  // some of all where no cluster has paired the blocks already.
+  double fromL2 = (std::min(piecesOf(w.m, t.rows) / 5, 1.0) * rows / t.across + columns / t.down) *
+                  (t.down * t.across > 1 ? 1 : 0.8);
+  // Every warpgroup reads its part of one operand, and all of the other, from shared memory.
+  double warpgroups = (t.swap ? t.columns : t.rows) / 64, width = t.swap ? t.rows : t.columns;
+  return overlapped({2 * t.rows * t.columns * 64 / card.flops,
+                     warpgroups * (64 + width) * 128 / card.sharedRate, card.stepLatency,
+                     (rows + columns) * 128 / card.loadRate,
+                     grid.crowding * grid.blocks / grid.waves * fromL2 * 128 / card.l2Rate,
+                     1.5 * card.latency / (t.stages - 1)});
+}
+
+/// Of the kernels that copy an operand, or add the parts of K.
+double helperTime(const Card &card, const Workload &w, const Tuning &t, double parts) {
+  double time = 0, batches = w.batches();
+  if (parts > 1) {
+    double edges = std::fmod(w.n, t.columns) != 0 ? 2 : 1;
+    time += card.launch + parts * (card.latency * edges * t.columns / 170 +
+                                   12 * batches * w.m * w.n / card.memoryRate);
+  }
+  for (auto [repacked, side] : {std::pair{t.repackA, w.m}, {t.repackB, w.n}})
+    if (repacked)
+      time +=
+          card.launch + card.latency + 4 * batches * side * w.k * bytesOf(w.a) / card.memoryRate;
+  return time;
+}
+
+Estimate estimate(const Card &card, const Workload &w, const Tuning &t) {
+  Grid grid(card, w, t);
+  double loop = grid.waves * grid.steps * stepTime(card, w, t, grid);
+  // Each half of L2 keeps a copy of what its SMs read.
+  double copiesOfB = w.m > t.rows * t.down ? 0.08 * w.batches() * w.n * w.k * bytesOf(w.b) : 0;
+  double memory = (w.bytes() + copiesOfB) / card.memoryRate * grid.crowding;
+  double storedBytes = grid.parts > 1 ? 4 : bytesOf(w.out) * (t.swap ? 1.25 : 1);
+  double store =
+      card.latency + std::min<double>(t.rows, w.m) * t.columns * storedBytes / card.storeRate;
+  double total = card.launch * (t.earlyStart ? 1 : 1.75) + overlapped({loop, memory}) +
+                 grid.waves * store + helperTime(card, w, t, grid.parts);
+  return {total * 1e-3, memory >= loop                               ? "memory"
+                        : grid.blocks < 0.75 * grid.waves * card.sms ? "occupancy"
+                                                                     : "compute"};
+}
+
+} // namespace
+
+Estimator makeEstimator(const Schedule &schedule, const Json &arch) {
+  ParameterReader tile(schedule, "wg_tile"), stages(schedule, "stages", 4),
+      down(schedule, "cluster", 1), across(schedule, "cluster_across", 1),
+      earlyStart(schedule, "early_start", 1), splitK(schedule, "split_k", 1),
+      swap(schedule, "swap"), repackA(schedule, "repack_a"), repackB(schedule, "repack_b");
+  if (!tile)
+    return {};
+  return [=, card = Card(arch)](const Env &env) {
+    return estimate(card, workloadOf(env),
+                    {tile(env, 0), tile(env, 1), stages(env), down(env), across(env), splitK(env),
+                     swap(env) != 0, earlyStart(env) != 0, repackA(env) != 0, repackB(env) != 0});
+  };
+}
+
+Json peakOf(const Json &arch, const Workload &workload) {
+  Card card(arch);
+  return {{"gflops", card.sms * card.flops * 1e-3 * 2 / bytesOf(workload.a)},
+          {"gb_per_s", archNumber(arch, "memory_gb_per_s")}};
+}
+
+} // namespace lh::cuda

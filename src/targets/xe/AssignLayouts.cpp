@@ -1,0 +1,210 @@
+// Upstream propagates layouts from anchors, but not through a broadcast row or a transposed
+// operand at workgroup level. The kernels here have one grid of subgroups, so all follows from it.
+
+#include "targets/xe/Passes.h"
+
+#include <mlir/Dialect/XeGPU/Utils/XeGPUUtils.h>
+
+namespace lh::xe {
+namespace {
+
+using Pair = std::array<int32_t, 2>;
+
+Pair swapped(Pair pair) { return {pair[1], pair[0]}; }
+
+struct Layout {
+  Pair grid, data;
+  /// The largest block that one instruction may move.
+  Pair block;
+  bool columnsFirst = false;
+
+  Layout transposed() const {
+    return {swapped(grid), swapped(data), swapped(block), !columnsFirst};
+  }
+
+  xegpu::LayoutAttr attribute(MLIRContext *context, bool ofAccess) const {
+    auto array = [&](Pair pair) { return DenseI32ArrayAttr::get(context, pair); };
+    Pair instruction = {int32_t(powerOfTwoIn(data[0], block[0])),
+                        int32_t(powerOfTwoIn(data[1], block[1]))};
+    return xegpu::LayoutAttr::get(context, array(grid), array(data),
+                                  ofAccess ? array(instruction) : nullptr, nullptr, nullptr,
+                                  array(columnsFirst ? Pair{0, 1} : Pair{1, 0}));
+  }
+};
+
+/// MLIR cannot read back a descriptor whose shape is no multiple of the subgroup grid, as that of a
+/// row which all subgroups share. Such a one gets its layout only when it is distributed.
+template <typename Access>
+void layOutAccess(Access access, xegpu::DistributeLayoutAttr layout) {
+  access.setLayoutAttr(layout);
+  if (xegpu::XeGPUDialect::isEvenlyDistributable(access.getTensorDescType().getShape(), layout))
+    copyLayoutToDescriptor(access);
+}
+
+struct Blocks {
+  Pair loadA, loadB, prefetchA, prefetchB;
+};
+
+class KernelLayouts {
+public:
+  KernelLayouts(Pair grid, Pair tile, const Blocks &blocks)
+      : result{grid, tile, {maxDpasRows, lanes}}, blocks(blocks) {}
+
+  LogicalResult assign(gpu::GPUFuncOp kernel) {
+    for (auto store : collect<xegpu::StoreNdOp>(kernel)) {
+      layOutAccess(store, result.attribute(store.getContext(), true));
+      if (failed(require(store.getValue(), result)))
+        return failure();
+    }
+    for (auto prefetch : collect<xegpu::PrefetchNdOp>(kernel)) {
+      xegpu::DistributeLayoutAttr given = prefetch.getLayoutAttr();
+      layOutAccess(prefetch,
+                   given ? given : shareOut(prefetch).attribute(kernel.getContext(), true));
+    }
+    return success();
+  }
+
+private:
+  static Value matrixOf(Value descriptor) { return descriptor.getDefiningOp()->getOperand(0); }
+
+  LogicalResult require(Value value, const Layout &layout) {
+    if (!isa<VectorType>(value.getType()) || !visited.insert(value).second)
+      return success();
+    if (auto carried = dyn_cast<BlockArgument>(value))
+      return success(isa<scf::ForOp>(carried.getOwner()->getParentOp()));
+    auto defined = cast<OpResult>(value);
+    Operation *op = defined.getOwner();
+    if (auto load = dyn_cast<xegpu::LoadNdOp>(op)) {
+      layOutAccess(load, layout.attribute(op->getContext(), true));
+      return success();
+    }
+    // Upstream wants a transposition's layout to mirror its load's in every field.
+    xegpu::LayoutAttr attribute = layout.attribute(op->getContext(), isa<vector::TransposeOp>(op));
+    if (auto dpas = dyn_cast<xegpu::DpasOp>(op))
+      return requireOperands(dpas, layout);
+    xegpu::setTemporaryLayout(defined, attribute);
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      return success(
+          succeeded(require(loop.getInitArgs()[defined.getResultNumber()], layout)) &&
+          succeeded(require(loop.getYieldedValues()[defined.getResultNumber()], layout)));
+    if (isa<vector::TransposeOp>(op))
+      return require(op->getOperand(0), layout.transposed());
+    if (auto broadcast = dyn_cast<vector::BroadcastOp>(op)) {
+      Layout source = layout;
+      if (auto type = dyn_cast<VectorType>(broadcast.getSourceType()))
+        for (auto [part, whole] : llvm::zip(source.data, type.getShape()))
+          part = whole == 1 ? 1 : part;
+      return require(broadcast.getSource(), source);
+    }
+    if (!isa<arith::ConstantOp>(op) && !op->hasTrait<OpTrait::Elementwise>())
+      return op->emitError() << "cannot share '" << op->getName() << "' among subgroups";
+    return success(llvm::all_of(
+        op->getOperands(), [&](Value operand) { return succeeded(require(operand, layout)); }));
+  }
+
+  LogicalResult requireOperands(xegpu::DpasOp dpas, const Layout &layout) {
+    auto depth = static_cast<int32_t>(dpas.getLhsType().getDimSize(1));
+    auto asUsed = [](Value operand, Pair inMemory) {
+      return OperandLoad(operand).transposed ? swapped(inMemory) : inMemory;
+    };
+    Layout a{layout.grid, {layout.data[0], depth}, asUsed(dpas.getLhs(), blocks.loadA)};
+    Layout b{layout.grid, {depth, layout.data[1]}, asUsed(dpas.getRhs(), blocks.loadB)};
+    dpas.setLayoutAAttr(a.attribute(dpas.getContext(), false));
+    dpas.setLayoutBAttr(b.attribute(dpas.getContext(), false));
+    dpas.setLayoutCdAttr(layout.attribute(dpas.getContext(), false));
+    if (xegpu::LoadNdOp load = OperandLoad(dpas.getLhs()).load)
+      matrixA = matrixOf(load.getTensorDesc());
+    return success(succeeded(require(dpas.getLhs(), a)) && succeeded(require(dpas.getRhs(), b)) &&
+                   (!dpas.getAcc() || succeeded(require(dpas.getAcc(), layout))));
+  }
+
+  /// The subgroups prefetch together: the split with the fewest messages, then the least overlap.
+  Layout shareOut(xegpu::PrefetchNdOp prefetch) const {
+    ArrayRef<int64_t> shape = prefetch.getTensorDescType().getShape();
+    Pair block =
+        matrixOf(prefetch.getTensorDesc()) == matrixA ? blocks.prefetchA : blocks.prefetchB;
+    int32_t subgroups = result.grid[0] * result.grid[1];
+    Layout best;
+    std::pair<int64_t, int64_t> least = {INT64_MAX, 0};
+    for (int32_t rows = 1; rows <= subgroups; ++rows)
+      for (int32_t columns = 1; rows * columns <= subgroups; ++columns) {
+        Pair data = {int32_t(shape[0] / rows), int32_t(shape[1] / columns)};
+        if (shape[0] % rows || shape[1] % columns || (columns > 1 && data[1] % block[1]))
+          continue;
+        int64_t messages = data[0] / powerOfTwoIn(data[0], block[0]) * ceilDiv(data[1], block[1]);
+        if (std::pair<int64_t, int64_t> cost = {messages, -rows * columns}; cost < least) {
+          least = cost;
+          best = {{rows, columns}, data, block};
+        }
+      }
+    return best;
+  }
+
+  Layout result;
+  const Blocks &blocks;
+  Value matrixA;
+  DenseSet<Value> visited;
+};
+
+struct AssignLayouts : SimplePass<AssignLayouts, xegpu::XeGPUDialect> {
+  static constexpr auto name = "lh-xe-assign-layouts";
+  static constexpr auto summary = "Share each kernel's tiles among subgroups, and size its launch";
+  ListOption<int32_t> subgroupTile{*this, "sg-tile",
+                                   llvm::cl::desc("One subgroup's part of the result")};
+  ListOption<int32_t> loadA{*this, "load-a", llvm::cl::desc("The largest block in one load of a")};
+  ListOption<int32_t> loadB{*this, "load-b", llvm::cl::desc("The largest block in one load of b")};
+  ListOption<int32_t> prefetchA{*this, "prefetch-a",
+                                llvm::cl::desc("The same for a prefetch of a")};
+  ListOption<int32_t> prefetchB{*this, "prefetch-b",
+                                llvm::cl::desc("The same for a prefetch of b")};
+  Option<int> registers{*this, "registers", llvm::cl::desc("128 or 256"), llvm::cl::init(128)};
+
+  static Pair pairOr(ArrayRef<int32_t> given, Pair fallback = {maxBlockRows, 32}) {
+    return given.size() == 2 && given[0] > 0 && given[1] > 0 ? Pair{given[0], given[1]} : fallback;
+  }
+
+  /// Returns the number of subgroups.
+  FailureOr<int32_t> assign(gpu::GPUFuncOp kernel) {
+    SmallVector<xegpu::StoreNdOp> stores = collect<xegpu::StoreNdOp>(kernel);
+    Pair tile = pairOr(subgroupTile, {}), grid = {1, 1};
+    if (auto own = kernel->getAttrOfType<DenseI64ArrayAttr>(subgroupTileAttribute))
+      tile = {int32_t(own[0]), int32_t(own[1])};
+    for (xegpu::StoreNdOp store : stores)
+      for (auto [count, whole, part] : llvm::zip(grid, store.getValueType().getShape(), tile)) {
+        if (part == 0 || whole % part != 0)
+          return store.emitError()
+                 << "'sg-tile' must be two sizes that divide " << store.getValueType();
+        count = whole / part;
+      }
+    Blocks blocks = {pairOr(loadA), pairOr(loadB), pairOr(prefetchA), pairOr(prefetchB)};
+    if (failed(KernelLayouts(grid, tile, blocks).assign(kernel)))
+      return failure();
+    return grid[0] * grid[1];
+  }
+
+  LogicalResult run(Operation *root) {
+    return rewriteEach<gpu::LaunchFuncOp>(root, [&](gpu::LaunchFuncOp launch) {
+      auto kernel =
+          SymbolTable::lookupNearestSymbolFrom<gpu::GPUFuncOp>(launch, launch.getKernel());
+      if (!kernel) // already lowered
+        return success();
+      FailureOr<int32_t> subgroups = assign(kernel);
+      if (failed(subgroups))
+        return failure();
+      ImplicitLocOpBuilder b(launch.getLoc(), launch);
+      auto threads = static_cast<int32_t>(*subgroups * lanes);
+      launch.getBlockSizeXMutable().assign(indexConstant(b, threads));
+      kernel.setKnownBlockSizeAttr(b.getDenseI32ArrayAttr({threads, 1, 1}));
+      if (registers == 256)
+        kernel->getParentOp()->setAttr(buildFlagsAttribute,
+                                       b.getStringAttr("-ze-opt-large-register-file"));
+      return success();
+    });
+  }
+};
+
+} // namespace
+
+std::unique_ptr<Pass> createAssignLayouts() { return std::make_unique<AssignLayouts>(); }
+
+} // namespace lh::xe

@@ -1,0 +1,229 @@
+// Upstream's way down from subgroups moves one DPAS operand per load, and has no path for a matrix
+// that block access forbids. Here a tile is a grid of pieces, each up to 8 rows of 16 columns with
+// a column per lane.
+
+#include "passes/Float8.h"
+#include "passes/PieceLowering.h"
+#include "targets/xe/Surface.h"
+
+namespace lh::xe {
+namespace {
+
+struct Pieces {
+  explicit Pieces(Type tileType) {
+    auto type = cast<VectorType>(tileType);
+    height = powerOfTwoIn(type.getDimSize(0), maxDpasRows);
+    rows = type.getDimSize(0) / height;
+    columns = ceilDiv(type.getDimSize(1), lanes);
+    this->type = pieceType(height, type.getElementType());
+  }
+  int64_t count() const { return rows * columns; }
+
+  int64_t height, rows, columns;
+  Type type;
+};
+
+xevm::ElemType matrixType(Type type) {
+  return type.isF16()        ? xevm::ElemType::F16
+         : type.isBF16()     ? xevm::ElemType::BF16
+         : type.isF32()      ? xevm::ElemType::F32
+         : type.isInteger(8) ? xevm::ElemType::S8
+                             : xevm::ElemType::S32;
+}
+
+class KernelLowering : PieceLowering {
+public:
+  explicit KernelLowering(gpu::GPUFuncOp kernel) : PieceLowering(kernel) {}
+
+  LogicalResult run() {
+    DenseI32ArrayAttr blockSize = kernel.getKnownBlockSizeAttr();
+    if (!blockSize)
+      return kernel.emitError("the kernel's block size is unknown; run lh-xe-assign-layouts first");
+    FailureOr<LLVM::LLVMFuncOp> function = lowerKernel();
+    if (failed(function))
+      return failure();
+    function->setCConv(LLVM::CConv::SPIR_KERNEL);
+    function->setIntelReqdSubGroupSize(lanes);
+    function->setReqdWorkGroupSizeAttr(blockSize);
+    return success();
+  }
+
+private:
+  int64_t pieceCount(VectorType tile) const override { return Pieces(tile).count(); }
+  Type pieceTypeOf(VectorType tile) const override { return Pieces(tile).type; }
+  int64_t pieceOfRow(VectorType tile, int64_t index) const override {
+    return index % Pieces(tile).columns;
+  }
+  int64_t pieceOfColumn(VectorType tile, int64_t index) const override {
+    return index / Pieces(tile).columns;
+  }
+
+  std::optional<LogicalResult> lowerOwn(Operation &op) override {
+    for (Type type : op.getResultTypes())
+      if (auto tile = dyn_cast<VectorType>(type);
+          tile &&
+          (tile.getRank() != 2 || (tile.getDimSize(1) % lanes != 0 && !isa<xegpu::LoadNdOp>(op))))
+        return op.emitError()
+               << "a subgroup's tile must be a matrix of a multiple of 16 columns, not " << type;
+    if (auto store = dyn_cast<xegpu::StoreNdOp>(op))
+      return lowerStore(store);
+    if (auto dpas = dyn_cast<xegpu::DpasOp>(op))
+      return lowerDpas(dpas);
+    if (auto prefetch = dyn_cast<xegpu::PrefetchNdOp>(op)) {
+      FailureOr<Surface> surface = surfaceOf(prefetch);
+      if (succeeded(surface))
+        surface->prefetch();
+      return LogicalResult(surface);
+    }
+    Value id = idOf(op);
+    if (!id)
+      return std::nullopt;
+    values.map(op.getResult(0), arith::IndexCastUIOp::create(b, b.getIndexType(), id));
+    return success();
+  }
+
+  Value idOf(Operation &op) {
+    if (isa<gpu::SubgroupIdOp>(op))
+      return xevm::SubgroupIdOp::create(b, b.getI32Type(), nullptr);
+    auto block = dyn_cast<gpu::BlockIdOp>(op);
+    if (!block)
+      return nullptr;
+    if (block.getDimension() == gpu::Dimension::x)
+      return xevm::WorkgroupIdXOp::create(b, b.getI32Type(), nullptr);
+    if (block.getDimension() == gpu::Dimension::y)
+      return xevm::WorkgroupIdYOp::create(b, b.getI32Type(), nullptr);
+    return xevm::WorkgroupIdZOp::create(b, b.getI32Type(), nullptr);
+  }
+
+  template <typename Access>
+  FailureOr<Surface> surfaceOf(Access access) {
+    return Surface::of(b, access.getTensorDesc(), access.getMixedOffsets(), *this);
+  }
+
+  std::optional<Value> ownPiece(Value tile, int64_t index) override {
+    OperandLoad source(tile);
+    if (!source.load)
+      return std::nullopt;
+    Pieces grid(tile.getType());
+    FailureOr<Surface> surface = surfaceOf(source.load);
+    return failed(surface)
+               ? nullptr
+               : surface->loadPiece(index / grid.columns * grid.height,
+                                    index % grid.columns * lanes, grid.height, source.transposed);
+  }
+
+  Value spread(Value value, Type type) override {
+    if (value.getType() == type || !value.getType().isBF16())
+      return PieceLowering::spread(value, type);
+    // SPIR-V has no bf16: it may appear only between casts, which cancel.
+    Value bits = b.createOrFold<arith::BitcastOp>(b.getI16Type(), value);
+    return b.createOrFold<arith::BitcastOp>(
+        type, spread(bits, cast<VectorType>(type).clone(b.getI16Type())));
+  }
+
+  LogicalResult lowerStore(xegpu::StoreNdOp store) {
+    FailureOr<Surface> surface = surfaceOf(store);
+    Pieces grid(store.getValueType());
+    for (int64_t index = 0; succeeded(surface) && index < grid.count(); ++index) {
+      Value piece = pieceOf(store.getValue(), index);
+      if (!piece)
+        return failure();
+      surface->storePiece(piece, index / grid.columns * grid.height, index % grid.columns * lanes,
+                          grid.height);
+    }
+    return surface;
+  }
+
+  /// Each 16 bits of either operand hold two neighbours along K. So a step becomes two in f16, of
+  /// the even and of the odd ones, and nothing moves between lanes.
+  Surface::Operands widened(const Surface::Operands &steps, Type float8) {
+    Surface::Operands wide;
+    for (const SmallVector<Value> &step : steps)
+      for (bool odd : {false, true}) {
+        wide.emplace_back();
+        for (Value piece : step)
+          wide.back().push_back(widenHalf(piece, odd, float8));
+      }
+    return wide;
+  }
+
+  Value widenHalf(Value piece, bool odd, Type float8) {
+    auto words = dyn_cast<VectorType>(piece.getType());
+    bool packed = words && words.getElementType().isInteger(32);
+    Type type =
+        packed ? VectorType::get(2 * words.getNumElements(), b.getI16Type()) : piece.getType();
+    Value pairs = packed ? vector::BitCastOp::create(b, cast<VectorType>(type), piece) : piece;
+    Value operand = spread(intConstant(b, odd ? -0x100 : 8, 16), type);
+    Value bits = odd ? arith::AndIOp::create(b, pairs, operand).getResult()
+                     : arith::ShLIOp::create(b, pairs, operand).getResult();
+    bits = b.createOrFold<arith::BitcastOp>(type, widenFloat8(b, bits, float8));
+    return packed ? vector::BitCastOp::create(b, words, bits) : bits;
+  }
+
+  LogicalResult lowerDpas(xegpu::DpasOp dpas) {
+    Type input = dpas.getLhsType().getElementType(), sum = dpas.getResultType().getElementType();
+    auto float8 = sum.isF32() ? kernel->getAttrOfType<TypeAttr>(float8Attribute) : nullptr;
+    bool known = input.isInteger(8) ? sum.isInteger(32) || float8
+                                    : (input.isF16() || input.isBF16()) && sum.isF32();
+    if (!known || dpas.getRhsType().getElementType() != input)
+      return dpas.emitError("DPAS takes f16 or bf16 to f32, or i8 to i32");
+    int64_t depth = dpasDepthBytes * 8 / input.getIntOrFloatBitWidth();
+    OperandLoad left(dpas.getLhs()), right(dpas.getRhs());
+    if (!left.load || !right.load || dpas.getLhsType().getDimSize(1) % depth != 0)
+      return dpas.emitError() << "the operands must come from loads, a multiple of " << depth
+                              << " deep";
+    FailureOr<Surface> matrixA = surfaceOf(left.load), matrixB = surfaceOf(right.load);
+    if (failed(matrixA) || failed(matrixB))
+      return failure();
+    Surface::Operands as = matrixA->loadA(left.transposed), bs = matrixB->loadB(right.transposed);
+    if (float8) {
+      as = widened(as, float8.getValue());
+      bs = widened(bs, float8.getValue());
+      input = b.getF16Type();
+      depth /= 2;
+    }
+
+    Pieces grid(dpas.getType());
+    SmallVector<Value> sums(grid.count(), zeroOf(b, grid.type));
+    for (int64_t index = 0; dpas.getAcc() && index < grid.count(); ++index) {
+      sums[index] = pieceOf(dpas.getAcc(), index);
+      if (!sums[index])
+        return failure();
+    }
+    auto shape = b.getAttr<xevm::MMAShapeAttr>(grid.height, lanes, depth);
+    auto types = b.getAttr<xevm::MMATypesAttr>(matrixType(sum), matrixType(input),
+                                               matrixType(input), matrixType(sum));
+    auto sumType = VectorType::get(grid.height, sum),
+         aType = VectorType::get(grid.height, b.getI16Type());
+    // Neighbours in this order share b, which the hardware then reads once for the run.
+    for (size_t step = 0; step < as.size(); ++step)
+      for (int64_t column = 0; column < grid.columns; ++column)
+        for (int64_t row = 0; row < grid.rows; ++row) {
+          Value &piece = sums[row * grid.columns + column];
+          piece = xevm::MMAOp::create(b, sumType, spread(as[step][row], aType), bs[step][column],
+                                      spread(piece, sumType), shape, types);
+          if (grid.height == 1)
+            piece = vector::ExtractOp::create(b, piece, 0);
+        }
+    bind(dpas.getResult(), sums);
+    return success();
+  }
+};
+
+struct LowerToLanes : SimplePass<LowerToLanes, xevm::XeVMDialect, LLVM::LLVMDialect,
+                                 scf::SCFDialect, vector::VectorDialect> {
+  static constexpr auto name = "lh-xe-lower-to-lanes";
+  static constexpr auto summary =
+      "Lower subgroup-level XeGPU to lane-level XeVM, on plain pointers";
+
+  static LogicalResult run(Operation *root) {
+    return rewriteEach<gpu::GPUFuncOp>(root,
+                                       [](auto kernel) { return KernelLowering(kernel).run(); });
+  }
+};
+
+} // namespace
+
+std::unique_ptr<Pass> createLowerToLanes() { return std::make_unique<LowerToLanes>(); }
+
+} // namespace lh::xe

@@ -1,0 +1,105 @@
+// Intel's compiler keeps a load's address message out of the loop, but builds a prefetch's anew
+// each time, in some seven instructions. So one prefetch here covers several K steps.
+
+#include "targets/xe/Passes.h"
+
+#include <mlir/Dialect/SCF/Utils/Utils.h>
+
+namespace lh::xe {
+namespace {
+
+/// Computes `value` again at the builder, with the loop's variable as `mapping` has it.
+Value recompute(OpBuilder &b, Value value, scf::ForOp loop, IRMapping &mapping) {
+  if (Operation *op = value.getDefiningOp();
+      op && loop->isAncestor(op) && !mapping.contains(value)) {
+    for (Value operand : op->getOperands())
+      recompute(b, operand, loop, mapping);
+    b.clone(*op, mapping);
+  }
+  return mapping.lookupOrDefault(value);
+}
+
+bool movesWith(Value value, scf::ForOp loop) {
+  Operation *op = value.getDefiningOp();
+  return value == loop.getInductionVar() ||
+         (op && loop->isAncestor(op) &&
+          llvm::any_of(op->getOperands(), [&](Value operand) { return movesWith(operand, loop); }));
+}
+
+/// Prefetches what `load` will read in the `steps` steps from `position`.
+void prefetchAt(ImplicitLocOpBuilder &b, xegpu::LoadNdOp load, scf::ForOp loop, Value position,
+                int64_t steps) {
+  IRMapping mapping;
+  mapping.map(loop.getInductionVar(), position);
+  SmallVector<OpFoldResult> offsets = load.getMixedOffsets();
+  SmallVector<int64_t> shape(load.getTensorDescType().getShape());
+  for (auto [offset, size] : llvm::zip(offsets, shape))
+    if (auto value = dyn_cast<Value>(offset)) {
+      size *= movesWith(value, loop) ? steps : 1;
+      offset = recompute(b, value, loop, mapping);
+    }
+  Operation *source = load.getTensorDesc().getDefiningOp();
+  for (Value operand : source->getOperands())
+    recompute(b, operand, loop, mapping);
+  Value descriptor = b.clone(*source, mapping)->getResult(0);
+  descriptor.setType(descriptorType(shape, load.getTensorDescType().getElementType()));
+  xegpu::PrefetchNdOp::create(b, descriptor, offsets, nullptr, nullptr, nullptr, nullptr);
+}
+
+struct Prefetch : SimplePass<Prefetch> {
+  static constexpr auto name = "lh-xe-prefetch";
+  static constexpr auto summary = "Prefetch the operands of DPAS some K steps ahead";
+  Option<int64_t> steps{
+      *this, "steps", llvm::cl::init(1),
+      llvm::cl::desc("K steps that one prefetch covers; the loop is unrolled by it")};
+  Option<int64_t> depth{*this, "depth", llvm::cl::init(1),
+                        llvm::cl::desc("Prefetches that are kept in flight")};
+
+  LogicalResult insertInto(scf::ForOp loop) {
+    SmallVector<xegpu::LoadNdOp> loads;
+    for (auto dpas : loop.getOps<xegpu::DpasOp>())
+      for (Value operand : {dpas.getLhs(), dpas.getRhs()})
+        if (xegpu::LoadNdOp load = OperandLoad(operand).load;
+            load && load.getTensorDesc().getDefiningOp())
+          loads.push_back(load);
+    std::optional<APInt> tripCount = loop.getStaticTripCount();
+    if (loads.empty() || (tripCount && tripCount->ult(2)))
+      return success();
+    int64_t trips = tripCount ? tripCount->getSExtValue() : INT32_MAX;
+    // The remainder is unrolled too, so it must be known: upstream cannot distribute a loop that
+    // feeds another.
+    int64_t span = tripCount ? std::min<int64_t>(steps, trips / 2) : 1;
+    FailureOr<UnrolledLoopInfo> unrolled =
+        span > 1 ? loopUnrollByFactor(loop, span) : UnrolledLoopInfo();
+    if (failed(unrolled) ||
+        (unrolled->epilogueLoopOp && failed(loopUnrollFull(*unrolled->epilogueLoopOp))))
+      return loop.emitError("cannot unroll the K loop");
+
+    auto prefetch = [&](ImplicitLocOpBuilder &b, Value from, int64_t ahead) {
+      Value distance = b.createOrFold<arith::MulIOp>(loop.getStep(), indexConstant(b, ahead));
+      Value position = b.createOrFold<arith::AddIOp>(from, distance);
+      for (xegpu::LoadNdOp load : loads)
+        prefetchAt(b, load, loop, position, span);
+    };
+    int64_t inFlight = std::min<int64_t>(depth, trips / span);
+    ImplicitLocOpBuilder b(loop.getLoc(), loop);
+    for (int64_t ahead = 0; ahead < inFlight; ++ahead)
+      prefetch(b, loop.getLowerBound(), ahead);
+    b.setInsertionPointToStart(loop.getBody());
+    prefetch(b, loop.getInductionVar(), inFlight);
+    return success();
+  }
+
+  LogicalResult run(Operation *root) {
+    if (steps < 1 || depth < 0)
+      return root->emitError("'steps' must be at least 1, and 'depth' at least 0");
+    return depth == 0 ? success()
+                      : rewriteEach<scf::ForOp>(root, [&](auto loop) { return insertInto(loop); });
+  }
+};
+
+} // namespace
+
+std::unique_ptr<Pass> createPrefetch() { return std::make_unique<Prefetch>(); }
+
+} // namespace lh::xe

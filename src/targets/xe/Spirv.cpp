@@ -1,0 +1,106 @@
+#include "targets/xe/Spirv.h"
+
+#include "targets/CodeGen.h"
+#include "worker/Pool.h"
+
+#include <cstring>
+#include <llvm/Support/TargetSelect.h>
+#include <regex>
+#include <spirv-tools/libspirv.hpp>
+
+namespace lh::xe {
+namespace {
+
+using Words = std::vector<uint32_t>;
+
+struct Tools : spvtools::SpirvTools {
+  Tools() : SpirvTools(SPV_ENV_UNIVERSAL_1_4) {
+    SetMessageConsumer([this](spv_message_level_t, const char *, const spv_position_t &position,
+                              const char *message) { at = position, problem = message; });
+  }
+  spv_position_t at = {};
+  std::string problem;
+};
+
+Words wordsOf(const std::string &bytes) {
+  Words words(bytes.size() / sizeof(uint32_t));
+  std::memcpy(words.data(), bytes.data(), words.size() * sizeof(uint32_t));
+  return words;
+}
+
+void addBuildFlag(bundle::Program &program, const std::string &flag) {
+  for (bundle::Launch &launch : program.launches)
+    launch.buildFlags = trim(launch.buildFlags + ' ' + flag);
+}
+
+/// They belong to the architecture, and so to a whole run, because a driver's compiler keeps those
+/// of the first module that a process builds.
+void addIgcOptions(bundle::Program &program, const Json &arch) {
+  const Json &options = member(arch, "igc_options");
+  if (options.is_null())
+    return;
+  static const std::regex pairs(R"(\w+=\w+(,\w+=\w+)*)");
+  if (!std::regex_match(plainText(options), pairs))
+    badInput({cat("arch ", plainText(member(arch, "name")))},
+             "'igc_options' must be text such as NAME=1,OTHER=0, and is ", options);
+  addBuildFlag(program, cat("-igc_opts '", plainText(options), "'"));
+}
+
+void adopt(Translation &translation, const Words &words) {
+  bundle::Program &program = translation.program;
+  if (Tools tools; !tools.Validate(words))
+    throw CompileError("the SPIR-V is not valid: " + tools.problem);
+  program.setCode("kernels.spv",
+                  {reinterpret_cast<const char *>(words.data()), words.size() * sizeof(uint32_t)});
+  auto isHuge = [](const bundle::Buffer &buffer) {
+    return buffer.tensor.bytes() >= int64_t{1} << 32;
+  };
+  if (std::ranges::any_of(program.buffers, isHuge))
+    addBuildFlag(program, "-ze-opt-greater-than-4GB-buffer-required");
+  addIgcOptions(program, translation.arch);
+}
+
+/// LLVM's back end keeps the ids of blocks in a static table that it never clears, by the address
+/// of their function. A second module in one process can get the first one's ids.
+Words generateInFreshProcess(llvm::Module &module, const Machine &machine) {
+  Reply reply = runInWorkers(1, 1, INFINITY, [&](size_t) -> Json {
+                  return wordsOf(generateCode(module, machine, CodeForm::Object));
+                }).front();
+  if (reply.kind != Reply::Kind::Answered)
+    throw CompileError("LLVM's SPIR-V back end " + reply.failure);
+  return reply.message;
+}
+
+std::string translate(Translation &translation, bool wanted) {
+  LLVMInitializeSPIRVTargetInfo();
+  LLVMInitializeSPIRVTarget();
+  LLVMInitializeSPIRVTargetMC();
+  LLVMInitializeSPIRVAsmPrinter();
+  // The driver's compiler optimises. LLVM's own passes would make integer widths that SPIR-V lacks;
+  // these two only remove the one-element vectors, which it lacks as well.
+  Machine machine{"spirv64v1.4-unknown-unknown", "", "", /*optimize=*/false};
+  optimizeLlvm(*translation.llvm, machine, "function(instsimplify,dce)");
+  Words words = generateInFreshProcess(*translation.llvm, machine);
+  adopt(translation, words);
+  std::string text;
+  if (wanted)
+    Tools().Disassemble(
+        words, &text, SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES | SPV_BINARY_TO_TEXT_OPTION_INDENT);
+  return text;
+}
+
+/// Takes the dump's text, or a binary.
+void resume(Translation &translation, const fs::path &file) {
+  constexpr uint32_t magic = 0x07230203;
+  std::string contents = readFile(file);
+  Words words = wordsOf(contents);
+  if (Tools tools; (words.empty() || words[0] != magic) && !tools.Assemble(contents, &words))
+    badInput({file, int(tools.at.line) + 1, int(tools.at.column) + 1}, tools.problem);
+  adopt(translation, words);
+}
+
+} // namespace
+
+Translator spirvTranslator() { return {"spirv", "spvasm", translate, resume}; }
+
+} // namespace lh::xe
