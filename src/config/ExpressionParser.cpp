@@ -1,6 +1,6 @@
 #include "config/Expression.h"
 #include "config/Term.h"
-#include "workload/Workload.h"
+#include "workload/Matmul.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "config/Term.h"
 #include "config/Ukernels.h"
-#include "workload/Workload.h"
+#include "workload/Matmul.h"
 
 #include <algorithm>
 #include <bit>

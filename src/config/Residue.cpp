@@ -2,7 +2,7 @@
 
 #include "config/Expression.h"
 #include "config/Term.h"
-#include "workload/Workload.h"
+#include "workload/Matmul.h"
 
 #include <algorithm>
 #include <numeric>

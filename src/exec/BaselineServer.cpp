@@ -41,7 +41,7 @@ private:
   }
 
   void load(const Json &request) {
-    Workload workload = workloadFromJson(request.at("workload"));
+    Matmul workload = matmulFromJson(request.at("workload"));
     gemm.reset();
     copies = request.at("copies");
     nextCopy = 0;

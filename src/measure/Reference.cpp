@@ -77,7 +77,7 @@ struct Bounded {
 
 class Epilogue {
 public:
-  Epilogue(const Workload &workload, const Tensors &inputs)
+  Epilogue(const Matmul &workload, const Tensors &inputs)
       : workload(workload), epsilon(epsilonOf(workload.acc)),
         c(workload.accumulate ? &tensorNamed(inputs, "c") : nullptr) {
     for (const PostOp &op : workload.postOps)
@@ -144,7 +144,7 @@ private:
     throw std::logic_error("unhandled post-op");
   }
 
-  const Workload &workload;
+  const Matmul &workload;
   double epsilon;
   const Tensor *c;
   std::vector<const Tensor *> operands;
@@ -152,7 +152,7 @@ private:
 
 } // namespace
 
-Reference computeReference(const Workload &workload, const Tensors &inputs, bool exactSums) {
+Reference computeReference(const Matmul &workload, const Tensors &inputs, bool exactSums) {
   Tensor blank(workload.output());
   Reference reference{blank, blank, std::move(blank)};
   Epilogue epilogue(workload, inputs);

@@ -11,6 +11,6 @@ struct Reference {
 
 /// Computed in f64, with no code of the compiler's. `exactSums` says that the inputs are such that
 /// no sum is rounded; the range is then a single value, unless a post-op rounds.
-Reference computeReference(const Workload &workload, const Tensors &inputs, bool exactSums);
+Reference computeReference(const Matmul &workload, const Tensors &inputs, bool exactSums);
 
 } // namespace lh

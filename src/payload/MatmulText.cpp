@@ -21,7 +21,7 @@ std::string literal(double value, DType type) {
 /// The bodies of generics.
 class ScalarText {
 public:
-  explicit ScalarText(const Workload &workload) : workload(workload), acc(workload.acc) {}
+  explicit ScalarText(const Matmul &workload) : workload(workload), acc(workload.acc) {}
 
   std::string multiplyAndAdd() {
     std::string a = convert("%a_i", workload.a, acc), b = convert("%b_i", workload.b, acc);
@@ -102,7 +102,7 @@ private:
     throw std::logic_error("unhandled post-op");
   }
 
-  const Workload &workload;
+  const Matmul &workload;
   DType acc;
   std::string text;
   int count = 0;
@@ -145,7 +145,7 @@ public:
     return sizes() + product(sums, generic) + (hasEpilogue ? epilogue(sums) : "");
   }
 
-  const Workload &workload;
+  const Matmul &workload;
   const std::vector<TensorSpec> tensors;
 
 private:
@@ -242,7 +242,7 @@ std::string functionText(const std::string &name, const std::vector<std::string>
 
 } // namespace
 
-std::string payloadText(const Workload &workload, const std::map<std::string, SizeRange> &ranges) {
+std::string payloadText(const Matmul &workload, const std::map<std::string, SizeRange> &ranges) {
   Product whole = productsOf(workload).front();
   ProductText product(whole, "");
   std::vector<std::string> arguments;
@@ -263,7 +263,7 @@ std::string payloadText(const Workload &workload, const std::map<std::string, Si
   return functionText("matmul", arguments, product.text(false), product.typeOf(product.output()));
 }
 
-std::string generatedText(const Workload &workload, bool generics) {
+std::string generatedText(const Matmul &workload, bool generics) {
   std::vector<std::string> arguments;
   std::string body, result;
   for (size_t number = 0; const Product &layer : productsOf(workload)) {

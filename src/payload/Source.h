@@ -1,18 +1,36 @@
+// A payload's text, parsed. What cannot be taken is an `Error` for bad input, at its line.
 #pragma once
 
-// A user's own MLIR. What cannot be taken is an `Error` for bad input, at its line.
+#include "passes/Ir.h"
+#include "support/Error.h"
+#include "workload/Signature.h"
 
-#include "bundle/Bundle.h"
+namespace lh::payload {
 
-namespace lh::source {
+Place placeOf(Location location);
 
-/// What `lh inspect` prints. It needs only a root op; `obstacle` says why a file would not run.
-Json inspect(const fs::path &file);
+template <typename... Parts>
+[[noreturn]] void refuse(Location location, const Parts &...parts) {
+  badInput(placeOf(location), parts...);
+}
 
-/// With 0 for a dynamic size.
-Workload read(const fs::path &file);
+std::string nameOf(Operation *op);
 
-/// The file with no schedule: loops, for any CPU with AVX2. Throws `CompileError`.
-bundle::Program compileReference(const Workload &workload);
+/// An op, a type or an attribute as MLIR prints it.
+template <typename Printable>
+std::string textOf(const Printable &ir) {
+  std::string text;
+  llvm::raw_string_ostream(text) << ir;
+  return text;
+}
 
-} // namespace lh::source
+/// Of a scalar, a tensor or a memref. An index is an i64 and an integer's sign is ignored. Nothing
+/// for a type that no workload has.
+std::optional<DType> dtypeOf(Type type);
+/// The same, but refuses such a type.
+DType elementOf(Value value);
+
+/// The numbers of the memref arguments that the function writes, itself or through a view.
+SmallVector<unsigned> writtenArguments(func::FuncOp function);
+
+} // namespace lh::payload

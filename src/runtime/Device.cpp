@@ -35,7 +35,7 @@ std::string Device::openBaseline(const std::string &name) {
                   " in lh " LH_VERSION "; remove it, or say --set baselines=[]"));
 }
 
-Baseline Device::baseline(const std::string &name, const Workload &) {
+Baseline Device::baseline(const std::string &name, const Matmul &) {
   return {{}, "there is no baseline " + name};
 }
 

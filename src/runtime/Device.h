@@ -88,13 +88,13 @@ public:
   virtual std::unique_ptr<Executable> load(const bundle::Program &program) = 0;
 
   /// What that many threads can reach, where a device measures it.
-  virtual std::optional<double> peakGflops(const Workload &, int64_t) { return std::nullopt; }
+  virtual std::optional<double> peakGflops(const Matmul &, int64_t) { return std::nullopt; }
 
   /// Opens a library that runs in this process, and returns its version. Throws `Error` if it is
   /// missing.
   virtual std::string openBaseline(const std::string &name);
   /// Of a library that is open.
-  virtual Baseline baseline(const std::string &name, const Workload &workload);
+  virtual Baseline baseline(const std::string &name, const Matmul &workload);
 };
 
 /// A `--device`: auto, gpu, gpu:N, sim or cpu.

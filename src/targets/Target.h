@@ -48,7 +48,7 @@ public:
   /// Empty if the schedule lacks the parameters that the model reads.
   virtual Estimator estimator(const Schedule &schedule, const Json &arch) const = 0;
   /// The {gflops, gb_per_s} that nothing on `arch` can pass.
-  virtual Json peak(const Json &arch, const Workload &workload) const = 0;
+  virtual Json peak(const Json &arch, const Matmul &workload) const = 0;
   /// The versions of outside programs that a record may depend on.
   virtual Json toolVersions() const = 0;
 };

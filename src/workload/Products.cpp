@@ -12,7 +12,7 @@ std::vector<TensorSpec> Product::tensors() const {
   return specs;
 }
 
-static Product withOwnNames(const Workload &workload, const std::string &suffix = "") {
+static Product withOwnNames(const Matmul &workload, const std::string &suffix = "") {
   Product product{workload};
   for (const TensorSpec &input : workload.inputs())
     product.buffers.push_back(input.name + suffix);
@@ -21,11 +21,11 @@ static Product withOwnNames(const Workload &workload, const std::string &suffix 
 }
 
 /// Each layer has the post-ops, with inputs of its own, and hands on the type of `a`.
-static std::vector<Product> layersOf(const Workload &whole) {
+static std::vector<Product> layersOf(const Matmul &whole) {
   std::vector<Product> products;
   for (size_t i = 0; i + 1 < whole.layers.size(); ++i) {
     bool last = i + 2 == whole.layers.size();
-    Workload layer = whole;
+    Matmul layer = whole;
     layer.layers.clear();
     layer.k = whole.layers[i];
     layer.n = whole.layers[i + 1];
@@ -38,7 +38,7 @@ static std::vector<Product> layersOf(const Workload &whole) {
   return products;
 }
 
-std::vector<Product> productsOf(const Workload &workload) {
+std::vector<Product> productsOf(const Matmul &workload) {
   if (workload.source.is_null())
     return workload.layers.empty() ? std::vector{withOwnNames(workload)} : layersOf(workload);
   std::vector<Product> products;
@@ -46,7 +46,7 @@ std::vector<Product> productsOf(const Workload &workload) {
     if (json.at("workload").contains("mlir") || json["workload"].contains("layers"))
       throw std::invalid_argument("a product cannot hold others");
     Product &product =
-        products.emplace_back(Product{workloadFromJson(json["workload"]), json.at("buffers")});
+        products.emplace_back(Product{matmulFromJson(json["workload"]), json.at("buffers")});
     for (const std::string &size : product.workload.dynamic)
       product.workload.setSize(size, workload.sizes().at(size));
     product.tensors();
@@ -64,7 +64,7 @@ size_t largestLayer(const std::vector<int64_t> &widths) {
   return best;
 }
 
-size_t rootProductOf(const Workload &workload) {
+size_t rootProductOf(const Matmul &workload) {
   return workload.source.is_null() ? largestLayer(workload.layers)
                                    : workload.source.at("root").get<size_t>();
 }
@@ -76,7 +76,7 @@ static TensorSpec declared(const std::string &name, const Json &json, const Size
   return spec;
 }
 
-std::vector<TensorSpec> inputsOfComposite(const Workload &workload) {
+std::vector<TensorSpec> inputsOfComposite(const Matmul &workload) {
   std::vector<TensorSpec> specs;
   if (!workload.source.is_null()) {
     for (const Json &argument : workload.source.at("arguments"))
@@ -90,7 +90,7 @@ std::vector<TensorSpec> inputsOfComposite(const Workload &workload) {
   return specs;
 }
 
-TensorSpec outputOfComposite(const Workload &workload) {
+TensorSpec outputOfComposite(const Matmul &workload) {
   return workload.source.is_null()
              ? layersOf(workload).back().tensors().back()
              : declared("out", workload.source.at("result"), workload.sizes());

@@ -1,208 +1,135 @@
 #include "workload/Workload.h"
 
-#include "support/Files.h"
-#include "workload/Products.h"
-
 #include <algorithm>
 
 namespace lh {
 
-const std::vector<std::string> &postOpNames() {
-  static const std::vector<std::string> names = {"bias", "residual", "mul",     "relu", "gelu",
-                                                 "silu", "tanh",     "sigmoid", "scale"};
-  return names;
-}
-
-const std::string &PostOp::name() const { return postOpNames()[static_cast<int>(kind)]; }
-
-bool PostOp::needsFloats() const {
-  if (kind == Kind::Scale)
-    return factor != roundTo(DType::I32, factor);
-  return !hasInput() && kind != Kind::Relu;
-}
-
-Json toJson(const PostOp &op) {
-  return op.kind == PostOp::Kind::Scale ? Json{{"scale", op.factor}} : Json(op.name());
-}
-
-PostOp postOpFromJson(const Json &json) {
-  if (json.is_object())
-    return {PostOp::Kind::Scale, json.at("scale").get<double>()};
-  auto found = std::ranges::find(postOpNames(), json.get<std::string>());
-  if (found == postOpNames().end())
-    throw std::invalid_argument(cat("unknown post-op ", json));
-  return {static_cast<PostOp::Kind>(found - postOpNames().begin())};
-}
-
-static int64_t cappedProduct(int64_t x, int64_t y) {
-  return static_cast<int64_t>(std::min<__int128_t>(__int128_t{x} * y, int64_t{1} << 60));
-}
-
-int64_t TensorSpec::elements() const {
-  int64_t count = 1;
-  for (int64_t size : shape)
-    count = cappedProduct(count, size);
-  return count;
-}
-
-int64_t TensorSpec::bytes() const { return cappedProduct(elements(), bytesOf(type)); }
-
-const std::vector<std::string> &sizeNames() {
-  static const std::vector<std::string> names = {"m", "n", "k", "batch"};
-  return names;
-}
-
-bool Workload::isDynamic(std::string_view size) const { return std::ranges::count(dynamic, size); }
-
-void Workload::setSize(std::string_view size, int64_t value) {
-  if (size == "batch")
-    batch = value;
-  else
-    (size == "m" ? m : size == "n" ? n : k) = value;
-}
-
-static TensorSpec matrix(const Workload &workload, std::string name, DType type, int64_t rows,
-                         int64_t columns, bool transposed = false) {
-  std::vector<int64_t> shape = {transposed ? columns : rows, transposed ? rows : columns};
-  if (workload.batch)
-    shape.insert(shape.begin(), *workload.batch);
-  return {std::move(name), type, shape};
-}
-
-std::vector<TensorSpec> Workload::inputs() const {
-  if (isComposite())
-    return inputsOfComposite(*this);
-  std::vector<TensorSpec> specs = {matrix(*this, "a", a, m, k, transposeA),
-                                   matrix(*this, "b", b, k, n, transposeB)};
-  if (accumulate)
-    specs.push_back(matrix(*this, "c", out, m, n));
-  for (const PostOp &op : postOps)
-    if (op.hasInput() && !std::ranges::count(specs, op.name(), &TensorSpec::name))
-      specs.push_back(op.kind == PostOp::Kind::Bias ? TensorSpec{op.name(), out, {n}}
-                                                    : matrix(*this, op.name(), out, m, n));
-  for (const Json &input : member(epilogue, "inputs")) {
-    DType type = dtypeFromJson(input.at("dtype"));
-    specs.push_back(input.at("row") ? TensorSpec{input.at("name"), type, {n}}
-                                    : matrix(*this, input.at("name"), type, m, n));
-    if (input.contains("along")) {
-      auto has = [&](const char *size) {
-        return std::ranges::count(input["along"], Json(size)) > 0;
-      };
-      specs.back().shape = {has("m") ? m : 1, has("n") ? n : 1};
-      if (has("batch"))
-        specs.back().shape.insert(specs.back().shape.begin(), batches());
-    }
-  }
+static std::vector<TensorSpec> specsAt(const std::vector<Declaration> &tensors,
+                                       const Sizes &sizes) {
+  std::vector<TensorSpec> specs;
+  specs.reserve(tensors.size());
+  for (const Declaration &tensor : tensors)
+    specs.push_back(tensor.at(sizes));
   return specs;
 }
 
-TensorSpec Workload::output() const {
-  return isComposite() ? outputOfComposite(*this) : matrix(*this, "out", out, m, n);
+std::vector<TensorSpec> Workload::inputs() const {
+  return source.is_null() ? matmul->inputs() : specsAt(declared.inputs, sizes());
+}
+
+std::vector<TensorSpec> Workload::outputs() const {
+  return source.is_null() ? std::vector{matmul->output()} : specsAt(declared.outputs, sizes());
+}
+
+Sizes Workload::sizes() const {
+  Sizes all = matmul ? matmul->sizes() : Sizes();
+  for (const auto &[name, value] : keys.items())
+    if (value.is_number_integer())
+      all[name] = value;
+  return all;
+}
+
+void Workload::setSize(const std::string &name, int64_t value) {
+  if (matmul && std::ranges::count(sizeNames(), name))
+    matmul->setSize(name, value);
+  else
+    keys[name] = value;
+}
+
+std::vector<std::string> Workload::dynamic() const {
+  std::vector<std::string> names = matmul ? matmul->dynamic : std::vector<std::string>();
+  names.insert(names.end(), dynamicKeys.begin(), dynamicKeys.end());
+  return names;
+}
+
+std::optional<Product> Workload::asProduct() const {
+  if (isPlainMatmul())
+    return productsOf(*matmul).front();
+  if (!matmul || declared.factors.size() != 2)
+    return std::nullopt;
+  return Product{*matmul, {declared.factors[0], declared.factors[1], "out"}};
 }
 
 double Workload::flops() const {
-  if (!isComposite())
-    return 2.0 * batches() * m * n * k;
-  double total = 0;
-  for (const Product &product : productsOf(*this))
-    total += product.workload.flops();
-  return total;
+  if (source.is_null())
+    return matmul->flops();
+  if (declared.flops.is_number())
+    return declared.flops;
+  return static_cast<double>(evaluateFormula(declared.flops.get<std::string>(), sizes()));
 }
 
 double Workload::bytes() const {
-  double total = output().bytes();
-  for (const TensorSpec &input : inputs())
-    total += input.bytes();
+  double total = 0;
+  for (const std::vector<TensorSpec> &tensors : {inputs(), outputs()})
+    for (const TensorSpec &tensor : tensors)
+      total += static_cast<double>(tensor.bytes());
   return total;
 }
 
 std::string Workload::label() const {
-  std::string text = cat("sizes=", m, ',', n, ',', k, " dt=", nameOf(a), ',');
-  if (b != a)
-    text += nameOf(b) + ',';
-  text += nameOf(out);
-  if (acc != accumulatorFor(a))
-    text += " acc=" + nameOf(acc);
-  if (batch)
-    text += cat(" batch=", *batch);
-  if (transposeA || transposeB)
-    text += cat(" transpose=", transposeA ? "a" : "", transposeA && transposeB ? "," : "",
-                transposeB ? "b" : "");
-  if (accumulate)
-    text += " accumulate=true";
-  if (!postOps.empty())
-    text += " post-ops=" + plainText(toJson(*this)["post_ops"]);
-  if (!dynamic.empty())
-    text += " dynamic=" + join(dynamic, ",");
-  if (!layers.empty())
-    text += " layers=" + join(layers, ",");
-  if (!source.is_null())
-    text += " mlir=" + fs::path(plainText(source.at("file"))).filename().string();
-  return text;
+  std::vector<std::string> words;
+  if (matmul)
+    words.push_back(matmul->label());
+  if (source.contains("named"))
+    words.push_back("mlir=" + fs::path(plainText(source.at("file"))).filename().string());
+  for (const auto &[name, value] : keys.items())
+    words.push_back(cat(replaceAll(name, "_", "-"), '=', plainText(value)));
+  if (!dynamicKeys.empty())
+    words.push_back("dynamic=" + join(dynamicKeys, ","));
+  return join(words, " ");
 }
 
 Json toJson(const Workload &workload) {
-  Json postOps = Json::array();
-  for (const PostOp &op : workload.postOps)
-    postOps.push_back(toJson(op));
-  Json json = {{"sizes", {workload.m, workload.n, workload.k}},
-               {"batch", orNull(workload.batch)},
-               {"dtypes",
-                {{"a", nameOf(workload.a)},
-                 {"b", nameOf(workload.b)},
-                 {"acc", nameOf(workload.acc)},
-                 {"out", nameOf(workload.out)}}},
-               {"transpose_a", workload.transposeA},
-               {"transpose_b", workload.transposeB},
-               {"accumulate", workload.accumulate},
-               {"post_ops", postOps}};
-  if (!workload.dynamic.empty())
-    json["dynamic"] = workload.dynamic;
-  if (!workload.layers.empty())
-    json["layers"] = workload.layers;
-  if (!workload.source.is_null())
-    json["mlir"] = workload.source;
-  if (!workload.epilogue.is_null())
-    json["epilogue"] = workload.epilogue;
+  Json json = workload.matmul ? toJson(*workload.matmul) : Json::object();
+  json.update(workload.keys);
+  if (!workload.dynamicKeys.empty())
+    json["dynamic"] = workload.dynamic();
+  if (!workload.source.is_null()) {
+    json[workload.source.contains("named") ? "mlir" : "payload"] = workload.source;
+    json["signature"] = toJson(workload.declared);
+  }
   return json;
 }
 
-DType dtypeFromJson(const Json &json) {
-  if (auto type = parseDType(json.get<std::string>()))
-    return *type;
-  throw std::invalid_argument(cat("unknown type ", json));
+/// Version 0.1 described a user's file as a list of products.
+static Signature signatureOfProducts(const Json &source) {
+  Signature signature{.outputs = {declarationFromJson(source.at("result"))}};
+  for (const Json &argument : source.at("arguments"))
+    signature.inputs.push_back(declarationFromJson(argument));
+  const Json &products = source.at("products");
+  std::vector<std::string> terms;
+  for (const Json &json : products) {
+    Matmul product = matmulFromJson(json.at("workload"));
+    std::string &term = terms.emplace_back("2");
+    for (const auto &[name, size] : product.sizes())
+      term += cat(" * ", product.isDynamic(name) ? name : cat(size));
+  }
+  signature.flops = join(terms, " + ");
+  if (products.size() == 1 && !products[0]["workload"].contains("epilogue") &&
+      signature.inputs.size() == 2)
+    signature.factors = {products[0].at("buffers").at(0), products[0].at("buffers").at(1)};
+  return signature;
 }
 
 Workload workloadFromJson(const Json &json) {
-  Workload workload;
-  const Json &sizes = json.at("sizes");
-  workload.m = sizes.at(0);
-  workload.n = sizes.at(1);
-  workload.k = sizes.at(2);
-  workload.batch = optionalMember<int64_t>(json, "batch");
-  if (std::min({workload.m, workload.n, workload.k, workload.batches()}) < 1)
-    throw std::invalid_argument("a workload's sizes must be at least 1");
-  if (const Json &types = member(json, "dtypes"); !types.is_null()) {
-    workload.a = dtypeFromJson(types.at("a"));
-    workload.b = dtypeFromJson(types.at("b"));
-    workload.acc = dtypeFromJson(types.at("acc"));
-    workload.out = dtypeFromJson(types.at("out"));
-  }
-  workload.transposeA = json.value("transpose_a", false);
-  workload.transposeB = json.value("transpose_b", false);
-  workload.accumulate = json.value("accumulate", false);
-  for (const Json &op : member(json, "post_ops"))
-    workload.postOps.push_back(postOpFromJson(op));
-  for (const std::string &size : sizeNames())
-    if (const Json &names = member(json, "dynamic"); std::count(names.begin(), names.end(), size))
-      workload.dynamic.push_back(size);
-  workload.layers = json.value("layers", std::vector<int64_t>());
-  if (workload.layers.size() == 1 ||
-      std::ranges::any_of(workload.layers, [](int64_t width) { return width < 1; }))
-    throw std::invalid_argument("'layers' must be two or more widths of at least 1");
-  workload.source = member(json, "mlir");
-  workload.epilogue = member(json, "epilogue");
-  // What is amiss in these two shows now, while the file is known.
+  Workload workload{.source = member(json, json.contains("mlir") ? "mlir" : "payload")};
+  if (workload.source.is_null() || json.contains("sizes"))
+    workload.matmul = matmulFromJson(json);
+  if (workload.source.is_null())
+    return workload;
+
+  workload.declared = json.contains("signature") ? signatureFromJson(json["signature"])
+                                                 : signatureOfProducts(workload.source);
+  workload.keys = json;
+  Json ofProduct = workload.matmul ? toJson(*workload.matmul) : Json::object();
+  for (const auto &item : ofProduct.items())
+    workload.keys.erase(item.key());
+  for (const char *key : {"mlir", "payload", "signature", "dynamic"})
+    workload.keys.erase(key);
+  for (const Json &name : member(json, "dynamic"))
+    if (workload.keys.contains(name))
+      workload.dynamicKeys.push_back(name);
+  // What is amiss shows now, while the file is known.
   workload.bytes();
   workload.flops();
   workload.label();
@@ -210,13 +137,21 @@ Workload workloadFromJson(const Json &json) {
 }
 
 Json identityOf(const Workload &workload) {
-  Json identity = toJson(workload);
-  const Json defaults = toJson(Workload{});
-  for (const auto &[key, value] : defaults.items())
-    if (key != "sizes" && key != "dtypes" && identity[key] == value)
-      identity.erase(key);
-  if (!workload.source.is_null())
-    identity["mlir"] = workload.source.at("named");
+  Json identity = workload.matmul ? identityOf(*workload.matmul) : Json::object();
+  identity.update(workload.keys);
+  if (workload.source.contains("named")) {
+    identity["mlir"] = workload.source["named"];
+    // Beside a product's own sizes, a file's other dynamic sizes are 1 by default.
+    for (const std::string &name : workload.dynamicKeys)
+      if (workload.matmul && identity[name] == 1)
+        identity.erase(name);
+    return identity;
+  }
+  if (!workload.dynamicKeys.empty())
+    identity["dynamic"] = workload.dynamicKeys;
+  for (const Declaration &input : workload.declared.inputs)
+    if (input.constant)
+      identity["constant"].push_back(input.name);
   return identity;
 }
 

@@ -1,87 +1,51 @@
 #pragma once
 
-#include "support/Formula.h"
-#include "support/Json.h"
-#include "workload/DType.h"
+#include "workload/Products.h"
 
 namespace lh {
 
-struct PostOp {
-  enum class Kind { Bias, Residual, Mul, Relu, Gelu, Silu, Tanh, Sigmoid, Scale };
-  Kind kind;
-  double factor = 1; // of Scale
-
-  const std::string &name() const;
-  /// Whether it reads the input tensor of its own name.
-  bool hasInput() const { return kind <= Kind::Mul; }
-  /// Whether it has no meaning on integers.
-  bool needsFloats() const;
-  bool operator==(const PostOp &) const = default;
-};
-
-/// In the order of `PostOp::Kind`.
-const std::vector<std::string> &postOpNames();
-Json toJson(const PostOp &op);
-PostOp postOpFromJson(const Json &json);
-
-/// A dense row-major tensor.
-struct TensorSpec {
-  std::string name;
-  DType type;
-  std::vector<int64_t> shape;
-
-  /// Both stop at 2^60, so that sums of them cannot overflow.
-  int64_t elements() const;
-  int64_t bytes() const;
-  bool operator==(const TensorSpec &) const = default;
-};
-
-/// m, n, k and batch.
-const std::vector<std::string> &sizeNames();
-/// The most that a dynamic size may be: kernels are compiled on that promise.
-constexpr int64_t maxDynamicSize = 1 << 22;
-
-/// out = postOps(a x b [+ c]), summed in `acc` and rounded once, to `out`.
+/// What a point computes: the keys that the user gave, and the tensors that go in and out.
 struct Workload {
-  int64_t m = 1, n = 1, k = 1;
-  std::optional<int64_t> batch;
-  DType a = DType::F16, b = DType::F16, acc = DType::F32, out = DType::F32;
-  bool transposeA = false, transposeB = false, accumulate = false;
-  std::vector<PostOp> postOps;
-  /// The sizes that the compiler is not told, in the order of `sizeNames`.
-  std::vector<std::string> dynamic;
-  /// Of an MLP: the widths, from the input's. `n` and `k` are then those of its largest layer.
-  std::vector<int64_t> layers;
-  /// Null, or the user's own MLIR, as workload/Products.h describes it. The fields above are then
-  /// those of its root op.
+  /// The keys of `matmul` or `mlp`. Of a user's MLIR file, they describe its root product, if any.
+  std::optional<Matmul> matmul;
+  /// Any other keys with their values; a workload file's name is under "use".
+  Json keys = Json::object();
+  /// Those of `keys` that the compiler is not told.
+  std::vector<std::string> dynamicKeys;
+  /// Null for `matmul` and `mlp`. Else the `file` that the payload comes from, its text's `sha256`,
+  /// and for a user's MLIR file how it was `named`.
   Json source;
-  /// Null, or in one product of such a file what takes the place of `postOps`.
-  Json epilogue;
+  /// Of the payload, where there is a `source`.
+  Signature declared;
 
-  bool isDynamic(std::string_view size) const;
-  /// Whether `productsOf` gives anything but this workload itself.
-  bool isComposite() const { return !layers.empty() || !source.is_null(); }
-  Sizes sizes() const { return {{"m", m}, {"n", n}, {"k", k}, {"batch", batches()}}; }
-  void setSize(std::string_view size, int64_t value);
-
-  int64_t batches() const { return batch.value_or(1); }
-  /// a, b, then c and the post-ops' inputs in order of first use: the payload's arguments.
+  Signature signature() const { return source.is_null() ? matmul->signature() : declared; }
   std::vector<TensorSpec> inputs() const;
-  TensorSpec output() const;
-  /// Of the products alone, as libraries count.
+  std::vector<TensorSpec> outputs() const;
+
+  /// Every key that is a whole number.
+  Sizes sizes() const;
+  void setSize(const std::string &name, int64_t value);
+  std::vector<std::string> dynamic() const;
+
+  /// If the whole is one product that a vendor's library could compute.
+  std::optional<Product> asProduct() const;
+  /// Whether it is the shipped `matmul`, which is a kernel as it stands.
+  bool isPlainMatmul() const { return source.is_null() && matmul->layers.empty(); }
+
   double flops() const;
-  /// Every input read once and the output written once.
+  /// Every input read once and every output written once.
   double bytes() const;
-  /// "sizes=4096,4096,4096 dt=f16,f32", and whatever else differs from a plain product.
+  /// Such as "sizes=4096,4096,4096 dt=f16,f32", or "use=softmax rows=64 columns=197 dtype=f32".
   std::string label() const;
+
   bool operator==(const Workload &) const = default;
 };
 
 Json toJson(const Workload &workload);
 /// Throws std::exception on what is no workload.
 Workload workloadFromJson(const Json &json);
-DType dtypeFromJson(const Json &json);
-/// The JSON form less the keys at their default, so that a key added later changes no hash.
+/// The keys that a config would give. Those of a product are left out at their default, so that a
+/// key added later changes no hash.
 Json identityOf(const Workload &workload);
 
 } // namespace lh

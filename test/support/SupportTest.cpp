@@ -3,7 +3,7 @@
 #include "support/Json.h"
 #include "support/Parallel.h"
 #include "support/Sha256.h"
-#include "workload/Workload.h"
+#include "workload/Matmul.h"
 
 #include <cmath>
 
@@ -69,7 +69,7 @@ TEST_CASE("every 16-bit pattern survives a round trip") {
 
 TEST_CASE("a workload gives its tensors and counts") {
   using enum PostOp::Kind;
-  Workload workload{.m = 2,
+  Matmul workload{.m = 2,
                     .n = 3,
                     .k = 5,
                     .batch = 7,
@@ -82,7 +82,7 @@ TEST_CASE("a workload gives its tensors and counts") {
                                                      {"bias", DType::F32, {3}}});
   CHECK(workload.flops() == 420);
   CHECK(workload.bytes() == 140 + 210 + 168 + 12 + 168);
-  CHECK(workloadFromJson(toJson(workload)) == workload);
+  CHECK(matmulFromJson(toJson(workload)) == workload);
 }
 
 TEST_CASE("formulas are C's, and refuse what has no value") {

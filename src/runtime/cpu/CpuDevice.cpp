@@ -138,7 +138,7 @@ public:
     return std::make_unique<Kernels>(team, program);
   }
 
-  std::optional<double> peakGflops(const Workload &workload, int64_t threads) override {
+  std::optional<double> peakGflops(const Matmul &workload, int64_t threads) override {
     if (isInteger(workload.acc) || !hostHas("fma"))
       return std::nullopt;
     double peak = bestPeak(threads, false) * 4 / bytesOf(workload.acc);

@@ -34,7 +34,7 @@ struct Fusion {
   int epilogue = 0;
 };
 
-std::optional<Fusion> fusionOf(const Workload &workload) {
+std::optional<Fusion> fusionOf(const Matmul &workload) {
   using enum PostOp::Kind;
   Fusion fusion;
   size_t input = 2;
@@ -61,7 +61,7 @@ std::optional<Fusion> fusionOf(const Workload &workload) {
 
 /// The descriptions that the candidates share.
 struct CublasLt::Problem {
-  Problem(const CublasLt &owner, const Workload &workload, Fusion fusion)
+  Problem(const CublasLt &owner, const Matmul &workload, Fusion fusion)
       : owner(owner), fusion(fusion) {
     std::vector<TensorSpec> inputs = workload.inputs();
     a = layoutOf(inputs[0]), b = layoutOf(inputs[1]), out = layoutOf(workload.output());
@@ -144,7 +144,7 @@ std::string CublasLt::version() const {
   return cat(number / 10000, '.', number / 100 % 100, '.', number % 100);
 }
 
-Baseline CublasLt::prepare(const Workload &workload) {
+Baseline CublasLt::prepare(const Matmul &workload) {
   std::optional<Fusion> fusion = fusionOf(workload);
   if (!fusion)
     return {{}, "cuBLASLt cannot fuse these post-ops"};

@@ -11,7 +11,7 @@ public:
 
   std::string version() const;
   /// Its first eight heuristic choices.
-  Baseline prepare(const Workload &workload);
+  Baseline prepare(const Matmul &workload);
 
 private:
   class Call;

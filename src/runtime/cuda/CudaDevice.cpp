@@ -159,7 +159,7 @@ public:
   std::string openBaseline(const std::string &name) override {
     return name == "cublaslt" ? cublasLt.emplace(stream).version() : Device::openBaseline(name);
   }
-  Baseline baseline(const std::string &, const Workload &workload) override {
+  Baseline baseline(const std::string &, const Matmul &workload) override {
     return cublasLt->prepare(workload);
   }
 

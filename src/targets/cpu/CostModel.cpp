@@ -30,7 +30,7 @@ struct Tuning {
 
 class Model {
 public:
-  Model(const Cpu &cpu, const Workload &workload, const Tuning &tuning)
+  Model(const Cpu &cpu, const Matmul &workload, const Tuning &tuning)
       : cpu(cpu), w(workload), t(tuning), lanes(cpu.vectorBytes / bytesOf(w.acc)),
         steps(piecesOf(w.k, t.kTile)) {}
 
@@ -108,7 +108,7 @@ private:
   }
 
   const Cpu &cpu;
-  const Workload &w;
+  const Matmul &w;
   const Tuning &t;
   double lanes, steps;
 };
@@ -124,7 +124,7 @@ Estimator makeEstimator(const Schedule &schedule, const Json &arch) {
   return [=, cpu = Cpu(arch)](const Env &env) {
     Tuning tuning{threads(env), reg(env, 0), reg(env, 1),     wg(env, 0),     wg(env, 1),
                   kTile(env),   group(env),  packA(env) != 0, packB(env) != 0};
-    return Model(cpu, workloadOf(env), tuning).estimate();
+    return Model(cpu, matmulOf(env), tuning).estimate();
   };
 }
 

@@ -80,7 +80,7 @@ public:
   }
 
   /// A CPU's clock is not known, so the runtime measures its peak.
-  Json peak(const Json &, const Workload &) const override { return {}; }
+  Json peak(const Json &, const Matmul &) const override { return {}; }
 
   Json toolVersions() const override { return Json::object(); }
 };

@@ -33,7 +33,7 @@ struct Tuning {
 
 /// How the work falls on the SMs.
 struct Grid {
-  Grid(const Card &card, const Workload &w, const Tuning &t) {
+  Grid(const Card &card, const Matmul &w, const Tuning &t) {
     double depth = 128.0 / bytesOf(w.a);
     steps = piecesOf(piecesOf(w.k, t.splitK), depth);
     parts = piecesOf(w.k, steps * depth);
@@ -50,7 +50,7 @@ struct Grid {
   double steps, parts, blocks, waves, crowding;
 };
 
-double stepTime(const Card &card, const Workload &w, const Tuning &t, const Grid &grid) {
+double stepTime(const Card &card, const Matmul &w, const Tuning &t, const Grid &grid) {
   // Across K, b comes in whole panels, and one that starts inside a cache line touches twice as
   // many.
   bool ragged = !w.transposeB && bytesOf(w.b) > 1 && std::fmod(t.columns, 64) != 0;
@@ -70,7 +70,7 @@ double stepTime(const Card &card, const Workload &w, const Tuning &t, const Grid
 }
 
 /// Of the kernels that copy an operand, or add the parts of K.
-double helperTime(const Card &card, const Workload &w, const Tuning &t, double parts) {
+double helperTime(const Card &card, const Matmul &w, const Tuning &t, double parts) {
   double time = 0, batches = w.batches();
   if (parts > 1) {
     double edges = std::fmod(w.n, t.columns) != 0 ? 2 : 1;
@@ -84,7 +84,7 @@ double helperTime(const Card &card, const Workload &w, const Tuning &t, double p
   return time;
 }
 
-Estimate estimate(const Card &card, const Workload &w, const Tuning &t) {
+Estimate estimate(const Card &card, const Matmul &w, const Tuning &t) {
   Grid grid(card, w, t);
   double loop = grid.waves * grid.steps * stepTime(card, w, t, grid);
   // Each half of L2 keeps a copy of what its SMs read.
@@ -110,13 +110,13 @@ Estimator makeEstimator(const Schedule &schedule, const Json &arch) {
   if (!tile)
     return {};
   return [=, card = Card(arch)](const Env &env) {
-    return estimate(card, workloadOf(env),
+    return estimate(card, matmulOf(env),
                     {tile(env, 0), tile(env, 1), stages(env), down(env), across(env), splitK(env),
                      swap(env) != 0, earlyStart(env) != 0, repackA(env) != 0, repackB(env) != 0});
   };
 }
 
-Json peakOf(const Json &arch, const Workload &workload) {
+Json peakOf(const Json &arch, const Matmul &workload) {
   Card card(arch);
   return {{"gflops", card.sms * card.flops * 1e-3 * 2 / bytesOf(workload.a)},
           {"gb_per_s", archNumber(arch, "memory_gb_per_s")}};

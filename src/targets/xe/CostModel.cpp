@@ -43,7 +43,7 @@ struct OperandCost {
 
 class Model {
 public:
-  Model(const Card &card, const Workload &workload, const Tuning &tuning)
+  Model(const Card &card, const Matmul &workload, const Tuning &tuning)
       : card(card), w(workload), t(tuning), bytes(bytesOf(w.a)), tileRows(piecesOf(w.m, t.wgM)),
         tileColumns(piecesOf(w.n, t.wgN)), steps(piecesOf(piecesOf(w.k, t.splitK), t.kTile)),
         parts(piecesOf(w.k, steps * t.kTile)),
@@ -196,7 +196,7 @@ private:
   }
 
   const Card &card;
-  const Workload &w;
+  const Matmul &w;
   const Tuning &t;
   double bytes, tileRows, tileColumns, steps, parts, workgroups, subgroups, perCore, resident;
 };
@@ -215,11 +215,11 @@ Estimator makeEstimator(const Schedule &schedule, const Json &arch) {
     Tuning tuning{wg(env, 0),  wg(env, 1),    sg(env, 0),        sg(env, 1),
                   kTile(env),  prefetch(env), steps(env),        registers(env),
                   splitK(env), band(env),     repackA(env) != 0, repackB(env) != 0};
-    return Model(card, workloadOf(env), tuning).estimate();
+    return Model(card, matmulOf(env), tuning).estimate();
   };
 }
 
-Json peakOf(const Json &arch, const Workload &workload) {
+Json peakOf(const Json &arch, const Matmul &workload) {
   Card card(arch);
   double flopsPerDpas =
       2.0 * maxDpasRows * lanes * dpasDepthBytes / (isFloat8(workload.a) ? 2 : bytesOf(workload.a));

@@ -2,13 +2,13 @@
 
 #include "config/Estimate.h"
 #include "config/Schedule.h"
-#include "workload/Workload.h"
+#include "workload/Matmul.h"
 
 namespace lh::xe {
 
 /// The model of docs/xe.md. Empty if the schedule lacks wg_tile, sg_tile or k_tile.
 Estimator makeEstimator(const Schedule &schedule, const Json &arch);
 
-Json peakOf(const Json &arch, const Workload &workload);
+Json peakOf(const Json &arch, const Matmul &workload);
 
 } // namespace lh::xe

@@ -26,7 +26,7 @@ public:
   Estimator estimator(const Schedule &schedule, const Json &arch) const override {
     return makeEstimator(schedule, arch);
   }
-  Json peak(const Json &arch, const Workload &workload) const override {
+  Json peak(const Json &arch, const Matmul &workload) const override {
     return peakOf(arch, workload);
   }
 
