@@ -8,7 +8,7 @@
 namespace lh::bundle {
 
 constexpr int formatVersion = 1;
-static const std::vector<std::string> roleNames = {"input", "output", "scratch"};
+static const std::vector<std::string> roleNames = {"input", "output", "scratch", "constant"};
 
 template <typename... Parts>
 [[noreturn]] static void invalid(const Parts &...parts) {
@@ -36,8 +36,11 @@ static int64_t valueOf(const std::string &formula, int64_t number, const Sizes &
 static Launch launchAt(Launch launch, const Sizes &sizes) {
   for (size_t i = 0; i < launch.grid.size(); ++i)
     launch.grid[i] = valueOf(std::exchange(launch.gridFormulas[i], ""), launch.grid[i], sizes);
-  for (Argument &argument : launch.arguments)
+  for (Argument &argument : launch.arguments) {
     argument.value = valueOf(std::exchange(argument.formula, ""), argument.value, sizes);
+    for (std::string &size : argument.shape)
+      size = cat(evaluateFormula(size, sizes));
+  }
   launch.when.clear();
   return launch;
 }
@@ -54,21 +57,20 @@ Program Program::at(const Sizes &sizes) const {
         result.kernel.update(own);
     }
   if (result.launches.empty() && !launches.empty())
-    invalid("no variant of the kernel takes the sizes ", sizes.at("m"), ',', sizes.at("n"), ',',
-            sizes.at("k"));
+    invalid("no variant of the kernel takes the sizes ", plainText(sizes));
   if (result.kernel.is_object())
     result.kernel.erase("variants");
   if (reference)
     result.reference = launchAt(*reference, sizes);
   for (const auto &[name, bytes] : files)
     if (std::ranges::count(result.launches, name, &Launch::file) ||
-        (reference && reference->file == name))
+        std::ranges::count(buffers, name, &Buffer::file) || (reference && reference->file == name))
       result.files[name] = bytes;
   for (const Buffer &buffer : buffers) {
     if (buffer.role == Buffer::Role::Scratch && !used.contains(buffer.tensor.name))
       continue;
     std::vector<int64_t> &shape =
-        result.buffers.emplace_back(Buffer{buffer.tensor, buffer.role}).tensor.shape;
+        result.buffers.emplace_back(Buffer{buffer.tensor, buffer.role, {}, buffer.file}).tensor.shape;
     for (size_t i = 0; i < buffer.shapeFormulas.size(); ++i)
       shape[i] = valueOf(buffer.shapeFormulas[i], shape[i], sizes);
   }
@@ -84,7 +86,8 @@ Json toJson(const Description &description) {
           {"shown", description.shown},
           {"estimate", description.estimate},
           {"peak", description.peak},
-          {"variant", description.variant.empty() ? Json() : Json(description.variant)}};
+          {"variant", description.variant.empty() ? Json() : Json(description.variant)},
+          {"kernels", description.kernels}};
 }
 
 Description descriptionFromJson(const Json &json) {
@@ -96,7 +99,8 @@ Description descriptionFromJson(const Json &json) {
           json.value("shown", std::vector<std::string>()),
           member(json, "estimate"),
           member(json, "peak"),
-          optionalMember<std::string>(json, "variant").value_or("")};
+          optionalMember<std::string>(json, "variant").value_or(""),
+          member(json, "kernels").is_array() ? json["kernels"] : Json::array()};
 }
 
 static Json spell(int64_t number, const std::string &formula) {
@@ -111,6 +115,8 @@ static void readSize(const Json &json, int64_t &number, std::string &formula) {
 }
 
 static Json toJson(const Argument &argument) {
+  if (!argument.shape.empty())
+    return {{"tensor_map", argument.buffer}, {"box", argument.box}, {"shape", shapeToJson(argument.shape)}};
   if (!argument.box.empty())
     return {{"tensor_map", argument.buffer}, {"box", argument.box}};
   return argument.buffer.empty()
@@ -135,12 +141,14 @@ static Json toJson(const Launch &launch) {
     json["variant"] = launch.variant;
   if (!launch.when.empty())
     json["when"] = launch.when;
+  if (launch.kernel > 0)
+    json["kernel"] = launch.kernel;
   return json;
 }
 
 static Json toJson(const Program &program) {
   Json json = {{"kernel", program.kernel}, {"buffers", Json::array()}, {"launches", Json::array()}};
-  for (const auto &[tensor, role, formulas] : program.buffers) {
+  for (const auto &[tensor, role, formulas, file] : program.buffers) {
     Json shape = tensor.shape;
     for (size_t i = 0; i < formulas.size(); ++i)
       shape[i] = spell(tensor.shape[i], formulas[i]);
@@ -148,6 +156,8 @@ static Json toJson(const Program &program) {
                                {"dtype", nameOf(tensor.type)},
                                {"shape", shape},
                                {"role", roleNames[static_cast<int>(role)]}});
+    if (!file.empty())
+      json["buffers"].back()["file"] = file;
   }
   for (const Launch &launch : program.launches)
     json["launches"].push_back(toJson(launch));
@@ -160,7 +170,7 @@ static Argument argumentFromJson(const Json &json) {
   if (json.is_string())
     return {json};
   if (json.contains("tensor_map"))
-    return {.buffer = json["tensor_map"], .box = {json.at("box").at(0), json.at("box").at(1)}};
+    return {.buffer = json["tensor_map"], .box = {json.at("box").at(0), json.at("box").at(1)}, .shape = shapeFromJson(member(json, "shape"))};
   Argument argument{.bytes = json.contains("i64") ? 8 : 4};
   readSize(json.at(argument.bytes == 8 ? "i64" : "i32"), argument.value, argument.formula);
   return argument;
@@ -175,7 +185,8 @@ static Launch launchFromJson(const Json &json) {
                 .earlyStart = json.value("early_start", false),
                 .cpuFeatures = json.value("cpu_features", std::vector<std::string>()),
                 .variant = json.value("variant", ""),
-                .when = json.value("when", "")};
+                .when = json.value("when", ""),
+                .kernel = json.value("kernel", 0)};
   for (size_t i = 0; i < launch.grid.size(); ++i)
     readSize(json.at("grid").at(i), launch.grid[i], launch.gridFormulas[i]);
   for (const Json &argument : json.at("args"))
@@ -191,6 +202,8 @@ static Buffer bufferFromJson(const Json &json) {
                 static_cast<Buffer::Role>(role - roleNames.begin())};
   for (const Json &size : json.at("shape"))
     readSize(size, buffer.tensor.shape.emplace_back(), buffer.shapeFormulas.emplace_back());
+  if (buffer.role == Buffer::Role::Constant)
+    buffer.file = json.at("file");
   return buffer;
 }
 
@@ -220,11 +233,20 @@ Program programFromMessage(const Json &message) {
   return program;
 }
 
-std::vector<Buffer> buffersOf(const Workload &workload) {
+Buffer bufferOf(const Declaration &tensor, Buffer::Role role) {
+  Buffer buffer{{tensor.name, tensor.type}, role};
+  for (const Json &size : shapeToJson(tensor.shape))
+    readSize(size, buffer.tensor.shape.emplace_back(), buffer.shapeFormulas.emplace_back());
+  return buffer;
+}
+
+std::vector<Buffer> buffersOf(const Signature &signature) {
   std::vector<Buffer> buffers;
-  for (const TensorSpec &input : workload.inputs())
-    buffers.push_back({input, Buffer::Role::Input});
-  buffers.push_back({workload.output(), Buffer::Role::Output});
+  buffers.reserve(signature.inputs.size() + signature.outputs.size());
+  for (const Declaration &input : signature.inputs)
+    buffers.push_back(bufferOf(input, Buffer::Role::Input));
+  for (const Declaration &output : signature.outputs)
+    buffers.push_back(bufferOf(output, Buffer::Role::Output));
   return buffers;
 }
 
@@ -239,17 +261,28 @@ static std::vector<Launch *> allLaunches(Program &program) {
   return all;
 }
 
+/// Those of the launches, and then those of the constants.
+static std::vector<std::string *> fileNamesIn(Program &program) {
+  std::vector<std::string *> names;
+  for (Launch *launch : allLaunches(program))
+    names.push_back(&launch->file);
+  for (Buffer &buffer : program.buffers)
+    if (buffer.role == Buffer::Role::Constant)
+      names.push_back(&buffer.file);
+  return names;
+}
+
 void validate(const Program &general, const Workload &workload) {
-  for (const std::string &size : workload.dynamic)
+  for (const std::string &size : workload.dynamic())
     if (workload.sizes().at(size) > maxDynamicSize)
       invalid("a dynamic size is at most ", maxDynamicSize, ", and ", size, " is ",
               workload.sizes().at(size));
   Program program = general.at(workload.sizes());
-  std::vector<Buffer> wanted = buffersOf(workload);
+  std::vector<Buffer> wanted = Program{buffersOf(workload.signature())}.at(workload.sizes()).buffers;
   for (const Buffer &buffer : wanted) {
     const TensorSpec &tensor = buffer.tensor;
     const Buffer &found = program.buffers[program.bufferIndex(tensor.name)];
-    // A kernel sees the dimensions of the user's own tensors collapsed.
+    // Bundles of version 0.1 have the dimensions of a user's tensors collapsed.
     bool same = workload.source.is_null()
                     ? found.tensor == tensor
                     : found.tensor.type == tensor.type && found.tensor.bytes() == tensor.bytes();
@@ -262,9 +295,9 @@ void validate(const Program &general, const Workload &workload) {
   auto outside = [](int64_t size) { return size < 1 || size > UINT32_MAX; };
   size_t scratch = 0;
   for (const Buffer &buffer : program.buffers) {
-    scratch += buffer.role == Buffer::Role::Scratch;
-    if (std::ranges::any_of(buffer.tensor.shape, [](int64_t size) { return size < 1; }))
-      invalid("buffer '", buffer.tensor.name, "' has a size below 1");
+    scratch += buffer.role == Buffer::Role::Scratch || buffer.role == Buffer::Role::Constant;
+    if (std::ranges::any_of(buffer.tensor.shape, [](int64_t size) { return size < 0; }))
+      invalid("buffer '", buffer.tensor.name, "' has a size below 0");
   }
   if (program.buffers.size() != wanted.size() + scratch)
     invalid("the kernel has an input or output that the workload lacks");
@@ -280,7 +313,7 @@ void validate(const Program &general, const Workload &workload) {
 }
 
 /// What a reader must know, beyond static products.
-static const std::vector<std::string> features = {"dynamic", "layers", "mlir"};
+static const std::vector<std::string> features = {"dynamic", "layers", "mlir", "signature"};
 
 void write(const Bundle &bundle, const fs::path &folder) {
   Json points = Json::array();
@@ -290,21 +323,24 @@ void write(const Bundle &bundle, const fs::path &folder) {
   for (const Point &point : bundle.points) {
     Program program = point.program;
     size_t before = written.size();
-    for (Launch *launch : allLaunches(program)) {
-      const std::string &bytes = program.files.at(launch->file);
+    for (std::string *name : fileNamesIn(program)) {
+      const std::string &bytes = program.files.at(*name);
       size_t own = written.size() - before;
       auto [file, isNew] =
           written.emplace(sha256(bytes), cat('p', points.size(), own > 0 ? cat('-', own) : "",
-                                             fs::path(launch->file).extension().string()));
-      launch->file = file->second;
+                                             fs::path(*name).extension().string()));
+      *name = file->second;
       if (isNew)
-        writeFile(folder / launch->file, bytes);
+        writeFile(folder / *name, bytes);
     }
     points.push_back(toJson(point.description));
     points.back().update(toJson(program));
     for (const std::string &feature : features)
       if (points.back()["workload"].contains(feature))
         required.insert(feature);
+    // An MLP's reference is of a form that version 0.1 does not know.
+    if (program.reference)
+      required.insert("signature");
   }
   // Last, so that it never names a file that is not there.
   writeJsonFile(folder / "manifest.json", {{"version", formatVersion},
@@ -323,13 +359,17 @@ static Point readPoint(const Json &json, const fs::path &folder) {
   Program &program = point.program;
   validate(program, point.description.workload);
   std::string code;
-  for (const Launch *launch : allLaunches(program)) {
-    fs::path file = fs::path(launch->file).lexically_normal();
+  for (const std::string *name : fileNamesIn(program)) {
+    fs::path file = fs::path(*name).lexically_normal();
     if (file.empty() || file.is_absolute() || *file.begin() == "..")
-      invalid("the kernel file '", launch->file, "' must lie inside the bundle's folder");
-    if (!program.files.contains(launch->file))
-      code += program.files[launch->file] = readFile(folder / file);
+      invalid("the kernel file '", *name, "' must lie inside the bundle's folder");
+    if (!program.files.contains(*name))
+      code += program.files[*name] = readFile(folder / file);
   }
+  for (const Buffer &buffer : program.buffers)
+    if (!buffer.file.empty() && std::ssize(program.files[buffer.file]) != buffer.tensor.bytes())
+      invalid("'", buffer.file, "' must hold the ", buffer.tensor.bytes(), " bytes of '",
+              buffer.tensor.name, "'; pack the bundle again");
   // What was said of a kernel does not hold for one that the user has put in its place.
   if (std::string digest = sha256(code); member(program.kernel, "sha256") != digest)
     program.kernel = {{"sha256", digest}};

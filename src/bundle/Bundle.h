@@ -8,11 +8,13 @@
 namespace lh::bundle {
 
 struct Buffer {
-  enum class Role { Input, Output, Scratch };
+  enum class Role { Input, Output, Scratch, Constant };
   TensorSpec tensor;
   Role role;
   /// By dimension, where a size is dynamic. Every formula here is empty where the number holds.
   std::vector<std::string> shapeFormulas;
+  /// Of a constant: the one of the program's files that holds its elements.
+  std::string file;
 };
 
 /// A buffer's address, or else a number.
@@ -23,6 +25,8 @@ struct Argument {
   /// If not empty, the buffer is passed as a CUDA tensor map, for boxes of these rows and columns.
   std::vector<int64_t> box;
   std::string formula;
+  /// The shape that a tensor map gives the buffer, as formulas; empty for the buffer's own.
+  std::vector<std::string> shape;
 };
 
 struct Launch {
@@ -40,6 +44,8 @@ struct Launch {
   std::array<std::string, 3> gridFormulas;
   /// The specialisation that it belongs to, and the formula that says whether it runs.
   std::string variant, when;
+  /// Which of the point's `kernels` it is part of.
+  int64_t kernel = 0;
 };
 
 /// All that the compiler hands to a device.
@@ -50,7 +56,7 @@ struct Program {
   std::map<std::string, std::string> files;
   /// For the record: the hash, and what the vendor's compiler said of the code.
   Json kernel;
-  /// Of the user's own MLIR: its plain lowering, for the host's CPU.
+  /// The payload's plain lowering, for the host's CPU; a single `matmul` needs none.
   std::optional<Launch> reference;
 
   /// Makes `code` the one file that every launch is in.
@@ -75,6 +81,8 @@ struct Description {
   Json peak;
   /// With dynamic sizes: the specialisation that these take.
   std::string variant;
+  /// In the order in which they run, each {kind, sizes, lines, params, time_ms}.
+  Json kernels = Json::array();
 };
 
 struct Point {
@@ -100,8 +108,9 @@ Description descriptionFromJson(const Json &json);
 Json toMessage(const Program &program);
 Program programFromMessage(const Json &message);
 
-/// The inputs, then `out`.
-std::vector<Buffer> buffersOf(const Workload &workload);
+/// The inputs, then the outputs.
+std::vector<Buffer> buffersOf(const Signature &signature);
+Buffer bufferOf(const Declaration &tensor, Buffer::Role role);
 
 /// Fails, with the cause, unless at the workload's sizes `program` has its tensors, and sound
 /// launches.

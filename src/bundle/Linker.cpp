@@ -1,68 +1,100 @@
 #include "bundle/Linker.h"
 
+#include "bundle/Scratch.h"
 #include "support/Sha256.h"
 
 #include <algorithm>
+#include <set>
 
 namespace lh::bundle {
 
-Linker::Linker(const Workload &workload)
-    : products(productsOf(workload)), root(rootProductOf(workload)), outer(buffersOf(workload)) {}
+Linker::Linker(const Signature &signature) : whole{buffersOf(signature)} {}
 
 std::string Linker::addFile(const std::string &name, const std::string &bytes) {
   for (const auto &[known, contents] : whole.files)
     if (contents == bytes)
       return known;
-  code += bytes;
   return whole.files.emplace(cat(whole.files.size(), '-', name), bytes).first->first;
 }
 
-static const std::string &nameOfBuffer(const Buffer &buffer) { return buffer.tensor.name; }
-
-void Linker::addBuffer(const Buffer &buffer) {
-  if (std::ranges::count(whole.buffers, buffer.tensor.name, nameOfBuffer))
-    return;
-  auto own = std::ranges::find(outer, buffer.tensor.name, nameOfBuffer);
-  whole.buffers.emplace_back(buffer).role = own == outer.end() ? Buffer::Role::Scratch : own->role;
+bool Linker::hasBuffer(const std::string &name) const {
+  return std::ranges::any_of(whole.buffers,
+                             [&](const Buffer &buffer) { return buffer.tensor.name == name; });
 }
 
-void Linker::add(size_t product, Program part, const std::string &variant,
-                 const std::string &when) {
-  std::map<std::string, std::string> names;
-  for (size_t next = 0; Buffer &buffer : part.buffers) {
-    std::string &name = names[buffer.tensor.name];
-    buffer.tensor.name = name = buffer.role == Buffer::Role::Scratch
-                                    ? cat("scratch", scratchCount++)
-                                    : products[product].buffers.at(next++);
-    addBuffer(buffer);
+void Linker::addConstant(const TensorSpec &tensor, const std::string &bytes) {
+  whole.buffers.push_back({tensor, Buffer::Role::Constant, {}, addFile("constant.bin", bytes)});
+}
+
+static std::vector<std::string> formulasOfShape(const Buffer &buffer) {
+  std::vector<std::string> shape = buffer.shapeFormulas;
+  shape.resize(buffer.tensor.shape.size());
+  for (size_t i = 0; i < shape.size(); ++i)
+    if (shape[i].empty())
+      shape[i] = cat(buffer.tensor.shape[i]);
+  return shape;
+}
+
+void Linker::add(Program part, const Placement &placement) {
+  std::map<std::string, const Buffer *> renamed;
+  size_t next = 0;
+  for (Buffer &buffer : part.buffers) {
+    renamed[buffer.tensor.name] = &buffer;
+    buffer.tensor.name = buffer.role == Buffer::Role::Scratch ? cat("scratch", scratchCount++)
+                                                              : placement.buffers.at(next++);
+    if (!hasBuffer(buffer.tensor.name))
+      whole.buffers.emplace_back(buffer).role = Buffer::Role::Scratch;
   }
   for (Launch &launch : part.launches) {
     launch.file = addFile(launch.file, part.files.at(launch.file));
-    launch.variant = variant;
-    launch.when = when;
-    for (Argument &argument : launch.arguments)
-      argument.buffer = names[argument.buffer];
+    launch.variant = placement.variant;
+    launch.when = placement.when;
+    launch.kernel = static_cast<int64_t>(placement.kernel);
+    for (Argument &argument : launch.arguments) {
+      if (argument.buffer.empty())
+        continue;
+      const Buffer &buffer = *renamed.at(argument.buffer);
+      argument.buffer = buffer.tensor.name;
+      if (!argument.box.empty())
+        argument.shape = formulasOfShape(buffer);
+    }
     whole.launches.push_back(launch);
   }
   part.kernel.erase("sha256");
-  if (product == root)
-    (variant.empty() ? whole.kernel : whole.kernel["variants"][variant]) = part.kernel;
+  if (placement.isRoot)
+    (placement.variant.empty() ? whole.kernel : whole.kernel["variants"][placement.variant]) =
+        part.kernel;
 }
 
 void Linker::addReference(const Program &reference) {
   for (const Buffer &buffer : reference.buffers)
-    addBuffer(buffer);
+    if (!hasBuffer(buffer.tensor.name))
+      whole.buffers.push_back(buffer);
   Launch &launch = whole.reference.emplace(reference.launches.front());
   launch.file = addFile(launch.file, reference.files.at(launch.file));
 }
 
 Program Linker::finish() {
-  // The workload's own come first, in their order.
-  auto next = whole.buffers.begin();
-  for (const Buffer &wanted : outer)
-    if (auto found = std::ranges::find(whole.buffers, wanted.tensor.name, nameOfBuffer);
-        found != whole.buffers.end())
-      std::rotate(next++, found, found + 1);
+  shareScratch(whole);
+  for (Launch &launch : whole.launches)
+    for (Argument &argument : launch.arguments)
+      if (!argument.box.empty() &&
+          argument.shape == formulasOfShape(whole.buffers[whole.bufferIndex(argument.buffer)]))
+        argument.shape.clear();
+
+  // Every file once, in the order in which a bundle's reader meets them.
+  std::string code;
+  std::set<std::string> seen = {""};
+  auto append = [&](const std::string &file) {
+    if (seen.insert(file).second)
+      code += whole.files.at(file);
+  };
+  for (const Launch &launch : whole.launches)
+    append(launch.file);
+  if (whole.reference)
+    append(whole.reference->file);
+  for (const Buffer &buffer : whole.buffers)
+    append(buffer.file);
   whole.kernel["sha256"] = sha256(code);
   return std::move(whole);
 }

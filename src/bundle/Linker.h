@@ -1,31 +1,37 @@
 #pragma once
 
 #include "bundle/Bundle.h"
-#include "workload/Products.h"
 
 namespace lh::bundle {
 
-/// Makes one program of a workload's products and their variants, which are compiled apart.
+/// Makes one program of a workload's kernels and their variants, which are compiled apart.
 class Linker {
 public:
-  explicit Linker(const Workload &workload);
+  explicit Linker(const Signature &signature);
 
-  /// In the order in which they run. `when` is empty for always.
-  void add(size_t product, Program part, const std::string &variant, const std::string &when);
-  /// Its buffers are the workload's, as the user has declared them.
+  void addConstant(const TensorSpec &tensor, const std::string &bytes);
+
+  /// Where a compiled part belongs in the whole.
+  struct Placement {
+    size_t kernel;
+    /// What the whole calls the part's inputs and outputs, in their order.
+    std::vector<std::string> buffers;
+    /// `when` is empty for always.
+    std::string variant, when;
+    /// Whether the record's `kernel` is to describe this one.
+    bool isRoot;
+  };
+  /// In the order in which they run.
+  void add(Program part, const Placement &placement);
+
   void addReference(const Program &reference);
   Program finish();
 
 private:
   std::string addFile(const std::string &name, const std::string &bytes);
-  void addBuffer(const Buffer &buffer);
+  bool hasBuffer(const std::string &name) const;
 
-  std::vector<Product> products;
-  size_t root;
-  std::vector<Buffer> outer;
   Program whole;
-  /// Every file once, in the order of first use.
-  std::string code;
   size_t scratchCount = 0;
 };
 

@@ -31,9 +31,21 @@ static std::string basisOf(const Best &best) {
 
 Json keysOf(const Workload &workload, const fs::path &folder) {
   Json keys = identityOf(workload);
-  if (!workload.source.is_null())
-    keys["mlir"] = fs::proximate(workload.source.at("file").get<std::string>(), folder);
+  if (workload.source.contains("file"))
+    keys[keys.contains("mlir") ? "mlir" : "use"] =
+        fs::proximate(workload.source.at("file").get<std::string>(), folder);
   return keys;
+}
+
+static std::string shortNameOf(const Workload &workload) {
+  if (const std::optional<Matmul> &product = workload.matmul)
+    return cat(product->m, 'x', product->n, 'x', product->k, '-', nameOf(product->a));
+  std::vector<std::string> words;
+  if (workload.source.contains("named"))
+    words.push_back(fs::path(plainText(workload.source["named"])).stem());
+  for (const auto &[key, value] : workload.keys.items())
+    words.push_back(key == "use" ? fs::path(plainText(value)).stem().string() : plainText(value));
+  return join(words, "-");
 }
 
 std::string exportBest(const Results &results, const fs::path &folder) {
@@ -54,8 +66,7 @@ std::string exportBest(const Results &results, const fs::path &folder) {
                                      return other.record->point.caseName;
                                    }) == 1;
     std::string stem = unique ? point.caseName
-                              : cat(point.caseName, point.caseName.empty() ? "" : "-", workload.m,
-                                    'x', workload.n, 'x', workload.k, '-', nameOf(workload.a));
+                              : cat(point.caseName, point.caseName.empty() ? "" : "-", shortNameOf(workload));
     std::string name = stem;
     for (int suffix = 2; !taken.insert(name).second; ++suffix)
       name = cat(stem, '-', suffix);
@@ -88,19 +99,22 @@ static std::string csvCell(const Json &value) {
 /// What tells a point from the others, in scalars.
 static Json settingsOf(const bundle::Description &point) {
   const Workload &workload = point.workload;
-  Json settings = {{"case", point.caseName},
-                   {"schedule", point.schedule},
-                   {"m", workload.m},
-                   {"n", workload.n},
-                   {"k", workload.k},
-                   {"batch", workload.batches()},
-                   {"dtype_a", nameOf(workload.a)},
-                   {"dtype_b", nameOf(workload.b)},
-                   {"dtype_out", nameOf(workload.out)},
-                   {"transpose_a", workload.transposeA},
-                   {"transpose_b", workload.transposeB},
-                   {"accumulate", workload.accumulate},
-                   {"post_ops", plainText(toJson(workload)["post_ops"])}};
+  Json settings = {{"case", point.caseName}, {"schedule", point.schedule}};
+  if (const std::optional<Matmul> &product = workload.matmul)
+    settings.update({{"m", product->m},
+                     {"n", product->n},
+                     {"k", product->k},
+                     {"batch", product->batches()},
+                     {"dtype_a", nameOf(product->a)},
+                     {"dtype_b", nameOf(product->b)},
+                     {"dtype_out", nameOf(product->out)},
+                     {"transpose_a", product->transposeA},
+                     {"transpose_b", product->transposeB},
+                     {"accumulate", product->accumulate},
+                     {"post_ops", plainText(toJson(*product)["post_ops"])}});
+  else if (workload.source.contains("named"))
+    settings["mlir"] = workload.source["named"];
+  settings.update(workload.keys);
   // With an x, since a spreadsheet reads 256,256 as a number.
   for (const auto &[name, value] : point.params.items())
     settings[name] = value.is_array() ? Json(replaceAll(plainText(value), ",", "x")) : value;

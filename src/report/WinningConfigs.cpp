@@ -6,7 +6,7 @@
 namespace lh {
 
 static Json variantOf(const bundle::Description &winner) {
-  const Workload &workload = winner.workload;
+  const Matmul &workload = *winner.workload.matmul;
   std::string when = cat("m <= ", workload.m);
   // The parameters may rely on the alignment of a's rows.
   if (int64_t multiple = powerOfTwoIn(workload.m, 64); workload.transposeA && multiple > 1)
@@ -21,10 +21,13 @@ std::vector<Json> winningConfigs(const Results &results, const fs::path &folder)
   std::map<std::string, std::map<int64_t, const bundle::Description *>> families;
   for (const Best &best : bestPoints(results)) {
     const bundle::Description &point = best.record->point;
+    if (!point.workload.matmul)
+      badInput({"--best"}, "the winners become variants for ranges of m, and ",
+               point.workload.label(), " has no m; pack the config of 'lh export --best' instead");
     Workload rest = point.workload;
-    rest.m = 1;
-    rest.dynamic.clear();
-    families[compactJson({toJson(rest), point.schedule})].emplace(point.workload.m, &point);
+    rest.matmul->m = 1;
+    rest.matmul->dynamic.clear();
+    families[compactJson({toJson(rest), point.schedule})].emplace(point.workload.matmul->m, &point);
   }
 
   std::vector<Json> configs;

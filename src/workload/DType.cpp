@@ -18,7 +18,7 @@ struct Traits {
   int fractionBits;
 };
 
-const std::array<Traits, 8> allTraits = {{
+const std::array<Traits, 11> allTraits = {{
     {{"f64", "fp64", "float64", "double"}, 8, 11, 52},
     {{"f32", "fp32", "float32", "float"}, 4, 8, 23},
     {{"f16", "fp16", "float16", "half"}, 2, 5, 10},
@@ -27,6 +27,9 @@ const std::array<Traits, 8> allTraits = {{
     {{"f8e5m2", "fp8e5m2", "float8_e5m2", "e5m2"}, 1, 5, 2},
     {{"i8", "int8", "s8"}, 1, 0, 0},
     {{"i32", "int32", "s32"}, 4, 0, 0},
+    {{"i16", "int16", "s16"}, 2, 0, 0},
+    {{"i64", "int64", "s64"}, 8, 0, 0},
+    {{"i1", "bool"}, 1, 0, 0},
 }};
 
 const Traits &traitsOf(DType type) { return allTraits[static_cast<int>(type)]; }
@@ -115,14 +118,25 @@ std::vector<std::string> dtypeNames() {
   return names;
 }
 
+DType dtypeFromJson(const Json &json) {
+  if (auto type = parseDType(json.get<std::string>()))
+    return *type;
+  throw std::invalid_argument(cat("unknown type ", json));
+}
+
 double loadValue(DType type, const std::byte *from) {
   switch (type) {
   case DType::F64:
     return load<double>(from);
   case DType::F32:
     return load<float>(from);
+  case DType::I1:
   case DType::I8:
     return load<int8_t>(from);
+  case DType::I16:
+    return load<int16_t>(from);
+  case DType::I64:
+    return static_cast<double>(load<int64_t>(from));
   case DType::I32:
     return load<int32_t>(from);
   default:
@@ -136,6 +150,12 @@ void storeValue(DType type, double value, std::byte *to) {
     return store(value, to);
   case DType::F32:
     return store(static_cast<float>(value), to);
+  case DType::I1:
+    return store(static_cast<int8_t>(std::llrint(value) & 1), to);
+  case DType::I16:
+    return store(static_cast<int16_t>(std::llrint(value)), to);
+  case DType::I64:
+    return store(static_cast<int64_t>(std::llrint(value)), to);
   case DType::I8:
     return store(static_cast<int8_t>(std::llrint(value)), to);
   case DType::I32:

@@ -39,21 +39,7 @@ static std::vector<Product> layersOf(const Matmul &whole) {
 }
 
 std::vector<Product> productsOf(const Matmul &workload) {
-  if (workload.source.is_null())
-    return workload.layers.empty() ? std::vector{withOwnNames(workload)} : layersOf(workload);
-  std::vector<Product> products;
-  for (const Json &json : workload.source.at("products")) {
-    if (json.at("workload").contains("mlir") || json["workload"].contains("layers"))
-      throw std::invalid_argument("a product cannot hold others");
-    Product &product =
-        products.emplace_back(Product{matmulFromJson(json["workload"]), json.at("buffers")});
-    for (const std::string &size : product.workload.dynamic)
-      product.workload.setSize(size, workload.sizes().at(size));
-    product.tensors();
-  }
-  if (rootProductOf(workload) >= products.size())
-    throw std::invalid_argument("the root op is none of the products");
-  return products;
+  return workload.layers.empty() ? std::vector{withOwnNames(workload)} : layersOf(workload);
 }
 
 size_t largestLayer(const std::vector<int64_t> &widths) {
@@ -64,36 +50,13 @@ size_t largestLayer(const std::vector<int64_t> &widths) {
   return best;
 }
 
-size_t rootProductOf(const Matmul &workload) {
-  return workload.source.is_null() ? largestLayer(workload.layers)
-                                   : workload.source.at("root").get<size_t>();
-}
-
-static TensorSpec declared(const std::string &name, const Json &json, const Sizes &sizes) {
-  TensorSpec spec{name, dtypeFromJson(json.at("dtype"))};
-  for (const Json &size : json.at("shape"))
-    spec.shape.push_back(std::max<int64_t>(evaluateFormula(plainText(size), sizes), 0));
-  return spec;
-}
-
-std::vector<TensorSpec> inputsOfComposite(const Matmul &workload) {
+std::vector<TensorSpec> inputsOfLayers(const Matmul &mlp) {
   std::vector<TensorSpec> specs;
-  if (!workload.source.is_null()) {
-    for (const Json &argument : workload.source.at("arguments"))
-      specs.push_back(declared(argument.at("name"), argument, workload.sizes()));
-    return specs;
-  }
-  for (const Product &layer : layersOf(workload)) {
+  for (const Product &layer : layersOf(mlp)) {
     std::vector<TensorSpec> tensors = layer.tensors();
     specs.insert(specs.end(), tensors.begin() + !specs.empty(), tensors.end() - 1);
   }
   return specs;
-}
-
-TensorSpec outputOfComposite(const Matmul &workload) {
-  return workload.source.is_null()
-             ? layersOf(workload).back().tensors().back()
-             : declared("out", workload.source.at("result"), workload.sizes());
 }
 
 } // namespace lh

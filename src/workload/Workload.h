@@ -12,8 +12,8 @@ struct Workload {
   Json keys = Json::object();
   /// Those of `keys` that the compiler is not told.
   std::vector<std::string> dynamicKeys;
-  /// Null for `matmul` and `mlp`. Else the `file` that the payload comes from, its text's `sha256`,
-  /// and for a user's MLIR file how it was `named`.
+  /// Null for `matmul` and `mlp`. Else the `sha256` of the payload's text; the `file` that it comes
+  /// from, unless that is shipped; and for a user's MLIR file, how it was `named`.
   Json source;
   /// Of the payload, where there is a `source`.
   Signature declared;

@@ -11,7 +11,10 @@ namespace {
 constexpr int64_t nvidiaVendorId = 0x10DE;
 
 /// Row-major and dense, in boxes whose rows are swizzled over 128 bytes.
-TensorMap tensorMapOf(const TensorSpec &tensor, uint64_t address, const std::vector<int64_t> &box) {
+TensorMap tensorMapOf(TensorSpec tensor, uint64_t address, const bundle::Argument &argument) {
+  const std::vector<int64_t> &box = argument.box;
+  if (!argument.shape.empty())
+    tensor = Declaration{tensor.name, tensor.type, argument.shape}.at({});
   constexpr int swizzle128 = 3, promoteTo256 = 3;
   std::vector<uint64_t> sizes(tensor.shape.rbegin(), tensor.shape.rend()), strides;
   uint64_t stride = bytesOf(tensor.type);
@@ -71,7 +74,7 @@ private:
         if (argument.box.empty())
           std::memcpy(&slot, &value, sizeof value);
         else
-          slot = tensorMapOf(program.buffers[buffer].tensor, value, argument.box);
+          slot = tensorMapOf(program.buffers[buffer].tensor, value, argument);
       }
       constexpr int programmaticSerialization = 6;
       LaunchAttribute early = {programmaticSerialization, {1}};
