@@ -22,7 +22,7 @@ std::vector<Points> byTensors(const bundle::Bundle &bundle) {
     const Workload &own = point.description.workload;
     auto group = std::ranges::find_if(groups, [&](const Points &points) {
       const Workload &other = points.front()->description.workload;
-      return other.inputs() == own.inputs() && other.output() == own.output();
+      return other.inputs() == own.inputs() && other.outputs() == own.outputs();
     });
     (group == groups.end() ? groups.emplace_back() : *group).push_back(&point);
   }
@@ -38,8 +38,7 @@ std::vector<Timing> timeInTurns(Device &device, const Points &points,
   for (const bundle::Point *point : points) {
     bundle::validate(point->program, point->description.workload);
     bundle::Program program = point->program.at(workload.sizes());
-    samplers.push_back(
-        bench.samplerFor(entrants.emplace_back(Entrant{program.buffers, device.load(program)})));
+    samplers.push_back(bench.samplerFor(entrants.emplace_back(entrantOf(device, program))));
   }
   return race(samplers, options);
 }

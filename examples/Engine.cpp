@@ -21,7 +21,7 @@ public:
   /// With every input all ones. Returns the last element of the output.
   double serve(int64_t rows) {
     Workload workload = bundle.points.front().description.workload;
-    workload.m = rows;
+    workload.setSize("m", rows);
     bundle::validate(bundle.points.front().program, workload);
     // The formulas become numbers here, and the other variants' launches go.
     bundle::Program program = bundle.points.front().program.at(workload.sizes());
@@ -32,13 +32,16 @@ public:
       Memory &memory = atLeast(buffer.tensor);
       if (buffer.role == bundle::Buffer::Role::Input)
         memory.upload(0, onesFor(buffer.tensor));
+      else if (buffer.role == bundle::Buffer::Role::Constant)
+        memory.upload(0, std::as_bytes(std::span(program.files.at(buffer.file))));
       bindings.push_back(memory.address());
     }
     device->load(program)->run(bindings);
 
-    std::vector<std::byte> last(bytesOf(workload.out));
-    atLeast(workload.output()).download(workload.output().bytes() - last.size(), last);
-    return loadValue(workload.out, last.data());
+    TensorSpec output = workload.outputs().front();
+    std::vector<std::byte> last(bytesOf(output.type));
+    atLeast(output).download(output.bytes() - last.size(), last);
+    return loadValue(output.type, last.data());
   }
 
   std::string variant;

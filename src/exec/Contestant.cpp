@@ -57,7 +57,7 @@ std::string Contestant::start(int64_t wanted) {
   }
 }
 
-void Contestant::load(const Workload &workload, const Tensors &inputs, uint64_t copies,
+void Contestant::load(const Matmul &workload, const Tensors &inputs, uint64_t copies,
                       Tensor *output) {
   TemporaryFolder folder;
   Json request = {
@@ -82,11 +82,11 @@ void Contestant::load(const Workload &workload, const Tensors &inputs, uint64_t 
               output->bytes.size());
 }
 
-void Contestant::compute(const Workload &workload, const Tensors &inputs, Tensor &output) {
+void Contestant::compute(const Matmul &workload, const Tensors &inputs, Tensor &output) {
   load(workload, inputs, 1, &output);
 }
 
-void Contestant::loadForTiming(const Workload &workload, const Tensors &inputs, uint64_t copies) {
+void Contestant::loadForTiming(const Matmul &workload, const Tensors &inputs, uint64_t copies) {
   load(workload, inputs, copies, nullptr);
 }
 

@@ -34,9 +34,10 @@ void Rivals::prepareHere(Rival &rival, const Product &product, const Problem &pr
   Baseline baseline = device.baseline(rival.name, product.workload);
   if (baseline.candidates.empty())
     throw Contestant::Refusal(baseline.unsupported);
-  std::vector<bundle::Buffer> buffers = bundle::buffersOf(product.workload);
-  for (size_t i = 0; i < buffers.size(); ++i)
-    buffers[i].tensor.name = product.buffers[i];
+  std::vector<bundle::Buffer> buffers;
+  for (const TensorSpec &tensor : product.tensors())
+    buffers.push_back({tensor, bundle::Buffer::Role::Input});
+  buffers.back().role = bundle::Buffer::Role::Output;
   std::vector<Entrant> candidates;
   std::vector<Sampler> samplers;
   candidates.reserve(baseline.candidates.size());
@@ -50,8 +51,8 @@ void Rivals::prepareHere(Rival &rival, const Product &product, const Problem &pr
   auto fastest = std::ranges::min_element(
       timings, {}, [](const Timing &timing) { return timing.summary.median; });
   rival.entrant = std::move(candidates[fastest - timings.begin()]);
-  Tensor output(problem.workload.output());
-  CheckResult result = runChecked(device, rival.entrant, problem, output);
+  Tensors outputs;
+  CheckResult result = runChecked(device, rival.entrant, problem, outputs);
   rival.reason = result.failure;
   rival.check = toJson(result);
 }
@@ -65,9 +66,9 @@ void Rivals::prepareApart(Rival &rival, const Product &product, const Problem &p
     return own;
   };
   rival.apart->start(threads);
-  Tensor output(problem.workload.output());
+  Tensor output(problem.workload.outputs().front());
   rival.apart->compute(product.workload, inOrder(problem.inputs), output);
-  CheckResult result = check(output, problem.reference);
+  CheckResult result = check(output, problem.references.front());
   rival.reason = result.failure;
   rival.check = toJson(result);
   rival.apart->loadForTiming(product.workload, inOrder(timingInputs), copies);
@@ -76,22 +77,21 @@ void Rivals::prepareApart(Rival &rival, const Product &product, const Problem &p
 void Rivals::enter(const Problem &problem, const Tensors &timingInputs, TimingBench &bench,
                    const MeasureOptions &options, int64_t wanted, std::vector<Sampler> &samplers) {
   bool prepared = std::exchange(threads, wanted) == wanted;
-  std::vector<Product> products = productsOf(problem.workload);
-  Product &product = products.front();
-  product.workload.dynamic.clear();
+  std::optional<Product> product = problem.workload.asProduct();
+  if (product)
+    product->workload.dynamic.clear();
   for (Rival &rival : rivals) {
     try {
       if (!prepared) {
         rival = {rival.name, std::move(rival.apart)};
-        if (products.size() > 1 || !product.workload.epilogue.is_null() ||
-            product.workload.inputs().size() != problem.inputs.size())
+        if (!product)
           throw Contestant::Refusal(
               "a baseline takes a single product, and of your own MLIR one without further ops");
         if (rival.apart) {
           rival.apart->timeoutSeconds = options.timeoutSeconds / 2;
-          prepareApart(rival, product, problem, timingInputs, bench.copyCount());
+          prepareApart(rival, *product, problem, timingInputs, bench.copyCount());
         } else {
-          prepareHere(rival, product, problem, bench, options);
+          prepareHere(rival, *product, problem, bench, options);
         }
         rival.timed = true;
       }

@@ -2,6 +2,7 @@
 
 #include "exec/Rivals.h"
 #include "measure/Inputs.h"
+#include "measure/KernelTimes.h"
 #include "measure/Npy.h"
 #include "report/Record.h"
 #include "support/Parallel.h"
@@ -27,9 +28,12 @@ std::string doubtAbout(const Record &record, const DeviceInfo &device, bool cold
     return cat(significant(gflops, 3), " GFLOPS is above the device's peak of ",
                significant(peak["gflops"], 3));
   // The output may still be in the cache when the kernel ends.
-  double rate =
-      (workload.bytes() - static_cast<double>(workload.output().bytes())) / *record.timeMs * 1e-6;
-  if (cold && rate > margin * peak.value("gb_per_s", HUGE_VAL))
+  double rate = 0;
+  for (const TensorSpec &input : workload.inputs())
+    rate += static_cast<double>(input.bytes()) / *record.timeMs * 1e-6;
+  // Any other program may read only a part of an input, as a gather does.
+  bool readsAll = workload.source.is_null() || workload.asProduct();
+  if (cold && readsAll && rate > margin * peak.value("gb_per_s", HUGE_VAL))
     return cat("the inputs were read at ", significant(rate, 3),
                " GB/s, above the device's bandwidth of ", peak["gb_per_s"]);
   return "";
@@ -38,6 +42,30 @@ std::string doubtAbout(const Record &record, const DeviceInfo &device, bool cold
 int64_t threadsOf(const bundle::Description &point) {
   const Json &threads = member(point.params, "threads");
   return threads.is_number_integer() && threads > 0 ? threads.get<int64_t>() : usableCores();
+}
+
+/// A point that has passed its check.
+struct Passed {
+  size_t record;
+  bundle::Program program;
+  Entrant entrant;
+};
+
+void saveTensors(const fs::path &folder, const Problem &problem, const Tensors &outputs) {
+  for (const Tensor &input : problem.inputs)
+    writeFile(folder / (input.spec.name + ".npy"), formatNpy(input));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    writeFile(folder / (outputs[i].spec.name + ".npy"), formatNpy(outputs[i]));
+    writeFile(folder / cat("expected", outputs.size() > 1 ? cat(i) : "", ".npy"),
+              formatNpy(problem.references[i].expected));
+  }
+}
+
+uint64_t constantBytesOf(const Entrant &entrant) {
+  uint64_t bytes = 0;
+  for (const auto &[name, elements] : entrant.constants)
+    bytes += elements.size();
+  return bytes;
 }
 
 class Server {
@@ -73,15 +101,19 @@ private:
   /// The points are of one workload.
   Json run(const Json &request) {
     std::vector<Record> records;
-    std::vector<std::pair<size_t, Entrant>> passed;
+    std::vector<Passed> passed;
     for (const Json &point : request["points"]) {
       Record &record =
           records.emplace_back(Record{bundle::descriptionFromJson(point["description"])});
-      if (std::optional<Entrant> entrant = checkPoint(
-              record,
-              bundle::programFromMessage(point["program"]).at(record.point.workload.sizes()),
-              request))
-        passed.emplace_back(records.size() - 1, std::move(*entrant));
+      for (Json &kernel : record.point.kernels)
+        kernel["time_ms"] = nullptr;
+      bundle::Program program =
+          bundle::programFromMessage(point["program"]).at(record.point.workload.sizes());
+      std::optional<Entrant> entrant = checkPoint(record, program, request);
+      if (entrant && entrant->executable)
+        passed.push_back({records.size() - 1, std::move(program), std::move(*entrant)});
+      else if (entrant && !device->info().simulated)
+        record.timing = {{"method", "none, as the program has no launch"}};
     }
     if (!passed.empty() && !device->info().simulated)
       time(records, passed, measureOptionsFromJson(request["measure"]));
@@ -92,8 +124,8 @@ private:
   }
 
   /// The reference takes longer than most kernels, so it is kept for the next point.
-  const Problem &problemFor(const Workload &workload, const bundle::Program &program,
-                            const std::string &folder) {
+  void prepareProblem(const Workload &workload, const bundle::Program &program,
+                      const std::string &folder) {
     if (!problem || problem->workload != workload) {
       problem.reset();
       inputsForTiming.clear();
@@ -101,50 +133,56 @@ private:
       problem = folder.empty() ? Problem::generated(workload, program)
                                : Problem::loaded(workload, folder, program);
     }
-    return *problem;
   }
 
   std::optional<Entrant> checkPoint(Record &record, const bundle::Program &program,
                                     const Json &request) {
     const Workload &workload = record.point.workload;
     record.kernel = program.kernel;
-    if (std::optional<Refusal> refusal = checkMemory(device->info(), program.buffers, workload)) {
+    std::optional<Refusal> refusal = checkMemory(device->info(), program.buffers, workload);
+    try {
+      if (!refusal)
+        prepareProblem(workload, program, request["load_tensors"]);
+    } catch (const std::bad_alloc &) {
+      refusal = {"host-memory",
+                 "the check's reference needs more memory than the host has; choose smaller sizes"};
+    }
+    if (refusal) {
       record.status = Status::Illegal;
       record.rule = refusal->rule;
       record.reason = refusal->reason;
       return std::nullopt;
     }
-    const Problem &current = problemFor(workload, program, request["load_tensors"]);
-    Entrant entrant{program.buffers};
+    Entrant entrant;
     try {
-      entrant.executable = device->load(program);
+      entrant = entrantOf(*device, program);
     } catch (const BuildError &error) {
       record.status = Status::CompileError;
       record.reason = error.what();
       return std::nullopt;
     }
-    Tensor output(workload.output());
-    CheckResult result = runChecked(*device, entrant, current, output);
-    if (fs::path folder = request["save_tensors"].get<std::string>(); !folder.empty()) {
-      for (const Tensor &input : current.inputs)
-        writeFile(folder / (input.spec.name + ".npy"), formatNpy(input));
-      writeFile(folder / "out.npy", formatNpy(output));
-    }
+    Tensors outputs;
+    CheckResult result = runChecked(*device, entrant, *problem, outputs);
+    if (fs::path folder = request["save_tensors"].get<std::string>(); !folder.empty())
+      saveTensors(folder, *problem, outputs);
     record.check = toJson(result);
     record.reason = result.failure;
     record.status = result.failure.empty() ? Status::Ok : Status::Wrong;
     return record.status == Status::Ok ? std::optional(std::move(entrant)) : std::nullopt;
   }
 
-  void time(std::vector<Record> &records, const std::vector<std::pair<size_t, Entrant>> &passed,
+  void time(std::vector<Record> &records, const std::vector<Passed> &passed,
             const MeasureOptions &options) {
     if (inputsForTiming.empty())
       inputsForTiming = timingInputs(problem->workload);
-    TimingBench bench(*device, problem->workload, inputsForTiming, options.coldCache);
+    TimingBench bench(*device, problem->workload, inputsForTiming, options.coldCache,
+                      constantBytesOf(passed.front().entrant));
+    std::vector<TimingBench::Placement> placements;
     std::vector<Sampler> own;
     int64_t threads = 1;
-    for (const auto &[index, entrant] : passed) {
-      own.push_back(bench.samplerFor(entrant));
+    for (const auto &[index, program, entrant] : passed) {
+      own.push_back(
+          bench.samplerFor(*entrant.executable, placements.emplace_back(bench.place(entrant))));
       if (device->info().target == "cpu")
         own.back() = withLeadIn([plain = own.back()](size_t leadIn, size_t calls) {
           if (leadIn > 0)
@@ -165,13 +203,20 @@ private:
       }
     }
     for (size_t i = 0; i < passed.size(); ++i) {
-      Record &record = records[passed[i].first];
+      Record &record = records[passed[i].record];
       record.timeMs = timings[i].summary.median;
       record.timing = toJson(timings[i]);
       record.timing.update(bench.method());
-      if (std::optional<double> peak =
-              device->peakGflops(problem->workload, threadsOf(record.point)))
-        record.timing["peak_gflops"] = *peak;
+      if (const std::optional<Matmul> &matmul = problem->workload.matmul)
+        if (std::optional<double> peak = device->peakGflops(*matmul, threadsOf(record.point)))
+          record.timing["peak_gflops"] = *peak;
+      Json &kernels = record.point.kernels;
+      std::vector<std::optional<double>> times(kernels.size(), record.timeMs);
+      if (kernels.size() > 1)
+        times =
+            timeKernels(*device, passed[i].program, kernels.size(), bench, placements[i], options);
+      for (size_t kernel = 0; kernel < times.size(); ++kernel)
+        kernels[kernel]["time_ms"] = orNull(times[kernel]);
       record.suspect = doubtAbout(record, device->info(), options.coldCache);
       record.baselines = rivals->report(std::span(timings).subspan(passed.size()), *record.timeMs);
     }

@@ -20,15 +20,18 @@ std::optional<Refusal> checkMemory(const DeviceInfo &device,
     return Refusal{"device-memory",
                    cat("the buffers need ", formatBytes(total), ", and ", device.name, " has ",
                        formatBytes(device.memoryBytes), "; choose smaller sizes")};
-  for (const auto &[tensor, role, formulas] : buffers)
-    if (static_cast<uint64_t>(tensor.bytes()) > device.maxAllocationBytes)
+  for (const bundle::Buffer &buffer : buffers)
+    if (const TensorSpec &tensor = buffer.tensor;
+        static_cast<uint64_t>(tensor.bytes()) > device.maxAllocationBytes)
       return Refusal{"device-memory", cat("'", tensor.name, "' needs ", formatBytes(tensor.bytes()),
                                           ", and this driver allocates at most ",
                                           formatBytes(device.maxAllocationBytes),
                                           " at once; upgrade it, or choose smaller sizes")};
   // The inputs for the check and for timing, the output, and the three tensors of the reference.
-  uint64_t onHost = 2 * static_cast<uint64_t>(workload.bytes()) + 2 * workload.output().bytes() +
-                    (device.sharesHostMemory ? total : 0);
+  uint64_t onHost =
+      2 * static_cast<uint64_t>(workload.bytes()) + (device.sharesHostMemory ? total : 0);
+  for (const TensorSpec &output : workload.outputs())
+    onHost += 2 * output.bytes() + output.elements();
   if (onHost > hostMemoryBytes())
     return Refusal{"host-memory",
                    cat("the check needs ", formatBytes(onHost), " of host memory, and there are ",
@@ -55,83 +58,123 @@ static bool holds(Memory &memory, const Tensor &tensor) {
   return true;
 }
 
-CheckResult runChecked(Device &device, const Entrant &entrant, const Problem &problem,
-                       Tensor &output) {
-  std::map<std::string, std::unique_ptr<Memory>> memories;
-  Bindings bindings;
-  for (const auto &[tensor, role, formulas] : entrant.buffers) {
-    Memory &memory = *(memories[tensor.name] = device.allocate(tensor.bytes()));
-    if (role == Role::Input)
-      memory.upload(0, tensorNamed(problem.inputs, tensor.name).bytes);
-    else
-      poison(memory, tensor);
-    bindings.push_back(memory.address());
-  }
-  entrant.executable->run(bindings);
-  memories.at("out")->download(0, output.bytes);
-  CheckResult result = check(output, problem.reference);
-  for (const Tensor &input : problem.inputs)
-    if (!holds(*memories.at(input.spec.name), input))
-      result.failure = cat("the kernel wrote to its input '", input.spec.name, "'");
-  return result;
+Entrant entrantOf(Device &device, const bundle::Program &program) {
+  Entrant entrant{program.buffers, program.launches.empty() ? nullptr : device.load(program)};
+  for (const bundle::Buffer &buffer : program.buffers)
+    if (buffer.role == Role::Constant)
+      entrant.constants[buffer.tensor.name] = program.files.at(buffer.file);
+  return entrant;
 }
 
 constexpr int64_t slabAlignment = 256, cacheLine = 64;
 
-TimingBench::TimingBench(Device &device, const Workload &workload, const Tensors &inputs, bool cold)
+/// No driver allocates nothing.
+static std::unique_ptr<Memory> allocateFor(Device &device, const TensorSpec &tensor) {
+  return device.allocate(tensor.bytes() > 0 ? tensor.bytes() : slabAlignment);
+}
+
+static std::span<const std::byte> elementsOf(const Entrant &entrant, const TensorSpec &constant) {
+  return std::as_bytes(std::span(entrant.constants.at(constant.name)));
+}
+
+CheckResult runChecked(Device &device, const Entrant &entrant, const Problem &problem,
+                       Tensors &outputs) {
+  std::map<std::string, std::unique_ptr<Memory>> memories;
+  Bindings bindings;
+  for (const bundle::Buffer &buffer : entrant.buffers) {
+    const TensorSpec &tensor = buffer.tensor;
+    Memory &memory = *(memories[tensor.name] = allocateFor(device, tensor));
+    bindings.push_back(memory.address());
+    if (tensor.bytes() == 0)
+      continue;
+    if (buffer.role == Role::Input)
+      memory.upload(0, tensorNamed(problem.inputs, tensor.name).bytes);
+    else if (buffer.role == Role::Constant)
+      memory.upload(0, elementsOf(entrant, tensor));
+    else
+      poison(memory, tensor);
+  }
+  if (entrant.executable)
+    entrant.executable->run(bindings);
+  outputs.clear();
+  for (const TensorSpec &spec : problem.workload.outputs())
+    if (Tensor &output = outputs.emplace_back(spec); spec.bytes() > 0)
+      memories.at(spec.name)->download(0, output.bytes);
+  CheckResult result = check(outputs, problem.references);
+  for (const Tensor &input : problem.inputs)
+    if (auto memory = memories.find(input.spec.name);
+        memory != memories.end() && !holds(*memory->second, input))
+      result.failure = cat("the kernel wrote to its input '", input.spec.name, "'");
+  return result;
+}
+
+TimingBench::TimingBench(Device &device, const Workload &workload, const Tensors &inputs, bool cold,
+                         uint64_t constantBytes)
     : device(device), cold(cold) {
-  Tensor output(workload.output());
-  uint64_t touched = roundUp(output.spec.bytes(), cacheLine);
-  for (const Tensor &input : inputs)
-    touched += roundUp(input.spec.bytes(), cacheLine);
+  uint64_t touched = constantBytes;
+  for (const std::vector<TensorSpec> &tensors : {workload.inputs(), workload.outputs()})
+    for (const TensorSpec &tensor : tensors)
+      touched += roundUp(std::max<int64_t>(tensor.bytes(), 1), cacheLine);
   // Replacement is not quite least-recently-used, hence the margin. A set far larger than the
   // cache pushes itself out.
   uint64_t cache = device.info().cacheBytes;
   if (cold && cache == 0)
     throw DeviceError("the driver gives no cache size, so the cache cannot be made cold; set "
                       "measure.cache to warm");
-  if (cold && touched < 16 * cache)
+  if (cold && touched > 0 && touched < 16 * cache)
     copies = 1 + ceilDiv(3 * cache, touched);
   for (const Tensor &input : inputs)
-    addSlab(input);
-  addSlab(output);
+    slabs[input.spec.name] = slabOf(input.spec, input.bytes);
+  for (const TensorSpec &output : workload.outputs())
+    slabs[output.name] = slabOf(output, Tensor(output).bytes);
 }
 
-void TimingBench::addSlab(const Tensor &tensor) {
-  uint64_t stride = roundUp(tensor.spec.bytes(), slabAlignment);
+TimingBench::Slab TimingBench::slabOf(const TensorSpec &spec, std::span<const std::byte> bytes) {
+  if (bytes.empty())
+    return {allocateFor(device, spec), 0};
+  uint64_t stride = roundUp(spec.bytes(), slabAlignment);
   std::vector<std::byte> spare(device.info().spareBytes);
-  Slab &slab = slabs[tensor.spec.name] = {device.allocate(stride * copies + spare.size()), stride};
+  Slab slab = {device.allocate(stride * copies + spare.size()), stride};
   if (!spare.empty())
     slab.memory->upload(stride * copies, spare);
   // Small copies go up many at a time.
   uint64_t together = std::clamp<uint64_t>(chunkBytes / stride, 1, copies);
   std::vector<std::byte> group(together > 1 ? together * stride : 0);
   for (uint64_t at = 0; at < group.size(); at += stride)
-    std::ranges::copy(tensor.bytes, &group[at]);
+    std::ranges::copy(bytes, &group[at]);
   for (uint64_t copy = 0; copy < copies; copy += together)
     slab.memory->upload(copy * stride, together > 1
                                            ? std::span<const std::byte>(group).first(
                                                  std::min(together, copies - copy) * stride)
-                                           : std::span(tensor.bytes));
+                                           : bytes);
+  return slab;
 }
 
-Sampler TimingBench::samplerFor(const Entrant &entrant) {
-  Bindings first, strides;
-  for (const auto &[tensor, role, formulas] : entrant.buffers) {
-    bool own = role == Role::Scratch;
-    first.push_back(
-        (own ? scratch.emplace_back(device.allocate(tensor.bytes())) : slabs.at(tensor.name).memory)
-            ->address());
-    strides.push_back(own ? 0 : slabs.at(tensor.name).stride);
+TimingBench::Placement TimingBench::place(const Entrant &entrant) {
+  Placement placement;
+  for (const bundle::Buffer &buffer : entrant.buffers) {
+    const TensorSpec &tensor = buffer.tensor;
+    if (buffer.role == Role::Scratch)
+      ofEntrants.push_back({allocateFor(device, tensor), 0});
+    else if (buffer.role == Role::Constant)
+      ofEntrants.push_back(slabOf(tensor, elementsOf(entrant, tensor)));
+    bool shared = buffer.role == Role::Input || buffer.role == Role::Output;
+    const Slab &slab = shared ? slabs.at(tensor.name) : ofEntrants.back();
+    placement.first.push_back(slab.memory->address());
+    placement.strides.push_back(slab.stride);
   }
-  return [=, this, &entrant](size_t count) {
-    std::vector<Bindings> calls(count, first);
+  return placement;
+}
+
+Sampler TimingBench::samplerFor(Executable &executable, const Placement &placement) {
+  return [this, &executable, placement](size_t count) {
+    std::vector<Bindings> calls(count, placement.first);
     for (Bindings &call : calls) {
       for (size_t i = 0; i < call.size(); ++i)
-        call[i] += nextCopy * strides[i];
+        call[i] += nextCopy * placement.strides[i];
       nextCopy = (nextCopy + 1) % copies;
     }
-    return entrant.executable->time(calls);
+    return executable.time(calls);
   };
 }
 

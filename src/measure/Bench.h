@@ -9,8 +9,14 @@ namespace lh {
 /// A kernel on a device, with the buffers that it wants.
 struct Entrant {
   std::vector<bundle::Buffer> buffers;
+  /// Null for a program with no launch.
   std::unique_ptr<Executable> executable;
+  /// The elements of the buffers that are constants, by the buffer's name.
+  std::map<std::string, std::string> constants;
 };
+
+/// Throws what `Device::load` does.
+Entrant entrantOf(Device &device, const bundle::Program &program);
 
 /// Why a program cannot run here: the name of a rule, and the cause.
 struct Refusal {
@@ -22,18 +28,29 @@ std::optional<Refusal> checkMemory(const DeviceInfo &device,
                                    const std::vector<bundle::Buffer> &buffers,
                                    const Workload &workload);
 
-/// Runs once, on fresh inputs and poisoned outputs. Leaves the output in `output`.
+/// Runs once, on fresh inputs and poisoned outputs. Leaves the outputs in `outputs`.
 CheckResult runChecked(Device &device, const Entrant &entrant, const Problem &problem,
-                       Tensor &output);
+                       Tensors &outputs);
 
 /// Device memory for timing. With a cold cache it holds so many copies of the tensors, used in
 /// turn, that each has left the cache before it is used again.
 class TimingBench {
 public:
-  TimingBench(Device &device, const Workload &workload, const Tensors &inputs, bool cold);
+  /// `constantBytes` are those that an entrant brings along.
+  TimingBench(Device &device, const Workload &workload, const Tensors &inputs, bool cold,
+              uint64_t constantBytes = 0);
 
-  /// Valid while this bench and `entrant` are.
-  Sampler samplerFor(const Entrant &entrant);
+  /// Where the first copy of each buffer is, and how far on the next.
+  struct Placement {
+    Bindings first, strides;
+  };
+  /// Gives it scratch and constants of its own.
+  Placement place(const Entrant &entrant);
+  /// Valid while this bench and `executable` are.
+  Sampler samplerFor(Executable &executable, const Placement &placement);
+  Sampler samplerFor(const Entrant &entrant) {
+    return samplerFor(*entrant.executable, place(entrant));
+  }
   uint64_t copyCount() const { return copies; }
   /// For the record.
   Json method() const;
@@ -43,13 +60,13 @@ private:
     std::unique_ptr<Memory> memory;
     uint64_t stride;
   };
-  void addSlab(const Tensor &tensor);
+  Slab slabOf(const TensorSpec &spec, std::span<const std::byte> bytes);
 
   Device &device;
   bool cold;
   uint64_t copies = 1, nextCopy = 0;
   std::map<std::string, Slab> slabs;
-  std::vector<std::unique_ptr<Memory>> scratch;
+  std::vector<Slab> ofEntrants;
 };
 
 } // namespace lh

@@ -1,2 +1,2 @@
 lh_library(measure USES lh_runtime)
-lh_optimize(Reference.cpp)
+lh_optimize(MatmulReference.cpp Panels.cpp Sums.cpp View.cpp)

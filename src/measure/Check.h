@@ -7,15 +7,16 @@ namespace lh {
 
 /// Inputs, and what they must give.
 struct Problem {
-  /// With made-up inputs for which a wrong kernel cannot pass.
-  /// Of `program`, only the reference of a user's own MLIR is used.
+  /// With made-up inputs for which a wrong kernel cannot pass. Of `program`, only the reference is
+  /// used. Both throw `Error` if the payload does not take the inputs, and std::bad_alloc if the
+  /// host lacks the memory.
   static Problem generated(const Workload &workload, const bundle::Program &program = {});
   static Problem loaded(const Workload &workload, const fs::path &folder,
                         const bundle::Program &program = {});
 
   Workload workload;
   Tensors inputs;
-  Reference reference;
+  References references;
 };
 
 struct CheckResult {
@@ -26,6 +27,10 @@ struct CheckResult {
   int64_t mismatches = 0;
   /// Whether no element had any tolerance.
   bool exact = true;
+  /// The elements for which any value passes.
+  int64_t undecided = 0;
+  /// Why passing proves little with this data; empty if it proves much.
+  std::string weak;
 };
 
 Json toJson(const CheckResult &result);
@@ -34,5 +39,6 @@ Json toJson(const CheckResult &result);
 std::byte poisonFor(DType type);
 
 CheckResult check(const Tensor &output, const Reference &reference);
+CheckResult check(const Tensors &outputs, const References &references);
 
 } // namespace lh

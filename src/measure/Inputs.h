@@ -4,8 +4,9 @@
 
 namespace lh {
 
-/// Small whole numbers, never zero, times a power of two that brings the sums near 1. Every sum is
-/// then exact in any order, every product counts, and no post-op saturates.
+/// What is only summed gets small whole numbers, never zero, times a power of two that brings the
+/// sums near 1. Every sum is then exact in any order, every product counts, and no function
+/// saturates. The rest gets numbers near 1 that seldom tie. An input's `draw` comes first.
 Tensors checkInputs(const Workload &workload, uint64_t seed);
 
 /// Random in every bit: simple data is compressed in memory, draws less power, and runs faster.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 namespace lh {
 namespace {
@@ -39,20 +40,43 @@ Header parseHeader(std::string text, const Place &place) {
   return header;
 }
 
-double decode(const Header &header, const char *from) {
-  std::byte bytes[8] = {};
-  std::memcpy(bytes, from, header.size);
-  if (header.bigEndian)
-    std::reverse(bytes, bytes + header.size);
-  if (header.kind == 'f')
-    return loadValue(header.size == 2   ? DType::F16
-                     : header.size == 4 ? DType::F32
-                                        : DType::F64,
-                     bytes);
-  uint64_t bits;
-  std::memcpy(&bits, bytes, sizeof bits);
-  size_t unused = 64 - 8 * header.size;
-  return header.kind == 'i' ? double(int64_t(bits << unused) >> unused) : double(bits);
+/// An element of the file.
+struct Number {
+  Number(const Header &header, const char *from) : whole(header.kind != 'f') {
+    std::byte bytes[8] = {};
+    std::memcpy(bytes, from, header.size);
+    if (header.bigEndian)
+      std::reverse(bytes, bytes + header.size);
+    if (!whole) {
+      DType narrow = header.size == 2 ? DType::F16 : DType::F32;
+      value = loadValue(header.size == 8 ? DType::F64 : narrow, bytes);
+      whole = value == std::trunc(value) && std::abs(value) <= 0x1p63;
+      integer = whole ? static_cast<__int128_t>(value) : 0;
+      return;
+    }
+    uint64_t bits;
+    std::memcpy(&bits, bytes, sizeof bits);
+    size_t unused = 64 - 8 * header.size;
+    integer = header.kind == 'i' ? __int128_t{int64_t(bits << unused) >> unused} : __int128_t{bits};
+    value = static_cast<double>(integer);
+  }
+
+  bool whole;
+  __int128_t integer;
+  double value;
+};
+
+/// Returns whether the tensor's type holds it. A float may be rounded, but not to infinity.
+bool storeNumber(const Number &number, const Header &header, Tensor &tensor, int64_t index) {
+  if (!isInteger(tensor.spec.type)) {
+    tensor.set(index, number.value);
+    double stored = tensor.get(index);
+    return std::isfinite(stored) || stored == number.value || std::isnan(number.value);
+  }
+  tensor.setInteger(index, static_cast<int64_t>(number.integer));
+  bool bitForBit = header.kind == 'u' && std::cmp_equal(header.size, tensor.size) &&
+                   tensor.spec.type != DType::I1;
+  return bitForBit || (number.whole && tensor.integer(index) == number.integer);
 }
 
 /// Where the element at a row-major index lies in a column-major file.
@@ -84,22 +108,19 @@ Tensor parseNpy(std::string_view contents, const TensorSpec &wanted, const Place
 
   Tensor tensor(wanted);
   for (int64_t i = 0; i < count; ++i) {
-    double value = decode(
-        header, &data[(header.fortranOrder ? fortranIndex(i, header.shape) : i) * header.size]);
-    tensor.set(i, value);
-    if (isInteger(wanted.type) ? tensor.get(i) != value : !std::isfinite(tensor.get(i)))
-      badInput(place, "element ", i, " is ", value, ", which is no finite ", nameOf(wanted.type),
-               "; scale the data, or choose another type");
+    Number number(header,
+                  &data[(header.fortranOrder ? fortranIndex(i, header.shape) : i) * header.size]);
+    if (!storeNumber(number, header, tensor, i))
+      badInput(place, "element ", i, " is ", number.value, ", which is no finite ",
+               nameOf(wanted.type), "; scale the data, or choose another type");
   }
   return tensor;
 }
 
 std::string formatNpy(const Tensor &tensor) {
-  const std::map<DType, const char *> codes = {{DType::F64, "<f8"},
-                                               {DType::F32, "<f4"},
-                                               {DType::F16, "<f2"},
-                                               {DType::I8, "|i1"},
-                                               {DType::I32, "<i4"}};
+  const std::map<DType, const char *> codes = {
+      {DType::F64, "<f8"}, {DType::F32, "<f4"}, {DType::F16, "<f2"}, {DType::I1, "|b1"},
+      {DType::I8, "|i1"},  {DType::I16, "<i2"}, {DType::I64, "<i8"}, {DType::I32, "<i4"}};
   const TensorSpec &spec = tensor.spec;
   if (!codes.contains(spec.type)) {
     Tensor wide({spec.name, DType::F32, spec.shape});

@@ -4,13 +4,26 @@
 
 namespace lh {
 
-/// The right output, and for each element the range that honest rounding could reach.
+/// A right output, and for each element the range that honest rounding could reach.
 struct Reference {
+  explicit Reference(const TensorSpec &spec)
+      : expected(spec), lowest(spec), highest(spec), undecided(spec.elements()) {}
+
+  /// The range is rounded to the type, as a kernel's result is. An `error` that is not finite
+  /// leaves the element undecided.
+  void set(int64_t index, double value, double error);
+  void setInteger(int64_t index, int64_t value, double error);
+  bool allows(const Tensor &output, int64_t index) const;
+
   Tensor expected, lowest, highest;
+  /// Not 0 where a right kernel could give anything.
+  std::vector<uint8_t> undecided;
 };
 
-/// Computed in f64, with no code of the compiler's. `exactSums` says that the inputs are such that
-/// no sum is rounded; the range is then a single value, unless a post-op rounds.
-Reference computeReference(const Matmul &workload, const Tensors &inputs, bool exactSums);
+/// In the order of `Workload::outputs`.
+using References = std::vector<Reference>;
+
+/// Why a wrong kernel could well stay within it; empty if that is unlikely.
+std::string weaknessOf(const Reference &reference);
 
 } // namespace lh

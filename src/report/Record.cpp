@@ -89,13 +89,17 @@ std::string pointLine(const Record &record) {
   else if (record.status != Status::Ok)
     line += " status=" + nameOf(record.status);
   else if (!record.timeMs)
-    line += " check=ok simulated, not timed";
+    line +=
+        record.timing.is_null() ? " check=ok simulated, not timed" : " check=ok nothing to time";
   else
     line += cat(" check=ok time(ms): ", significant(*record.timeMs, 3),
                 " GFLOPS: ", significant(gflopsAt(record.point.workload, *record.timeMs), 3));
   for (const Json &baseline : record.baselines)
     if (const Json &speedup = member(baseline, "speedup"); speedup.is_number())
       line += cat(' ', plainText(member(baseline, "name")), ": ", significant(speedup, 3), 'x');
+  if (const Json &weak = member(record.check, "weak");
+      record.status == Status::Ok && weak.is_string())
+    line += cat(" (the check proves little: ", plainText(weak), ')');
   return line + (record.suspect.empty() ? "" : " suspect") + (record.cached ? " (cached)" : "");
 }
 

@@ -1,6 +1,7 @@
 #include "Catch.h"
 #include "measure/Bench.h"
 #include "measure/Inputs.h"
+#include "measure/MatmulReference.h"
 
 #include <cmath>
 #include <set>
@@ -16,12 +17,12 @@ static Tensor filled(const TensorSpec &spec, const std::vector<double> &values) 
 }
 
 TEST_CASE("the reference, on numbers that can be followed by hand") {
-  Workload workload{.m = 2,
-                    .n = 2,
-                    .k = 3,
-                    .transposeB = true,
-                    .accumulate = true,
-                    .postOps = {{Kind::Bias}, {Kind::Relu}, {Kind::Scale, 0.5}}};
+  Matmul workload{.m = 2,
+                  .n = 2,
+                  .k = 3,
+                  .transposeB = true,
+                  .accumulate = true,
+                  .postOps = {{Kind::Bias}, {Kind::Relu}, {Kind::Scale, 0.5}}};
   std::vector<TensorSpec> specs = workload.inputs();
   Tensors inputs = {filled(specs[0], {1, 2, 3, 4, 5, 6}), filled(specs[1], {1, 0, -1, 2, 1, 0}),
                     filled(specs[2], {10, 0, 0, 1}), filled(specs[3], {1, 2})};
@@ -32,20 +33,20 @@ TEST_CASE("the reference, on numbers that can be followed by hand") {
 TEST_CASE("one product missing from a sum of 4096 fails, whatever follows it") {
   for (const std::vector<PostOp> &postOps :
        {std::vector<PostOp>{}, {{Kind::Tanh}}, {{Kind::Bias}, {Kind::Sigmoid}}}) {
-    Workload workload{.m = 1, .n = 4, .k = 4096, .postOps = postOps};
-    Problem problem = Problem::generated(workload);
-    CheckResult right = check(problem.reference.expected, problem.reference);
+    Matmul workload{.m = 1, .n = 4, .k = 4096, .postOps = postOps};
+    Problem problem = Problem::generated({workload});
+    CheckResult right = check(problem.references[0].expected, problem.references[0]);
     CHECK(right.failure.empty());
     CHECK(right.exact == postOps.empty());
     problem.inputs[0].set(1234, 0);
-    CHECK(!check(computeReference(workload, problem.inputs, true).expected, problem.reference)
+    CHECK(!check(computeReference(workload, problem.inputs, true).expected, problem.references[0])
                .failure.empty());
   }
 }
 
 TEST_CASE("with the user's own data, a dropped K step still fails") {
-  Workload workload{.m = 2, .n = 8, .k = 4096};
-  Tensors inputs = timingInputs(workload);
+  Matmul workload{.m = 2, .n = 8, .k = 4096};
+  Tensors inputs = timingInputs({workload});
   Reference reference = computeReference(workload, inputs, false);
   for (int k = 0; k < 16; ++k)
     inputs[0].set(k, 0);
@@ -53,25 +54,25 @@ TEST_CASE("with the user's own data, a dropped K step still fails") {
 }
 
 TEST_CASE("NaN and poison fail, and are told apart") {
-  Problem problem = Problem::generated({.m = 2, .n = 3, .k = 4});
-  Tensor output = problem.reference.expected;
+  Problem problem = Problem::generated({Matmul{.m = 2, .n = 3, .k = 4}});
+  Tensor output = problem.references[0].expected;
   output.set(5, NAN);
-  CHECK_HAS(check(output, problem.reference).failure,
+  CHECK_HAS(check(output, problem.references[0]).failure,
             "1 of 6 elements are wrong; out[1, 2] is nan");
   std::ranges::fill(output.bytes, poisonFor(DType::F32));
-  CHECK_HAS(check(output, problem.reference).failure, "out[0, 0] was never written");
+  CHECK_HAS(check(output, problem.references[0]).failure, "out[0, 0] was never written");
 }
 
 TEST_CASE("a kernel that stores zeros fails even after ReLU") {
   for (int64_t k = 1; k < 40; ++k) {
-    Workload workload{.k = k, .postOps = {{Kind::Relu}}};
-    CHECK(
-        !check(Tensor(workload.output()), Problem::generated(workload).reference).failure.empty());
+    Matmul workload{.k = k, .postOps = {{Kind::Relu}}};
+    CHECK(!check(Tensor(workload.output()), Problem::generated({workload}).references[0])
+               .failure.empty());
   }
 }
 
 TEST_CASE("timing data does not compress") {
-  Tensor a = timingInputs({.m = 64, .k = 64}).front();
+  Tensor a = timingInputs({Matmul{.m = 64, .k = 64}}).front();
   std::set<double> values;
   for (int i = 0; i < 4096; ++i)
     values.insert(a.get(i));
@@ -109,12 +110,12 @@ struct RecordingDevice : Device, Executable {
 } // namespace
 
 TEST_CASE("with a cold cache, the weights pass the cache's size before they come again") {
-  Workload workload{.m = 1, .n = 256, .k = 256};
+  Matmul workload{.m = 1, .n = 256, .k = 256};
   for (bool cold : {true, false}) {
     auto owned = std::make_unique<RecordingDevice>();
     RecordingDevice &device = *owned;
     Entrant entrant{{{workload.inputs()[1], bundle::Buffer::Role::Input}}, std::move(owned)};
-    TimingBench bench(device, workload, timingInputs(workload), cold);
+    TimingBench bench(device, {workload}, timingInputs({workload}), cold);
     bench.samplerFor(entrant)(100);
     CHECK(bench.method()["cache"] == (cold ? "cold" : "warm"));
     CHECK((device.weights.size() * workload.inputs()[1].bytes() > 2 * device.facts.cacheBytes) ==

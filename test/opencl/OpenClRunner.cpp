@@ -71,7 +71,7 @@ struct SharedMemory : Memory {
 struct Kernels : Executable {
   Kernels(const Runtime &runtime, cl_program builtins, const bundle::Program &program)
       : runtime(runtime), program(program) {
-    const std::string &spirv = program.files.begin()->second;
+    const std::string &spirv = program.files.at(program.launches.front().file);
     cl_program parts[] = {runtime.compiled(CL(clCreateProgramWithIL)(runtime.context, spirv.data(),
                                                                      spirv.size(), nullptr)),
                           builtins};
@@ -135,9 +135,9 @@ int main(int argc, char **argv) try {
   OpenClDevice device(readFile(argv[2]));
   bool allRight = true;
   for (const auto &[description, program] : bundle::read(argv[3]).points) {
-    Tensor output(description.workload.output());
-    CheckResult result = runChecked(device, {program.buffers, device.load(program)},
-                                    Problem::generated(description.workload), output);
+    Tensors outputs;
+    CheckResult result = runChecked(device, entrantOf(device, program),
+                                    Problem::generated(description.workload, program), outputs);
     std::cout << description.caseName << ": " << (result.failure.empty() ? "ok" : result.failure)
               << '\n'
               << std::flush;

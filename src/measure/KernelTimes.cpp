@@ -1,0 +1,33 @@
+#include "measure/KernelTimes.h"
+
+#include <utility>
+
+namespace lh {
+
+std::vector<std::optional<double>> timeKernels(Device &device, const bundle::Program &program,
+                                               size_t count, TimingBench &bench,
+                                               const TimingBench::Placement &placement,
+                                               const MeasureOptions &options) {
+  MeasureOptions brief = options;
+  brief.minSamples = 3;
+  brief.maxSamples = 15;
+  brief.maxTimeSeconds = std::min(0.005, options.maxTimeSeconds / static_cast<double>(count));
+  std::vector<std::optional<double>> times(count);
+  // One after another and in their order: kernels share scratch, and each must find there what
+  // those before it leave.
+  for (size_t kernel = 0; kernel < count; ++kernel) {
+    bundle::Program part{program.buffers};
+    for (const bundle::Launch &launch : program.launches)
+      if (std::cmp_equal(launch.kernel, kernel)) {
+        part.launches.push_back(launch);
+        part.files.emplace(launch.file, program.files.at(launch.file));
+      }
+    if (part.launches.empty())
+      continue;
+    std::unique_ptr<Executable> executable = device.load(part);
+    times[kernel] = race({bench.samplerFor(*executable, placement)}, brief).front().summary.median;
+  }
+  return times;
+}
+
+} // namespace lh
