@@ -25,6 +25,11 @@ endif()
 function(lh_use_standard_headers target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
   target_precompile_headers(${target} REUSE_FROM lh_standard_headers)
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL EXECUTABLE) # the headers were compiled for a library
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+    target_compile_options(${target} PRIVATE -fPIC)
+  endif()
 endfunction()
 
 # Such code spends its time inside MLIR's own libraries, so it is not optimised.
