@@ -11,6 +11,8 @@ std::unique_ptr<Pass> createOutlineKernels();
 std::unique_ptr<Pass> createApproximateMath();
 std::unique_ptr<Pass> createWidenFloat8();
 
+/// On an index that the payload takes: its formula in the workload's dynamic sizes.
+constexpr StringLiteral sizeAttribute = "lh.size";
 /// On an scf.forall: what to append to the function's name to name its kernel.
 constexpr StringLiteral kernelSuffixAttribute = "lh.kernel_suffix";
 /// On an scf.forall and then on its kernel: a subgroup's tile, where it is not the product's.

@@ -1,1 +1,1 @@
-lh_library(payload MLIR USES lh_config lh_passes lh_compiler)
+lh_library(payload MLIR USES lh_config lh_passes)

@@ -115,8 +115,7 @@ public:
   ProductText(const Product &product, std::string suffix)
       : workload(product.workload), tensors(product.tensors()), suffix(std::move(suffix)) {}
 
-  /// Of an input, or at the next index of the output: the size that each dimension has. One
-  /// that is broadcast is "0", which is also its index.
+  /// Of an input, or at the next index of the output: the size that each dimension has.
   std::vector<std::string> axesOf(size_t index) const {
     if (tensors[index].shape.size() == 1)
       return {"n"};
@@ -125,12 +124,6 @@ public:
       std::swap(axes[0], axes[1]);
     if (tensors[index].shape.size() == 3)
       axes.insert(axes.begin(), "batch");
-    if (index >= 2 && index < output() && !workload.epilogue.is_null())
-      if (const Json &along = member(workload.epilogue.at("inputs")[index - 2], "along");
-          !along.is_null())
-        std::ranges::replace_if(
-            axes, [&](const std::string &axis) { return !std::ranges::count(along, Json(axis)); },
-            "0");
     return axes;
   }
 
@@ -140,7 +133,7 @@ public:
 
   std::string text(bool generic) const {
     bool hasEpilogue = workload.accumulate || !workload.postOps.empty() ||
-                       workload.out != workload.acc || !workload.epilogue.is_null();
+                       workload.out != workload.acc;
     std::string sums = hasEpilogue ? own("product") : valueOf(output());
     return sizes() + product(sums, generic) + (hasEpilogue ? epilogue(sums) : "");
   }
@@ -226,8 +219,7 @@ private:
                maps, ", ", mapOf(output(), false), "], iterator_types = [", iterators(), "]} ins(",
                values, " : ", types, ") outs(", own("init"), " : ", type, ") {\n  ^bb0(", scalars,
                ", %unused: ", spell(workload.out), "):\n",
-               workload.epilogue.is_null() ? ScalarText(workload).epilogue()
-                                           : workload.epilogue.at("body").get<std::string>(),
+               ScalarText(workload).epilogue(),
                "  } -> ", type, '\n');
   }
 
@@ -242,19 +234,14 @@ std::string functionText(const std::string &name, const std::vector<std::string>
 
 } // namespace
 
-std::string payloadText(const Matmul &workload, const std::map<std::string, SizeRange> &ranges) {
+std::string payloadText(const Matmul &workload) {
   Product whole = productsOf(workload).front();
   ProductText product(whole, "");
   std::vector<std::string> arguments;
   for (size_t i = 0; i < product.output(); ++i) {
     std::vector<std::string> facts;
-    for (const std::string &axis : product.axesOf(i)) {
-      SizeRange range = ranges.contains(axis) ? ranges.at(axis) : SizeRange{.most = maxDynamicSize};
-      facts.push_back(!workload.isDynamic(axis)
-                          ? "{}"
-                          : cat("{name = \"", axis, "\", least = ", range.least,
-                                ", most = ", range.most, ", multiple = ", range.multipleOf, '}'));
-    }
+    for (const std::string &axis : product.axesOf(i))
+      facts.push_back(workload.isDynamic(axis) ? cat("{name = \"", axis, "\"}") : "{}");
     std::string type = product.typeOf(i);
     arguments.push_back(
         cat(product.valueOf(i), ": ", type,

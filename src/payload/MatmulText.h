@@ -1,15 +1,14 @@
 #pragma once
 
-#include "config/Expression.h"
 #include "workload/Matmul.h"
 
 namespace lh {
 
 /// One product as linalg on tensors: a function from its inputs, in their order, to `out`. Its
-/// arguments say which size each dynamic dimension is, and what `ranges` has of that.
-std::string payloadText(const Matmul &workload, const std::map<std::string, SizeRange> &ranges);
+/// arguments say which size each dynamic dimension is.
+std::string payloadText(const Matmul &workload);
 
-/// Any workload but a user's file, as a user would write it: with named ops or with generics.
+/// A product or an MLP, as a user would write it: with named ops or with generics.
 std::string generatedText(const Matmul &workload, bool generics);
 
 /// As MLIR spells it.

@@ -1,0 +1,205 @@
+#include "payload/kernels/Groups.h"
+
+#include "payload/kernels/Epilogue.h"
+
+#include <list>
+
+namespace lh::payload {
+
+AffineMap Group::Member::mapOf(OpOperand &operand, unsigned count) const {
+  return op.getMatchingIndexingMap(&operand).compose(
+      AffineMap::getMultiDimMapWithTargets(count, dimensions, op.getContext()));
+}
+
+bool Group::computes(Value tensor) const {
+  return llvm::any_of(members, [&](const Member &member) { return member.op == tensor.getDefiningOp(); });
+}
+
+bool needsElementsOf(GenericOp op, OpOperand &operand) {
+  return op.payloadUsesValueFromOperand(&operand) && !filledValueOf(operand.get());
+}
+
+/// Each from before any reshape.
+static SetVector<Value> tensorsReadBy(GenericOp op) {
+  SetVector<Value> tensors;
+  for (OpOperand &operand : op->getOpOperands())
+    if (needsElementsOf(op, operand))
+      tensors.insert(withoutViews(operand.get()));
+  for (Value tensor : extractedTensorsOf(op))
+    tensors.insert(withoutViews(tensor));
+  return tensors;
+}
+
+static bool readsEachElementOnce(GenericOp op) {
+  return llvm::any_of(op.getDpsInputOperands(), [&](OpOperand *input) {
+    return op.getMatchingIndexingMap(input).isPermutation();
+  });
+}
+
+namespace {
+
+class Grouping {
+public:
+  Grouping(func::FuncOp function, Shapes &shapes) : shapes(shapes) {
+    for (Value result : function.front().getTerminator()->getOperands())
+      returned.insert(withoutViews(result));
+    SmallVector<GenericOp> needed;
+    for (GenericOp op : llvm::reverse(llvm::to_vector(function.getOps<GenericOp>()))) {
+      if (llvm::none_of(op.getResults(), [&](Value result) { return isNeeded(result); }))
+        continue;
+      needed.push_back(op);
+      for (Value tensor : tensorsReadBy(op))
+        readers[tensor].push_back(op);
+    }
+    for (GenericOp op : llvm::reverse(needed))
+      place(op);
+  }
+
+  std::vector<Group> finish() {
+    for (Group &group : groups)
+      for (const Group::Member &member : group.members)
+        for (Value result : member.op.getResults())
+          if (returned.contains(result) || llvm::any_of(readers[result], [&](Operation *reader) {
+                return &*homes[reader].group != &group;
+              }))
+            group.outputs.push_back(result);
+    return {groups.begin(), groups.end()};
+  }
+
+private:
+  struct Home {
+    std::list<Group>::iterator group;
+    /// Grows along the list.
+    size_t turn;
+  };
+
+  bool isNeeded(Value tensor) { return returned.contains(tensor) || !readers[tensor].empty(); }
+
+  void place(GenericOp op) {
+    SmallVector<Home> sources;
+    for (Value tensor : tensorsReadBy(op))
+      if (homes.contains(tensor.getDefiningOp()))
+        sources.push_back(homes[tensor.getDefiningOp()]);
+    llvm::sort(sources, [](const Home &x, const Home &y) { return x.turn > y.turn; });
+
+    std::optional<Product> product = Product::match(op);
+    for (const Home &source : sources)
+      if (!product && addEpilogue(*source.group, op)) {
+        // Nothing else reads the product, so it can wait for what the epilogue reads.
+        groups.splice(groups.end(), groups, source.group);
+        homes[op] = homes[source.group->members.front().op] = {source.group, turns++};
+        return;
+      }
+    // Whatever else it reads is ready before the latest of its sources.
+    if (!product && !sources.empty() && !sources.front().group->product &&
+        addMember(*sources.front().group, op)) {
+      homes[op] = sources.front();
+      return;
+    }
+
+    Group group{{{op, llvm::to_vector(llvm::seq(op.getNumLoops()))}},
+                shapes.loops(op),
+                reducedLoopsOf(op),
+                isElementwise(op) || readsEachElementOnce(op)};
+    if (product && product->isMatrices())
+      group.product = product;
+    homes[op] = {groups.insert(groups.end(), std::move(group)), turns++};
+  }
+
+  bool addEpilogue(Group &group, GenericOp op) {
+    if (!group.product || group.members.size() > 1 || !isElementwise(op))
+      return false;
+    Value sums = group.members.front().op.getResult(0);
+    std::optional<Group::Member> member = align(group, op);
+    if (returned.contains(sums) || readers[sums].size() > 1 || !member ||
+        member->dimensions.size() + group.reduced.size() != group.sizes.size() ||
+        !fitsAsEpilogue(*group.product, *member))
+      return false;
+    group.members.push_back(*member);
+    return true;
+  }
+
+  bool addMember(Group &group, GenericOp op) {
+    constexpr size_t mostOperands = 96;
+    size_t operands = op->getNumOperands();
+    for (const Group::Member &member : group.members)
+      operands += member.op->getNumOperands();
+    std::optional<Group::Member> member = align(group, op);
+    if (!member || operands > mostOperands)
+      return false;
+
+    bool coversAll = member->dimensions.size() == group.sizes.size();
+    if (!group.reduced.empty() && coversAll && !group.streams)
+      return false;
+    if (!isElementwise(op)) {
+      auto reduced = llvm::map_to_vector(reducedLoopsOf(op),
+                                         [&](unsigned loop) { return member->dimensions[loop]; });
+      llvm::sort(reduced);
+      if (!coversAll || (!group.reduced.empty() && group.reduced != reduced))
+        return false;
+      group.reduced = reduced;
+    }
+    group.members.push_back(*member);
+    return true;
+  }
+
+  /// Finds the group's dimension for each loop, such that what the op reads from the group lies at
+  /// the same point. The loops are then all the dimensions, or all that are not reduced.
+  std::optional<Group::Member> align(const Group &group, GenericOp op) {
+    constexpr unsigned unknown = -1;
+    Group::Member member{op, SmallVector<unsigned>(op.getNumLoops(), unknown)};
+    if (llvm::any_of(extractedTensorsOf(op), [&](Value tensor) { return group.computes(withoutViews(tensor)); }))
+      return std::nullopt;
+    for (OpOperand &operand : op->getOpOperands()) {
+      if (!needsElementsOf(op, operand) || !group.computes(withoutViews(operand.get())))
+        continue;
+      AffineMap read = op.getMatchingIndexingMap(&operand);
+      if (!group.computes(operand.get()) || !read.isProjectedPermutation())
+        return std::nullopt;
+      const auto *source = llvm::find_if(group.members, [&](const Group::Member &each) {
+        return each.op == operand.get().getDefiningOp();
+      });
+      AffineMap written = source->mapOf(*source->op.getTiedOpOperand(cast<OpResult>(operand.get())),
+                                        group.sizes.size());
+      for (auto [loop, dimension] : llvm::zip(loopsOf(read), loopsOf(written))) {
+        if (member.dimensions[loop] != unknown && member.dimensions[loop] != dimension)
+          return std::nullopt;
+        member.dimensions[loop] = dimension;
+      }
+    }
+
+    SmallVector<Shapes::Size> trips = shapes.loops(op);
+    for (auto [dimension, trip] : llvm::zip(member.dimensions, trips)) {
+      if (dimension != unknown)
+        continue;
+      const auto *free = llvm::find_if(group.reduced, [&](unsigned reduced) {
+        return group.sizes[reduced] == trip && !llvm::is_contained(member.dimensions, reduced);
+      });
+      if (free == group.reduced.end())
+        return std::nullopt;
+      dimension = *free;
+    }
+    size_t distinct = DenseSet<unsigned>(member.dimensions.begin(), member.dimensions.end()).size();
+    size_t reduced = llvm::count_if(group.reduced, [&](unsigned dimension) {
+      return llvm::is_contained(member.dimensions, dimension);
+    });
+    if (distinct != member.dimensions.size() || (reduced != 0 && reduced != group.reduced.size()))
+      return std::nullopt;
+    return member;
+  }
+
+  Shapes &shapes;
+  DenseSet<Value> returned;
+  DenseMap<Value, SmallVector<Operation *>> readers;
+  std::list<Group> groups;
+  DenseMap<Operation *, Home> homes;
+  size_t turns = 0;
+};
+
+} // namespace
+
+std::vector<Group> findGroups(func::FuncOp function, Shapes &shapes) {
+  return Grouping(function, shapes).finish();
+}
+
+} // namespace lh::payload

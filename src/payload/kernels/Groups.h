@@ -1,0 +1,42 @@
+// Which ops share a kernel.
+#pragma once
+
+#include "payload/Shapes.h"
+#include "payload/rewrite/Product.h"
+
+namespace lh::payload {
+
+/// Generics that run over the same dimensions. Those with a reduction all reduce the same ones, and
+/// one reads another's result only where that was just computed.
+struct Group {
+  struct Member {
+    mutable GenericOp op;
+    /// The group's dimension that each of its loops runs along.
+    SmallVector<unsigned> dimensions;
+
+    /// With the group's `count` dimensions in the place of the op's loops.
+    AffineMap mapOf(OpOperand &operand, unsigned count) const;
+  };
+
+  SmallVector<Member> members;
+  SmallVector<Shapes::Size> sizes;
+  /// In ascending order.
+  SmallVector<unsigned> reduced;
+  /// Whether its first reduction reads each element of an input once, as a product does not.
+  bool streams = true;
+  /// If the first member is a product of matrices. A second is then its epilogue.
+  std::optional<Product> product;
+  /// The results that other groups read, or that the function returns.
+  SmallVector<Value> outputs;
+
+  bool computes(Value tensor) const;
+};
+
+/// Whether the op needs the elements of an operand from somewhere else. A constant start of a
+/// reduction is made where it is needed.
+bool needsElementsOf(GenericOp op, OpOperand &operand);
+
+/// In an order in which they can run. Ops that no result depends on are in none.
+std::vector<Group> findGroups(func::FuncOp function, Shapes &shapes);
+
+} // namespace lh::payload

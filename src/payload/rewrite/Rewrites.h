@@ -1,0 +1,30 @@
+// The steps from a payload as it was written to one block of few linalg.generic ops on tensors,
+// between which there are only reshapes. They are listed in the order in which they run.
+#pragma once
+
+#include "payload/Source.h"
+
+#include <mlir/Dialect/Linalg/IR/Linalg.h>
+
+namespace lh::payload {
+
+/// Unrolls loops over tensors or memrefs, and takes both sides of such a branch.
+void flattenControlFlow(func::FuncOp function);
+
+/// Makes tensors of memrefs and scalars among the arguments and results. A memref argument that is
+/// written becomes a further result.
+void convertToTensors(func::FuncOp function);
+
+/// Spells every op that makes a tensor as a linalg.generic, slices and padding included.
+void convertToGenerics(func::FuncOp function);
+
+/// Keeps narrow sums in 32 bits, and adds what a sum starts from after it.
+void normalizeSums(func::FuncOp function);
+
+/// Fuses elementwise ops into their neighbours, through reshapes, and lays products out as matrices.
+void fuse(func::FuncOp function);
+
+/// Gives a reduction with few results and many terms a first step with more results.
+void splitLongReductions(func::FuncOp function);
+
+} // namespace lh::payload

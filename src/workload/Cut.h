@@ -1,0 +1,80 @@
+// A payload, and the kernels that it is cut into, as code without MLIR sees them.
+#pragma once
+
+#include "support/Error.h"
+#include "workload/Matmul.h"
+
+#include <memory>
+
+namespace lh {
+
+/// MLIR that a user wrote.
+struct PayloadText {
+  std::string text;
+  /// Where each line starts in the user's files.
+  std::vector<Place> lines;
+  /// Sizes that stand in for dynamic ones, with the formula of each.
+  std::map<int64_t, std::string> standIns;
+
+  /// `start` is where the first of the new lines lies.
+  void append(const std::string &more, Place start);
+};
+
+struct Payload {
+  PayloadText source;
+  /// With dynamic keys: the same text with other stand-ins, which must mean the same.
+  std::optional<PayloadText> witness;
+  /// The function; empty for the only one, or the one with the root op.
+  std::string entry;
+  /// Empty for arg0, arg1 and so on.
+  std::vector<std::string> inputNames;
+};
+
+struct Kernel {
+  std::string kind;
+  /// A module with one function, of linalg on tensors.
+  std::string text;
+  /// Of that function, whose shapes may differ from those that other kernels give the same buffers.
+  Signature signature;
+  /// What the whole program calls its inputs, and then its outputs.
+  std::vector<std::string> buffers;
+  /// For the record: numbers, or formulas in the workload's dynamic sizes.
+  Json sizes;
+  /// What a schedule reads as `kernel.KEY`.
+  Json traits;
+  /// Of a contraction. A dynamic size there is the formula of its name in `sizes`.
+  std::optional<Matmul> matmul;
+  /// Of a contraction: what follows the product, in the words of `post_ops` where they fit.
+  std::vector<std::string> postOps;
+  /// The lines of the payload that it computes.
+  std::vector<int> lines;
+  /// Its operations, with a usual value for each dynamic size.
+  double weight = 0;
+  /// The same work as a kernel of the kind `generic`, for when this one's schedule refuses it.
+  std::shared_ptr<const Kernel> fallback;
+};
+
+/// A tensor whose elements the payload spells out.
+struct ConstantTensor {
+  TensorSpec spec;
+  std::string bytes;
+};
+
+struct Cut {
+  Payload payload;
+  Signature signature;
+  /// In the order in which they run.
+  std::vector<Kernel> kernels;
+  std::vector<ConstantTensor> constants;
+  /// The kernel with the op marked `root_op`, else the heaviest.
+  size_t root = 0;
+
+  /// The sizes and types of the marked or heaviest contraction, if there is one.
+  std::optional<Matmul> rootProduct;
+  /// Its m, n, k and batch, as numbers or formulas.
+  Json rootSizes;
+  /// Where the text itself has a `?`: each dynamic size, and what it must be a multiple of.
+  std::map<std::string, int64_t> units;
+};
+
+} // namespace lh
