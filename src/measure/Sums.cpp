@@ -69,7 +69,7 @@ private:
   /// Products of a type that is narrower than the accumulator may each be rounded to it.
   double ofProducts(const Terms &terms) const {
     const auto &[step, largest] = terms.grid;
-    if (product.epsilon <= accumulator.epsilon ||
+    if (sum.factors.size() == 1 || product.epsilon <= accumulator.epsilon ||
         (largest * product.epsilon <= 2 * step && step >= product.leastNormal * product.epsilon))
       return 0;
     double squares = std::max(terms.squares, finiteSquare(terms.sum)) +

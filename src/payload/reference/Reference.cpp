@@ -1,0 +1,137 @@
+#include "payload/reference/Reference.h"
+
+#include "payload/reference/HostCalls.h"
+#include "payload/reference/Steps.h"
+
+#include <mlir/Dialect/Bufferization/IR/Bufferization.h>
+#include <mlir/Dialect/ControlFlow/IR/ControlFlow.h>
+#include <mlir/Dialect/Index/IR/IndexDialect.h>
+#include <mlir/Dialect/Linalg/Transforms/Transforms.h>
+#include <mlir/Dialect/Math/IR/Math.h>
+#include <mlir/IR/Matchers.h>
+#include <mlir/IR/Verifier.h>
+#include <mlir/Pass/PassManager.h>
+#include <mlir/Pass/PassRegistry.h>
+#include <mlir/Transforms/RegionUtils.h>
+
+namespace lh::payload {
+namespace reference {
+
+static void runPassesOn(Operation *module, StringRef pipeline) {
+  std::string problem;
+  Location place = module->getLoc();
+  ScopedDiagnosticHandler handler(module->getContext(), [&](Diagnostic &diagnostic) {
+    if (problem.empty() && diagnostic.getSeverity() == DiagnosticSeverity::Error) {
+      problem = diagnostic.str();
+      place = diagnostic.getLocation();
+    }
+  });
+  PassManager passes(module->getName(), OpPassManager::Nesting::Implicit);
+  passes.enableVerifier(false); // once, at the end, is enough
+  if (failed(parsePassPipeline(pipeline, passes)) || failed(passes.run(module)) ||
+      failed(verify(module)))
+    refuse(place, "the check's reference cannot take this: ", problem,
+           "; write it with other ops, or name a plainer file as the workload's 'reference'");
+}
+
+void runPasses(func::FuncOp function, StringRef pipeline) {
+  runPassesOn(function->getParentOp(), pipeline);
+}
+
+/// Leaves the function alone in its module, with the constants that it reads.
+static void isolate(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock())
+    refuse(function.getLoc(), "the function has several blocks; write its branches with scf");
+  for (auto other : collect<func::FuncOp>(function->getParentOp()))
+    if (other != function)
+      other.erase();
+  function.setName(bundle::referenceEntry);
+  function.setPublic();
+  function->setDiscardableAttrs(DictionaryAttr::get(function.getContext()));
+}
+
+static void markChains(func::FuncOp function) {
+  function.walk([](Operation *op) {
+    Operation *parent = op->getParentOp();
+    while (isa<scf::IfOp>(parent))
+      parent = parent->getParentOp();
+    auto structured = dyn_cast<linalg::LinalgOp>(parent);
+    if (isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) &&
+        (structured ? structured.getNumReductionLoops() > 0 : !isa<func::FuncOp>(parent)))
+      op->setAttr(inChain, UnitAttr::get(op->getContext()));
+  });
+}
+
+constexpr StringLiteral partName = "lh_part";
+
+/// Makes each loop nest a function: LLVM takes more than linear time over a long one.
+static void outlineLoops(func::FuncOp function) {
+  auto loops = llvm::to_vector(function.getOps<scf::ForOp>());
+  for (auto [number, loop] : llvm::enumerate(loops)) {
+    SetVector<Value> used;
+    used.insert_range(loop.getOperands());
+    getUsedValuesDefinedAbove(loop->getRegions(), used);
+    SmallVector<Value> constants, passed;
+    for (Value value : used)
+      (matchPattern(value, m_Constant()) ? constants : passed).push_back(value);
+
+    ImplicitLocOpBuilder b(loop.getLoc(), function);
+    auto part = func::FuncOp::create(b, cat(partName.str(), number),
+                                     b.getFunctionType(ValueRange(passed), loop.getResultTypes()));
+    b.setInsertionPointToStart(part.addEntryBlock());
+    IRMapping mapping;
+    mapping.map(passed, part.getArguments());
+    for (Value constant : constants)
+      b.clone(*constant.getDefiningOp(), mapping);
+    func::ReturnOp::create(b, b.clone(*loop, mapping)->getResults());
+    b.setInsertionPoint(loop);
+    loop.replaceAllUsesWith(func::CallOp::create(b, part, passed));
+    loop.erase();
+  }
+}
+
+/// The code runs once, so unrolling and vectorising it would take longer than they save.
+static void keepSmall(Operation *module) {
+  Builder b(module->getContext());
+  module->walk([](LLVM::CallOp call) {
+    call.setNoInline(call.getCallee() && call.getCallee()->starts_with(partName));
+  });
+  module->walk([&](LLVM::LLVMFuncOp function) {
+    if (!function.isExternal())
+      function.setPassthroughAttr(b.getStrArrayAttr({"optsize", "noimplicitfloat"}));
+  });
+}
+
+} // namespace reference
+
+bundle::Program lowerToReference(func::FuncOp function, const Signature &signature) {
+  using namespace reference;
+  function.getContext()
+      ->loadDialect<affine::AffineDialect, arith::ArithDialect, bufferization::BufferizationDialect,
+                    cf::ControlFlowDialect, index::IndexDialect, linalg::LinalgDialect,
+                    LLVM::LLVMDialect, math::MathDialect, memref::MemRefDialect, scf::SCFDialect,
+                    tensor::TensorDialect>();
+  Operation *module = function->getParentOp();
+  isolate(function);
+  generalize(function);
+  guardPayload(function, signature);
+  fuseElementwise(function);
+  markSharedErrors(function);
+  bufferize(function);
+  guardViews(function, signature);
+  connectToHost(function);
+  leaveSumsToHost(function);
+  handOverResults(function);
+  markChains(function);
+  runPasses(function, "convert-linalg-to-loops,lower-affine");
+  trackErrors(function);
+  handOverFailures(function);
+  outlineLoops(function);
+  runPassesOn(module, "expand-strided-metadata,lower-affine,arith-expand,convert-math-to-funcs,"
+                      "convert-scf-to-cf,finalize-memref-to-llvm{use-generic-functions},"
+                      "convert-to-llvm,reconcile-unrealized-casts");
+  keepSmall(module);
+  return {.launches = {{.entry = bundle::referenceEntry}}};
+}
+
+} // namespace lh::payload

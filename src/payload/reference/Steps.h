@@ -1,0 +1,43 @@
+// The steps from a payload to its reference, in their order. Each refuses what it cannot take.
+#pragma once
+
+#include "payload/Source.h"
+
+#include <mlir/Dialect/Linalg/IR/Linalg.h>
+
+namespace lh::payload::reference {
+
+/// Runs upstream's passes on the function's module.
+void runPasses(func::FuncOp function, StringRef pipeline);
+
+/// Leaves generics in the place of named, elementwise and composite ops.
+void generalize(func::FuncOp function);
+/// Adds asserts for indices, sizes and divisors. Every assert then names its line and its inputs.
+void guardPayload(func::FuncOp function, const Signature &signature);
+/// So that few intermediate tensors are stored. The ops inside the generics stay as they are.
+void fuseElementwise(func::FuncOp function);
+void markSharedErrors(func::FuncOp function);
+
+/// The function then takes a memref for each input, and returns one for each output.
+void bufferize(func::FuncOp function);
+void guardViews(func::FuncOp function, const Signature &signature);
+/// Whether it is a view of an input or a constant. After `bufferize`, nothing writes to these, and
+/// they keep their elements; all other memory comes to hold `Estimate`s.
+bool isPlain(Value memref);
+
+void leaveSumsToHost(func::FuncOp function);
+/// On loops and scalar ops: computes each value in f64, and the variance of its error beside it.
+void trackErrors(func::FuncOp function);
+
+/// Marks a scalar op whose result may come back to it, so that its errors may all add up.
+constexpr auto inChain = "in_chain";
+
+/// `sum + term` in a reduction, where nothing else reads the sum.
+struct Summation {
+  Value term;
+  /// Null, or the op that multiplies the term's two factors.
+  Operation *product;
+};
+std::optional<Summation> summationOf(linalg::LinalgOp op, OpOperand &init);
+
+} // namespace lh::payload::reference
