@@ -1,1 +1,2 @@
 lh_library(passes MLIR USES lh_support)
+lh_transform_ops(lh_passes loops/TransformOps.td LoopTransformOps)

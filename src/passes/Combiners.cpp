@@ -40,7 +40,7 @@ static bool countsTerms(Value position, Block &body) {
       cast && (cast.getType().isInteger(32) || cast.getType().isInteger(64)))
     position = cast.getIn();
   if (auto loop = dyn_cast<scf::ForOp>(body.getParentOp()))
-    return position == loop.getInductionVar() && !isa<scf::ForOp>(loop->getParentOp());
+    return position == loop.getInductionVar();
   auto index = position.getDefiningOp<linalg::IndexOp>();
   auto op = cast<linalg::LinalgOp>(body.getParentOp());
   return index && op.getNumReductionLoops() == 1 &&

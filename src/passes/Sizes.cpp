@@ -1,5 +1,7 @@
 #include "passes/Sizes.h"
 
+#include "passes/Passes.h"
+
 #include "support/Text.h"
 
 #include <numeric>
@@ -115,8 +117,12 @@ std::string formulaOf(OpFoldResult value) {
   if (std::optional<int64_t> constant = getConstantIntValue(value))
     return cat(*constant);
   Operation *op = cast<Value>(value).getDefiningOp();
-  if (!op)
-    return "";
+  if (!op) {
+    auto argument = cast<BlockArgument>(cast<Value>(value));
+    auto host = dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp());
+    auto formula = host ? host.getArgAttrOfType<StringAttr>(argument.getArgNumber(), sizeAttribute) : nullptr;
+    return formula ? formula.str() : "";
+  }
   if (auto size = dyn_cast<memref::DimOp>(op); size && size.getConstantIndex())
     return formulaOf(size.getSource(), *size.getConstantIndex());
   if (auto apply = dyn_cast<affine::AffineApplyOp>(op))

@@ -45,7 +45,7 @@ bool fitsAsEpilogue(const Product &product, const Group::Member &consumer) {
     return false;
   return llvm::all_of(op.getBody()->without_terminator(), worksOnTiles) &&
          llvm::all_of(op.getDpsInputOperands(), [&](OpOperand *input) {
-           return isTileElement(getElementTypeOrSelf(input->get())) &&
+           return isTileElement(getElementTypeOrSelf(input->get())) && needsElementsOf(op, *input) &&
                   sizesSpannedBy(product, consumer.mapOf(*input, loops)).has_value();
          });
 }

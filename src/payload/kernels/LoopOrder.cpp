@@ -176,7 +176,7 @@ LoopOrder::LoopOrder(const Group &group, Shapes &shapes) {
             {"along", along},
             {"shareable", shareable},
             {"inner", whole(inner)},
-            {"inner_multiple", inner.getLargestKnownDivisor()},
+            {"inner_is_static", isa<AffineConstantExpr>(inner)},
             {"element_bytes", largest.bytes},
             {"transposes", transposes},
             {"gathers", gathers || strided},

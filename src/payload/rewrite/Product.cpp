@@ -21,7 +21,7 @@ static bool multipliesAndAdds(GenericOp op) {
 
 std::optional<Product> Product::match(GenericOp op) {
   if (op.getNumDpsInputs() != 2 || op.getNumResults() != 1 || !multipliesAndAdds(op) ||
-      !filledValueOf(op.getOutputs()[0]) || llvm::is_contained(op.getStaticLoopRanges(), 0) ||
+      !filledValueOf(op.getOutputs()[0]) || llvm::any_of(op.getInputs(), filledValueOf) || llvm::is_contained(op.getStaticLoopRanges(), 0) ||
       !llvm::all_of(op.getIndexingMapsArray(), [](AffineMap map) { return map.isProjectedPermutation(); }))
     return std::nullopt;
   Product product{op, &op->getOpOperand(0), &op->getOpOperand(1), &op->getOpOperand(2)};

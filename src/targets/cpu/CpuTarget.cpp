@@ -69,7 +69,7 @@ public:
   void registerPasses() const override {
     for (auto create :
          {createRegisterTiles, createPack, createPackGroups, createPrefetch, createSplitEdges,
-          createThreads, createUkernel, createRegisters, createUnroll})
+          createThreads, createUkernel, createRegisters, createUnroll, createLoopKernels})
       registerPass(create);
   }
 

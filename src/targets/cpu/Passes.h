@@ -14,6 +14,7 @@ std::unique_ptr<Pass> createThreads();
 std::unique_ptr<Pass> createUkernel();
 std::unique_ptr<Pass> createRegisters();
 std::unique_ptr<Pass> createUnroll();
+std::unique_ptr<Pass> createLoopKernels();
 
 constexpr int64_t cacheLineBytes = 64;
 

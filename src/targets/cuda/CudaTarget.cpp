@@ -2,6 +2,7 @@
 
 #include "targets/CodeGen.h"
 #include "targets/cuda/CostModel.h"
+#include "targets/cuda/LoopKernels.h"
 #include "targets/cuda/Steps.h"
 
 #include <llvm/Config/Targets.h>
@@ -35,7 +36,10 @@ public:
   std::string name() const override { return "cuda"; }
   std::string defaultArch() const override { return "sm_90a"; }
 
-  void registerPasses() const override { registerStepPasses(); }
+  void registerPasses() const override {
+    registerStepPasses();
+    registerPass(createLoopKernels);
+  }
 
   std::vector<Translator> translators() const override {
     return {{"ptx", "ptx", translate, resume}};

@@ -14,6 +14,7 @@ std::unique_ptr<Pass> createAssignLayouts();
 std::unique_ptr<Pass> createDistribute();
 std::unique_ptr<Pass> createLowerToLanes();
 std::unique_ptr<Pass> createXeVMToCalls();
+std::unique_ptr<Pass> createLoopKernels();
 std::unique_ptr<Pass> createUkernel();
 
 /// On a kernel: the 8-bit float that its i8 operands really are. XeGPU has no such type.

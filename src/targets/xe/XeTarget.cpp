@@ -15,7 +15,7 @@ public:
 
   void registerPasses() const override {
     for (auto create : {createVectorToXeGPU, createPrefetch, createAssignLayouts, createDistribute,
-                        createLowerToLanes, createXeVMToCalls, createUkernel})
+                        createLowerToLanes, createXeVMToCalls, createUkernel, createLoopKernels})
       registerPass(create);
   }
 

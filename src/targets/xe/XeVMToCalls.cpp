@@ -1,6 +1,7 @@
 // Upstream's conversion misnames the builtins for i8 and for one row, puts its allocas inside
 // loops, and leaves vectors that are too long for SPIR-V.
 
+#include "targets/xe/Builtins.h"
 #include "targets/xe/Passes.h"
 #include "support/Text.h"
 
@@ -51,22 +52,7 @@ private:
 
   Value call(const std::string &name, const std::string &parameters, Type result,
              ValueRange arguments) {
-    std::string symbol = cat("_Z", name.size(), name, parameters);
-    auto module = op->getParentOfType<gpu::GPUModuleOp>();
-    auto callee = module.lookupSymbol<LLVM::LLVMFuncOp>(symbol);
-    if (!callee) {
-      auto top = ImplicitLocOpBuilder::atBlockBegin(module.getLoc(), module.getBody());
-      callee = LLVM::LLVMFuncOp::create(
-          top, symbol,
-          LLVM::LLVMFunctionType::get(result ? result : b.getType<LLVM::LLVMVoidType>(),
-                                      llvm::to_vector(arguments.getTypes())));
-      callee.setCConv(LLVM::CConv::SPIR_FUNC);
-      callee.setConvergent(true);
-      callee.setNoUnwind(true);
-    }
-    auto call = LLVM::CallOp::create(b, callee, arguments);
-    call.setCConv(LLVM::CConv::SPIR_FUNC);
-    return call.getResult();
+    return callBuiltin(b, name, parameters, result, arguments);
   }
 
   Value groupId(int dimension) {

@@ -1,0 +1,104 @@
+#include "passes/loops/Steps.h"
+
+#include <mlir/Dialect/Transform/IR/TransformDialect.h>
+#include <mlir/Dialect/Transform/Interfaces/TransformInterfaces.h>
+
+#define GET_OP_CLASSES
+#include <LoopTransformOps.h.inc>
+#define GET_OP_CLASSES
+#include <LoopTransformOps.cpp.inc>
+
+namespace lh::loops {
+namespace {
+
+using Outcome = DiagnosedSilenceableFailure;
+using Rewriter = transform::TransformRewriter;
+using Results = transform::TransformResults;
+using State = transform::TransformState;
+
+/// The step has said why, at the payload; this adds the place in the schedule.
+Outcome doesNotApply(Operation *op) { return emitDefiniteFailure(op) << op->getName() << " does not apply"; }
+
+/// Null, with an error, unless the handle has one op, of that type.
+template <typename OpType>
+OpType onlyOp(State &state, Value handle) {
+  auto ops = state.getPayloadOps(handle);
+  auto op = llvm::hasSingleElement(ops) ? dyn_cast<OpType>(*ops.begin()) : nullptr;
+  if (!op)
+    emitError(handle.getLoc()) << "expected this handle to have one " << OpType::getOperationName();
+  return op;
+}
+
+Outcome returnKernel(Operation *op, Results &results, FailureOr<gpu::GPUFuncOp> kernel) {
+  if (failed(kernel))
+    return doesNotApply(op);
+  results.set(op->getResult(0), {*kernel});
+  return Outcome::success();
+}
+
+struct Extension : transform::TransformDialectExtension<Extension> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Extension)
+
+  void init() { // NOLINT(bugprone-derived-method-shadowing-base-method): the base calls it
+    declareGeneratedDialect<affine::AffineDialect>();
+    declareGeneratedDialect<arith::ArithDialect>();
+    declareGeneratedDialect<gpu::GPUDialect>();
+    declareGeneratedDialect<memref::MemRefDialect>();
+    declareGeneratedDialect<scf::SCFDialect>();
+    declareGeneratedDialect<vector::VectorDialect>();
+    registerTransformOps<FromLinalgOp, ShareColumnsOp, VectorizeOp, MapToTasksOp, MapToThreadsOp>();
+  }
+};
+
+} // namespace
+
+Outcome FromLinalgOp::apply(Rewriter &, Results &results, State &state) {
+  auto function = onlyOp<func::FuncOp>(state, getFunction());
+  FailureOr<Nest> nest = function ? linalgToLoops(function) : failure();
+  if (failed(nest))
+    return doesNotApply(*this);
+  results.set(cast<OpResult>(getRows()), {nest->rows});
+  results.set(cast<OpResult>(getColumns()), nest->columns);
+  return Outcome::success();
+}
+
+Outcome ShareColumnsOp::apply(Rewriter &, Results &results, State &state) {
+  auto rows = onlyOp<scf::ParallelOp>(state, getRows());
+  SmallVector<scf::ForOp> columns;
+  for (Operation *op : state.getPayloadOps(getColumns()))
+    columns.push_back(dyn_cast<scf::ForOp>(op));
+  if (!rows || llvm::is_contained(columns, nullptr))
+    return emitDefiniteFailure() << "expected the rows and the columns that from_linalg gives";
+  Sharing sharing{{int64_t(getTeam()), int64_t(getStride())}, int64_t(getWorkgroup()), int64_t(getSubgroup()),
+                  int64_t(getChunk()), int64_t(getUnroll())};
+  FailureOr<SmallVector<scf::ForOp>> chunks = shareColumns(rows, columns, sharing);
+  if (failed(chunks))
+    return doesNotApply(*this);
+  results.set(cast<OpResult>(getSharedRows()), {rows});
+  results.set(cast<OpResult>(getChunks()), *chunks);
+  return Outcome::success();
+}
+
+Outcome VectorizeOp::apply(Rewriter &, Results &, State &state) {
+  for (Operation *loop : llvm::to_vector(state.getPayloadOps(getLoops())))
+    if (failed(vectorize(loop, int64_t(getWidth()))))
+      return doesNotApply(*this);
+  return Outcome::success();
+}
+
+Outcome MapToTasksOp::apply(Rewriter &, Results &results, State &state) {
+  auto rows = onlyOp<scf::ParallelOp>(state, getRows());
+  return returnKernel(*this, results,
+                      rows ? mapToTasks(rows, int64_t(getThreads()), int64_t(getTrips()), int64_t(getTileRows()))
+                           : failure());
+}
+
+Outcome MapToThreadsOp::apply(Rewriter &, Results &results, State &state) {
+  auto rows = onlyOp<scf::ParallelOp>(state, getRows());
+  return returnKernel(*this, results,
+                      rows ? mapToThreads(rows, int64_t(getWorkgroup()), int64_t(getTileRows())) : failure());
+}
+
+void registerTransformOps(DialectRegistry &registry) { registry.addExtensions<Extension>(); }
+
+} // namespace lh::loops

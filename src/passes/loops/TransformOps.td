@@ -1,0 +1,48 @@
+// The steps of Steps.h as transform ops.
+
+include "mlir/Dialect/Transform/IR/TransformDialect.td"
+include "mlir/Dialect/Transform/Interfaces/TransformInterfaces.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+// Each consumes its handles, since it rewrites what lies inside them.
+class LoopStep<string mnemonic>
+    : Op<Transform_Dialect, "lh.loops." # mnemonic,
+         [FunctionalStyleTransformOpTrait, MemoryEffectsOpInterface,
+          DeclareOpInterfaceMethods<TransformOpInterface>]> {
+  let cppNamespace = "::lh::loops";
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+}
+
+defvar Handle = TransformHandleTypeInterface;
+defvar Count = ConfinedAttr<I64Attr, [IntMinValue<1>]>;
+defvar CountOrOne = DefaultValuedAttr<Count, "1">;
+
+def FromLinalgOp : LoopStep<"from_linalg"> {
+  let summary = "Makes one nest of scalar loops of a function's generics";
+  let arguments = (ins Handle:$function);
+  let results = (outs Handle:$rows, Handle:$columns);
+}
+
+def ShareColumnsOp : LoopStep<"share_columns"> {
+  let summary = "Lets a team of work-items compute each row, and returns the loops over a chunk";
+  let arguments = (ins Handle:$rows, Handle:$columns, Count:$team, CountOrOne:$stride, Count:$workgroup,
+                       Count:$subgroup, CountOrOne:$chunk, CountOrOne:$unroll);
+  let results = (outs Handle:$shared_rows, Handle:$chunks);
+}
+
+def VectorizeOp : LoopStep<"vectorize"> {
+  let summary = "Runs several trips of each loop at once";
+  let arguments = (ins Handle:$loops, Count:$width);
+}
+
+def MapToTasksOp : LoopStep<"map_to_tasks"> {
+  let summary = "Makes a kernel whose tasks each run some trips, for a CPU's threads";
+  let arguments = (ins Handle:$rows, Count:$threads, Count:$trips, CountOrOne:$tile_rows);
+  let results = (outs Handle:$kernel);
+}
+
+def MapToThreadsOp : LoopStep<"map_to_threads"> {
+  let summary = "Makes a kernel with a work-item, or a team, for each trip";
+  let arguments = (ins Handle:$rows, Count:$workgroup, CountOrOne:$tile_rows);
+  let results = (outs Handle:$kernel);
+}
