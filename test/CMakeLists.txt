@@ -14,7 +14,7 @@ set_target_properties(cuda_test_card PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJE
 
 add_executable(lh-tests
   compiler/CompilerTest.cpp config/ConfigTest.cpp config/ExpressionTest.cpp config/YamlTest.cpp
-  measure/CheckTest.cpp measure/TimerTest.cpp runtime/PciTest.cpp support/SupportTest.cpp
+  expr/FormulaTest.cpp expr/ScopeTest.cpp measure/CheckTest.cpp measure/TimerTest.cpp runtime/PciTest.cpp support/SupportTest.cpp
   sweep/JournalTest.cpp sweep/SpaceTest.cpp xesim/DriverTest.cpp)
 target_include_directories(lh-tests PRIVATE .)
 target_compile_options(lh-tests PRIVATE -O0)

@@ -1,34 +1,9 @@
 #include "config/Node.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 namespace lh {
-
-std::optional<Json> parseNumber(std::string_view text) {
-  std::string digits = lowercase(trim(text));
-  if (digits.starts_with('+'))
-    digits.erase(0, 1);
-  if (digits.starts_with('_'))
-    return std::nullopt;
-  std::erase(digits, '_');
-  const char *end = digits.data() + digits.size();
-  auto whole = [&](std::from_chars_result read) {
-    return read.ec == std::errc() && read.ptr == end;
-  };
-
-  bool hex = digits.starts_with("0x");
-  if (int64_t value;
-      whole(std::from_chars(digits.data() + (hex ? 2 : 0), end, value, hex ? 16 : 10)))
-    return Json(value);
-  double value;
-  if (!whole(std::from_chars(digits.data(), end, value)) || !std::isfinite(value))
-    return std::nullopt;
-  if (value == std::floor(value) && std::abs(value) < 0x1p53)
-    return Json(static_cast<int64_t>(value));
-  return Json(value);
-}
 
 [[noreturn]] static void expected(const Node &node, std::string_view wanted) {
   node.fail("expected ", wanted, ", found ",
@@ -150,6 +125,12 @@ size_t Node::asChoice(std::string_view what, const std::vector<std::string> &wor
   if (found == words.end())
     fail("unknown ", what, " '", text, "'; ", suggest(text, words));
   return found - words.begin();
+}
+
+Node::operator ExpressionText() const {
+  if (!isList())
+    return {asString(), place};
+  return {.place = place, .isList = true, .items = {items.begin(), items.end()}};
 }
 
 Json Node::toJson() const {

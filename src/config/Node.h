@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/Json.h"
+#include "expr/ExpressionText.h"
 
 namespace lh {
 
@@ -45,6 +45,8 @@ struct Node {
   size_t asChoice(std::string_view what, const std::vector<std::string> &words) const;
   /// With the type that each scalar looks like.
   Json toJson() const;
+  /// From a scalar, or from a list of such.
+  operator ExpressionText() const;
 
   template <typename... Parts>
   [[noreturn]] void fail(const Parts &...parts) const {
@@ -61,8 +63,5 @@ struct Node::Entry {
 inline Node scalarNode(std::string text, Place place) {
   return {Node::Kind::Scalar, std::move(place), std::move(text)};
 }
-
-/// 4_096, 0040, 0x40, 1e3 and 64.0 are all whole numbers; none is octal.
-std::optional<Json> parseNumber(std::string_view text);
 
 } // namespace lh

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "config/Expression.h"
+#include "config/Node.h"
+#include "config/Slots.h"
+#include "expr/Expression.h"
 
 namespace lh {
 

@@ -68,7 +68,7 @@ public:
   std::string name;
   fs::path path;
   Node target;
-  Scope scope;
+  Scope scope = scheduleScope();
   /// In the order of their slots.
   std::vector<Parameter> parameters;
   /// Indices into `parameters`, each after those that its default or choices read.

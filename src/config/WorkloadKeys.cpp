@@ -1,6 +1,5 @@
 #include "config/WorkloadKeys.h"
 
-#include "config/Expression.h"
 #include "config/Shipped.h"
 #include "workload/Products.h"
 
@@ -196,7 +195,7 @@ std::string keyOfSlot(int index) {
          : index == slot::Dynamic ? "dynamic"
          : index == slot::Layers  ? "layers"
          : index == slot::Source  ? "mlir"
-                                  : Scope().nameOf(index);
+                                  : scheduleScope().nameOf(index);
 }
 
 Workload workloadOf(const Env &env) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "config/Env.h"
 #include "config/Node.h"
+#include "config/Slots.h"
 #include "workload/Workload.h"
 
 #include <functional>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "config/Expression.h"
+#include "expr/Expression.h"
 #include "workload/Workload.h"
 
 namespace lh {

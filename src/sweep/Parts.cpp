@@ -88,12 +88,12 @@ private:
   }
 
   Residue conditionOf(const Variant &variant, const Workload &product) const {
-    std::set<int> open;
+    std::map<int, std::string> open;
     for (int size : {slot::M, slot::N, slot::K, slot::Batch})
       if (product.isDynamic(sizeNames()[size]))
-        open.insert(size);
+        open[size] = sizeNames()[size];
     Residue residue = variant.when ? variant.when->residue(envOf(product, {}), open) : Residue{"1"};
-    for (int size : open) {
+    for (const auto &[size, name] : open) {
       SizeRange &range = residue.ranges[size];
       range.most = std::min(range.most, maxDynamicSize);
       if (roundUp(range.least, range.multipleOf) > range.most)

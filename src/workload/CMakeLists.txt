@@ -1,1 +1,1 @@
-lh_library(workload USES lh_support)
+lh_library(workload USES lh_expr)

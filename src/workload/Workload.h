@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/Formula.h"
+#include "expr/Formula.h"
 #include "support/Json.h"
 #include "workload/DType.h"
 
@@ -38,8 +38,6 @@ struct TensorSpec {
 
 /// m, n, k and batch.
 const std::vector<std::string> &sizeNames();
-/// The most that a dynamic size may be: kernels are compiled on that promise.
-constexpr int64_t maxDynamicSize = 1 << 22;
 
 /// out = postOps(a x b [+ c]), summed in `acc` and rounded once, to `out`.
 struct Workload {

@@ -1,8 +1,8 @@
 #include "Catch.h"
 #include "ConfigFixture.h"
-#include "payload/Source.h"
 #include "config/Shipped.h"
 #include "config/WorkloadKeys.h"
+#include "payload/Source.h"
 
 using namespace lh;
 

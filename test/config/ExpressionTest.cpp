@@ -1,4 +1,4 @@
-#include "config/Expression.h"
+#include "expr/Expression.h"
 #include "Catch.h"
 #include "config/WorkloadKeys.h"
 
@@ -18,7 +18,7 @@ struct Fixture {
   Json value(const std::string &text) { return Expression(node(text), scope).evaluate(env); }
 
   Patch workload = patchOf({.m = 7, .n = 16, .k = 32, .postOps = {{PostOp::Kind::Scale, 0.5}}});
-  Scope scope;
+  Scope scope = scheduleScope();
   Env env{slot::FirstParam};
 };
 

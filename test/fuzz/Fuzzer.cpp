@@ -26,7 +26,7 @@ fs::path fileOf(const std::string &name, std::string_view contents) {
 }
 
 void expression(const std::string &text) {
-  Scope scope;
+  Scope scope = scheduleScope();
   scope.addSlot("wg_tile", {});
   Env env(scope.slotCount());
   static const Patch values = [] {
@@ -42,7 +42,7 @@ void expression(const std::string &text) {
   }
   Expression parsed(scalarNode(text, {"f", 1, 1}), scope);
   parsed.evaluate(env);
-  parsed.residue(env, {slot::M, slot::K});
+  parsed.residue(env, {{slot::M, "m"}, {slot::K, "k"}});
 }
 
 /// As far as the first point, where the grid is small enough to count in a moment.

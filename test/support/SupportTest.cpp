@@ -1,5 +1,4 @@
 #include "Catch.h"
-#include "support/Formula.h"
 #include "support/Json.h"
 #include "support/Parallel.h"
 #include "support/Sha256.h"
@@ -83,18 +82,4 @@ TEST_CASE("a workload gives its tensors and counts") {
   CHECK(workload.flops() == 420);
   CHECK(workload.bytes() == 140 + 210 + 168 + 12 + 168);
   CHECK(workloadFromJson(toJson(workload)) == workload);
-}
-
-TEST_CASE("formulas are C's, and refuse what has no value") {
-  const Sizes sizes = {{"m", 77}, {"k", 64}};
-  for (auto [text, value] : {std::pair{"(m + 7) / 8 * 8", 80},
-                             {"m - 70 - 2", 5},
-                             {"min(m, max(k, 3)) % 10", 4},
-                             {"ceil_div(m, k) + -1", 1},
-                             {"m <= 77 && !(k % 16 != 0) || 0", 1},
-                             {"m < k == 0", 1}})
-    CHECK(evaluateFormula(text, sizes) == value);
-  for (const std::string &text : std::vector<std::string>{
-           "", "m +", "n", "m / 0", "m m", "9223372036854775807 * m", std::string(99, '(')})
-    CHECK_THROWS_AS(evaluateFormula(text, sizes), std::invalid_argument);
 }

@@ -1,8 +1,8 @@
-// A variant's condition, from the schedule's language to a bundle's.
+// From an expression to a formula of a bundle.
 
-#include "config/Expression.h"
-#include "config/Term.h"
-#include "workload/Workload.h"
+#include "expr/Expression.h"
+#include "expr/Formula.h"
+#include "expr/Term.h"
 
 #include <algorithm>
 #include <numeric>
@@ -19,7 +19,7 @@ const std::map<Op, const char *> spellings = {
 
 class Reducer {
 public:
-  Reducer(const Env &env, const std::set<int> &open) : env(env), open(open) {}
+  Reducer(const Env &env, const std::map<int, std::string> &open) : env(env), open(open) {}
 
   Residue reduce(const Term &term) const {
     if (isClosed(term))
@@ -27,10 +27,12 @@ public:
     auto operand = [&](size_t index) { return reduce(*term.operands[index]); };
     switch (term.op) {
     case Op::Slot:
-      return {sizeNames()[term.slot]};
+      return {asOperand(open.at(term.slot))};
     case Op::Not: {
       std::string inner = operand(0).formula;
-      return {inner == "0" ? "1" : inner == "1" ? "0" : cat("!(", inner, ')')};
+      if (inner == "0" || inner == "1")
+        return {inner == "0" ? "1" : "0"};
+      return {cat("!(", inner, ')')};
     }
     case Op::And:
     case Op::Or:
@@ -66,6 +68,11 @@ private:
   int64_t numberIn(const Term &term) const {
     Json value = evaluate(term, env);
     return value.is_boolean() ? value.get<bool>() : integerOf(value);
+  }
+
+  static std::string asOperand(const std::string &formula) {
+    auto inWord = [](unsigned char c) { return std::isalnum(c) || c == '_'; };
+    return std::ranges::all_of(formula, inWord) ? formula : cat('(', formula, ')');
   }
 
   static std::string enclosed(const std::string &text) {
@@ -119,12 +126,12 @@ private:
   }
 
   const Env &env;
-  const std::set<int> &open;
+  const std::map<int, std::string> &open;
 };
 
 } // namespace
 
-Residue Expression::residue(const Env &env, const std::set<int> &open) const {
+Residue Expression::residue(const Env &env, const std::map<int, std::string> &open) const {
   try {
     return Reducer(env, open).reduce(*root);
   } catch (const EvaluationError &error) {

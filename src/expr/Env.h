@@ -4,35 +4,7 @@
 
 namespace lh {
 
-/// Every name that an expression can read has a numbered slot. The workload's come first; a
-/// schedule's parameters follow, from `FirstParam`.
-namespace slot {
-enum : int {
-  M,
-  N,
-  K,
-  Batch,
-  Batched,
-  TypeA,
-  TypeB,
-  TypeAcc,
-  TypeOut,
-  TransposeA,
-  TransposeB,
-  Accumulate,
-  PostOps,
-  Dynamic,
-  Layers,
-  Source,
-  BoundOfM,
-  BoundOfN,
-  BoundOfK,
-  Arch,
-  Schedule,
-  FirstParam
-};
-} // namespace slot
-
+/// Values by the number of their slot.
 using Patch = std::map<int, Json>;
 
 /// The values of one point. A sweep changes them millions of times, so they can be borrowed.

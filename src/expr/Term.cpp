@@ -1,6 +1,4 @@
-#include "config/Expression.h"
-
-#include "config/Term.h"
+#include "expr/Term.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,6 +6,23 @@
 namespace lh {
 
 using Op = Term::Op;
+
+TermRef makeTerm(Term term) {
+  constexpr size_t maxTerms = 4096;
+  if (term.slot >= 0)
+    term.inputs.insert(term.slot);
+  for (const TermRef &operand : term.operands) {
+    term.inputs.insert(operand->inputs.begin(), operand->inputs.end());
+    term.size += operand->size;
+  }
+  if (term.size > maxTerms)
+    throw SyntaxError(cat("the expression is longer than the limit of ", maxTerms, " terms"));
+  return std::make_shared<Term>(std::move(term));
+}
+
+TermRef constantTerm(Json value) { return makeTerm({Op::Constant, {}, std::move(value)}); }
+
+TermRef slotTerm(int slot) { return makeTerm({.op = Op::Slot, .slot = slot}); }
 
 [[noreturn]] static void mismatch(std::string_view wanted, const Json &value) {
   throw EvaluationError(cat("expected ", wanted, ", and the value is ", compactJson(value)));
@@ -51,9 +66,11 @@ static int64_t integerArithmetic(Op op, int64_t x, int64_t y) {
   } else if (y == 0) {
     throw EvaluationError("division by zero");
   } else {
-    overflow = x == INT64_MIN && y == -1;
-    if (!overflow)
-      result = op == Op::Divide ? x / y : x % y;
+    overflow = op == Op::Divide && x == INT64_MIN && y == -1;
+    if (op == Op::Remainder)
+      result = y == -1 ? 0 : x % y;
+    else if (!overflow)
+      result = x / y;
   }
   if (overflow)
     throw EvaluationError("the result does not fit in 64 bits; multiply by 1.0 first");
@@ -72,12 +89,29 @@ Json arithmetic(Op op, const Json &left, const Json &right) {
   double x = numberOf(left), y = numberOf(right);
   if (y == 0 && op >= Op::Divide)
     throw EvaluationError("division by zero");
-  return op == Op::Add        ? x + y
-         : op == Op::Subtract ? x - y
-         : op == Op::Multiply ? x * y
-         : op == Op::Divide   ? x / y
-                              : std::fmod(x, y);
+  switch (op) {
+  case Op::Add:
+    return x + y;
+  case Op::Subtract:
+    return x - y;
+  case Op::Multiply:
+    return x * y;
+  case Op::Divide:
+    return x / y;
+  default:
+    return std::fmod(x, y);
+  }
 }
+
+/// Whole numbers are not compared as doubles, which cannot tell the large ones apart.
+static std::partial_ordering orderOf(const Json &left, const Json &right) {
+  if (left.is_number_integer() && right.is_number_integer())
+    return left.get<int64_t>() <=> right.get<int64_t>();
+  double x = numberOf(left), y = numberOf(right);
+  return x <=> y;
+}
+
+bool isLess(const Json &left, const Json &right) { return std::is_lt(orderOf(left, right)); }
 
 static bool compare(Op op, const Json &left, const Json &right) {
   if (op == Op::In) // {scale: 0.5} counts as 'scale'
@@ -89,8 +123,10 @@ static bool compare(Op op, const Json &left, const Json &right) {
       mismatch("a list on both sides or on neither", left.is_array() ? left : right);
     return (left == right) == (op == Op::Equal);
   }
-  double x = numberOf(left), y = numberOf(right);
-  return op == Op::Less ? x < y : op == Op::LessEqual ? x <= y : op == Op::Greater ? x > y : x >= y;
+  std::partial_ordering order = orderOf(left, right);
+  if (std::is_eq(order))
+    return op == Op::LessEqual || op == Op::GreaterEqual;
+  return op == Op::Less || op == Op::LessEqual ? std::is_lt(order) : std::is_gt(order);
 }
 
 /// Returns `storage`, or a value that already exists: reading a tile's side copies no list.
@@ -108,7 +144,7 @@ static const Json &valueOf(const Term &term, const Env &env, Json &storage) {
   case Op::Member: {
     const Json &value = member(env[term.slot], term.constant.get_ref<const std::string &>());
     if (value.is_null())
-      throw EvaluationError(cat("the architecture has no key ", term.constant));
+      throw EvaluationError(cat(term.owner, " has no key ", term.constant));
     return value;
   }
   case Op::Index: {
@@ -147,67 +183,9 @@ Json evaluate(const Term &term, const Env &env) {
   return valueOf(term, env, storage);
 }
 
-Json Expression::evaluate(const Env &env) const {
-  try {
-    return lh::evaluate(*root, env);
-  } catch (const EvaluationError &error) {
-    badInput(place, "in this expression: ", error.what());
-  }
-}
-
-bool Expression::holds(const Env &env) const {
-  try {
-    Json storage;
-    return truthOf(valueOf(*root, env, storage));
-  } catch (const EvaluationError &error) {
-    badInput(place, "in this condition: ", error.what());
-  }
-}
-
-std::set<int> Expression::inputs() const { return root->inputs; }
-
-Template::Template(const Node &node, Scope &scope) {
-  const std::string &text = node.asString();
-  Place place = node.place;
-  size_t done = 0;
-  for (size_t open; (open = text.find("${", done)) != std::string::npos;) {
-    texts.push_back(text.substr(done, open - done));
-    if (place.line) {
-      size_t lineStart = text.rfind('\n', open) + 1;
-      place.line += std::ranges::count(texts.back(), '\n');
-      place.column = node.place.column + int(open - lineStart) + 2;
-    }
-    size_t close = text.find_first_of("}\n", open);
-    if (close == std::string::npos || text[close] != '}')
-      badInput(place, "'${' has no '}' on its line");
-    holes.emplace_back(scalarNode(text.substr(open + 2, close - open - 2), place), scope);
-    done = close + 1;
-  }
-  texts.push_back(text.substr(done));
-}
-
-/// As MLIR spells it.
-static std::string spell(const Json &value) {
-  if (!value.is_array())
-    return plainText(value);
-  std::vector<std::string> items;
-  for (const Json &item : value)
-    items.push_back(spell(item));
-  return cat('[', join(items), ']');
-}
-
-std::string Template::render(const Env &env) const {
-  std::string text = texts.front();
-  for (size_t i = 0; i < holes.size(); ++i)
-    text += spell(holes[i].evaluate(env)) + texts[i + 1];
-  return text;
-}
-
-std::set<int> Template::inputs() const {
-  std::set<int> slots;
-  for (const Expression &hole : holes)
-    slots.merge(hole.inputs());
-  return slots;
+bool holds(const Term &term, const Env &env) {
+  Json storage;
+  return truthOf(valueOf(term, env, storage));
 }
 
 } // namespace lh

@@ -1,0 +1,1 @@
+lh_library(expr USES lh_support)
