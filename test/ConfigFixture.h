@@ -2,6 +2,8 @@
 
 #include "targets/Target.h"
 #include "config/Arch.h"
+#include "config/WorkloadSlots.h"
+#include "payload/Payload.h"
 #include "sweep/Search.h"
 
 /// A config written to a folder of its own, with its plan.
@@ -13,15 +15,14 @@ struct ConfigFixture {
   lh::Plan &load(const std::string &text, const std::vector<std::string> &sets = {}) {
     write("c.yaml", text);
     plan.reset();
+    lh::cutWorkload = lh::payload::cutOf;
     config.emplace(folder.path / "c.yaml", std::vector<lh::Override>(sets.begin(), sets.end()));
-    return plan.emplace(*config, [&](const lh::Schedule &schedule) {
-      const lh::Target &target = lh::targetOf(schedule);
-      lh::Json arch = lh::loadArch(config->arch.value_or(lh::scalarNode(target.defaultArch(), {})),
-                                   [&](const std::string &name) { return target.archNamed(name); });
-      arch.emplace("cores", 2);
-      return lh::Model{arch, target.estimator(schedule, arch),
-                       [](const lh::Workload &) { return lh::Json(); }};
-    });
+    const lh::Target &target = lh::targetOf(config->firstSchedule());
+    lh::Json arch = lh::loadArch(config->arch.value_or(lh::scalarNode(target.defaultArch(), {})),
+                                 [&](const std::string &name) { return target.archNamed(name); });
+    arch.emplace("cores", 2);
+    auto estimatorOf = [&target, arch](const lh::Schedule &schedule) { return target.estimator(schedule, arch); };
+    return plan.emplace(*config, lh::Model{arch, estimatorOf, [](const lh::Workload &) { return lh::Json(); }});
   }
 
   /// What a run would try.

@@ -56,7 +56,10 @@ Program Program::at(const Sizes &sizes) const {
       if (const Json &own = member(member(kernel, "variants"), launch.variant); own.is_object())
         result.kernel.update(own);
     }
-  if (result.launches.empty() && !launches.empty())
+  auto isLeftOut = [&](const Launch &launch) {
+    return std::ranges::count(result.launches, launch.kernel, &Launch::kernel) == 0;
+  };
+  if (std::ranges::any_of(launches, isLeftOut))
     invalid("no variant of the kernel takes the sizes ", plainText(sizes));
   if (result.kernel.is_object())
     result.kernel.erase("variants");

@@ -1,7 +1,7 @@
 #include "compiler/Compiler.h"
 
 #include "compiler/Launches.h"
-#include "payload/MatmulText.h"
+#include "passes/Sizes.h"
 #include "compiler/Registry.h"
 #include "compiler/ScheduleText.h"
 
@@ -20,7 +20,27 @@ namespace {
 
 constexpr const char *scheduleBuffer = "<schedule>", *payloadBuffer = "<payload>";
 
-/// Takes one point through its stages.
+/// Adds what a variant may rely on to what the arguments say of their dynamic sizes.
+void declareRanges(ModuleOp payload, const std::map<std::string, SizeRange> &ranges) {
+  Builder b(payload);
+  auto withRange = [&](Attribute size) -> Attribute {
+    NamedAttrList facts(cast<DictionaryAttr>(size));
+    auto name = dyn_cast_or_null<StringAttr>(facts.get("name"));
+    if (!name || !ranges.contains(name.str()))
+      return size;
+    const SizeRange &range = ranges.at(name.str());
+    facts.set("least", b.getI64IntegerAttr(range.least));
+    facts.set("most", b.getI64IntegerAttr(range.most));
+    facts.set("multiple", b.getI64IntegerAttr(range.multipleOf));
+    return facts.getDictionary(b.getContext());
+  };
+  for (auto function : payload.getOps<func::FuncOp>())
+    for (unsigned i = 0; i < function.getNumArguments(); ++i)
+      if (auto sizes = function.getArgAttrOfType<ArrayAttr>(i, sizesAttribute))
+        function.setArgAttr(i, sizesAttribute, b.getArrayAttr(llvm::map_to_vector(sizes, withRange)));
+}
+
+/// Takes one kernel through its stages.
 class Compilation {
 public:
   explicit Compilation(const CompileJob &job)
@@ -31,10 +51,11 @@ public:
     context.printOpOnDiagnostic(false);
     context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { note(diagnostic); });
     parseSchedule();
-    payload = parseSourceString<ModuleOp>(payloadText(job.part.workload, job.part.ranges), &context,
+    payload = parseSourceString<ModuleOp>(job.part.kernel->text, &context,
                                           payloadBuffer);
     if (!payload)
       throw CompileError(takeDiagnostics());
+    declareRanges(*payload, job.part.ranges);
   }
 
   /// Returns what the stage leaves, if that is `wanted`.
@@ -149,12 +170,12 @@ private:
   }
 
   void leaveMlir(const Stage &stage) {
-    FailureOr<bundle::Program> launches = readLaunches(*payload, job.part.workload);
+    FailureOr<bundle::Program> launches = readLaunches(*payload, job.part.kernel->signature);
     if (failed(launches))
       failStage(stage);
     program = std::move(*launches);
     try {
-      bundle::validate(program, job.part.workload);
+      requireSignature(program, job.part.kernel->signature);
     } catch (const std::invalid_argument &error) {
       if (job.resumeStage.empty())
         throw CompileError(error.what());

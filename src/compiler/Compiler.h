@@ -17,6 +17,9 @@ struct CompileJob {
 /// Both throw `CompileError` if the point fails, and `Error` if the schedule or file is bad.
 bundle::Program compile(const CompileJob &job);
 
+/// The payload with no schedule, for the check: loops, for any CPU with AVX2.
+bundle::Program compileReference(const Cut &cut);
+
 struct Dump {
   std::string stage;
   std::string extension;

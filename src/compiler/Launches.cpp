@@ -2,6 +2,7 @@
 
 #include "passes/Passes.h"
 #include "passes/Sizes.h"
+#include "payload/Source.h"
 
 namespace lh {
 namespace {
@@ -15,17 +16,20 @@ bool readSize(const std::string &text, int64_t &number, std::string &formula) {
 
 class LaunchReader {
 public:
-  LogicalResult read(func::FuncOp host, const Workload &workload) {
-    std::vector<TensorSpec> inputs = workload.inputs();
-    Operation *exit = host.getBody().front().getTerminator();
-    if (host.getNumArguments() != inputs.size() || exit->getNumOperands() != 1)
-      return host.emitError() << "the workload has " << inputs.size()
-                              << " inputs and one result, and this function does not";
-    for (auto [argument, input] : llvm::zip(host.getArguments(), inputs))
+  LogicalResult read(func::FuncOp host, const Signature &signature) {
+    auto inputs = llvm::filter_to_vector(host.getArguments(), [&](BlockArgument argument) {
+      return !host.getArgAttr(argument.getArgNumber(), sizeAttribute);
+    });
+    ValueRange outputs = host.getBody().front().getTerminator()->getOperands();
+    if (inputs.size() != signature.inputs.size() || outputs.size() != signature.outputs.size())
+      return host.emitError() << "the kernel has " << signature.inputs.size() << " inputs and "
+                              << signature.outputs.size() << " result(s), and this function does not";
+    for (auto [argument, input] : llvm::zip(inputs, signature.inputs))
       if (failed(addBuffer(argument, input.name, bundle::Buffer::Role::Input)))
         return failure();
-    if (failed(addBuffer(exit->getOperand(0), "out", bundle::Buffer::Role::Output)))
-      return failure();
+    for (auto [result, output] : llvm::zip(outputs, signature.outputs))
+      if (failed(addBuffer(result, output.name, bundle::Buffer::Role::Output)))
+        return failure();
     for (Operation &op : host.getBody().front().without_terminator())
       if (failed(readOp(op)))
         return failure();
@@ -37,11 +41,11 @@ public:
 private:
   LogicalResult addBuffer(Value value, const std::string &name, bundle::Buffer::Role role) {
     auto type = dyn_cast<MemRefType>(value.getType());
-    if (!type || !type.getLayout().isIdentity() || !dtypeOf(type.getElementType()))
+    if (!type || !type.getLayout().isIdentity() || !payload::dtypeOf(type.getElementType()))
       return emitError(value.getLoc())
              << "'" << name << "' must be a dense memref, and is " << value.getType();
     bundle::Buffer &buffer =
-        program.buffers.emplace_back(bundle::Buffer{{name, *dtypeOf(type.getElementType())}, role});
+        program.buffers.emplace_back(bundle::Buffer{{name, *payload::dtypeOf(type.getElementType())}, role});
     for (int64_t i = 0; i < type.getRank(); ++i)
       if (!readSize(formulaOf(value, i), buffer.tensor.shape.emplace_back(),
                     buffer.shapeFormulas.emplace_back()))
@@ -104,18 +108,28 @@ private:
 
 } // namespace
 
-std::optional<DType> dtypeOf(Type type) {
-  std::string name;
-  llvm::raw_string_ostream(name) << type;
-  return parseDType(name);
+static std::string typeOf(const bundle::Buffer &buffer) {
+  std::string text;
+  for (auto [size, formula] : llvm::zip(buffer.tensor.shape, buffer.shapeFormulas))
+    text += formula.empty() ? cat(size, 'x') : "?x";
+  return text + nameOf(buffer.tensor.type);
 }
 
-FailureOr<bundle::Program> readLaunches(ModuleOp module, const Workload &workload) {
+void requireSignature(const bundle::Program &program, const Signature &signature) {
+  for (auto [found, wanted] : llvm::zip(program.buffers, bundle::buffersOf(signature)))
+    if (typeOf(found) != typeOf(wanted))
+      throw std::invalid_argument(cat("buffer '", wanted.tensor.name, "' is ", typeOf(found),
+                                      ", and the workload has it as an ",
+                                      wanted.role == bundle::Buffer::Role::Input ? "input" : "output", " of ",
+                                      typeOf(wanted), "; give the sizes and types that the kernel was made for"));
+}
+
+FailureOr<bundle::Program> readLaunches(ModuleOp module, const Signature &signature) {
   auto hosts = module.getOps<func::FuncOp>();
   if (!llvm::hasSingleElement(hosts) || (*hosts.begin()).isExternal())
     return module.emitError("expected one func.func, which launches the kernels");
   LaunchReader reader;
-  if (failed(reader.read(*hosts.begin(), workload)))
+  if (failed(reader.read(*hosts.begin(), signature)))
     return failure();
   return std::move(reader.program);
 }

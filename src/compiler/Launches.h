@@ -5,11 +5,11 @@
 
 namespace lh {
 
-/// Nothing for a type that no workload has.
-std::optional<DType> dtypeOf(Type type);
+/// Reads the buffers and launches off the host function: its arguments are the kernel's inputs, the
+/// allocations that it returns are the outputs, and the others are scratch.
+FailureOr<bundle::Program> readLaunches(ModuleOp module, const Signature &signature);
 
-/// Reads the buffers and launches off the host function: its arguments are the workload's inputs,
-/// the allocation that it returns is `out`, and the others are scratch.
-FailureOr<bundle::Program> readLaunches(ModuleOp module, const Workload &workload);
+/// Throws std::invalid_argument unless those buffers have the signature's types and shapes.
+void requireSignature(const bundle::Program &program, const Signature &signature);
 
 } // namespace lh

@@ -5,6 +5,7 @@
 #include "targets/cuda/CudaTarget.h"
 #include "targets/cuda/Steps.h"
 #include "passes/Passes.h"
+#include "passes/loops/Steps.h"
 #include "targets/xe/XeTarget.h"
 
 #include <dlfcn.h>
@@ -43,6 +44,7 @@ void registerEverything(DialectRegistry &registry) {
   });
   registerAllDialects(registry);
   registerAllExtensions(registry);
+  loops::registerTransformOps(registry);
   cuda::registerTransformOps(registry);
   registerAllGPUToLLVMIRTranslations(registry);
 }

@@ -59,26 +59,27 @@ struct Range {
 };
 
 Patch parseWorkloadValue(const Node::Entry &axis, const std::string &path, const Node &value,
-                         const Patch &named) {
+                         const WorkloadChoice &choice, const Node &named) {
   if (path == "use") {
-    Patch patch = loadWorkloadFile(value);
-    overlay(patch, named);
+    WorkloadChoice own{WorkloadFile::of(value), choice.entry};
+    Patch patch = loadWorkloadFile(value, own);
+    overlay(patch, parseWorkloadKeys(keysTakenBy(own, named), own));
     return patch;
   }
   Node map, *leaf = &map;
   for (const std::string &key : split(path, '.'))
     leaf = &leaf->entry(key, axis.place);
   *leaf = value;
-  return parseWorkloadKeys(map);
+  return parseWorkloadKeys(map, choice);
 }
 
 } // namespace
 
-Axis::Axis(const Node::Entry &entry, const Schedule &schedule, const Patch &named)
+Axis::Axis(const Node::Entry &entry, const Schedule &schedule, const WorkloadChoice &choice, const Node &named)
     : name(entry.key) {
   const Parameter *parameter = nullptr;
   if (!isWorkload()) {
-    if (!schedule.findParameter(name) && std::ranges::count(workloadKeys(), name))
+    if (!schedule.findParameter(name) && choice.takes(name))
       badInput(entry.place, "'", name, "' is a key of the workload; did you mean 'workload.", name,
                "'?");
     parameter = &schedule.requireParameter(name, entry.place);
@@ -88,7 +89,7 @@ Axis::Axis(const Node::Entry &entry, const Schedule &schedule, const Patch &name
     if (value.text == "auto")
       value.fail("'auto' cannot be a value of an axis; leave the axis out, or use two cases");
     return parameter ? Patch{{parameter->slot, parameter->parse(value)}}
-                     : parseWorkloadValue(entry, name.substr(name.find('.') + 1), value, named);
+                     : parseWorkloadValue(entry, name.substr(name.find('.') + 1), value, choice, named);
   };
 
   const Node &node = entry.value;

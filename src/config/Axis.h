@@ -1,14 +1,15 @@
 #pragma once
 
 #include "config/Schedule.h"
+#include "config/WorkloadKeys.h"
 
 namespace lh {
 
 /// One key of `sweep.grid`, with its values. A plain range is never written out.
 class Axis {
 public:
-  /// `named` is what the config's own `workload` sets, which a `workload.use` does not undo.
-  Axis(const Node::Entry &entry, const Schedule &schedule, const Patch &named);
+  /// `named` is the config's own `workload`, whose keys a `workload.use` does not undo.
+  Axis(const Node::Entry &entry, const Schedule &schedule, const WorkloadChoice &choice, const Node &named);
 
   uint64_t size() const { return step ? rangeSize : rows.size(); }
   void apply(uint64_t index, Env &env) const;

@@ -127,32 +127,84 @@ private:
     return schedule;
   }
 
-  /// What a layer names. A parameter set to `auto` is null: it undoes what came before.
-  static Patch namedBy(const Node &layer, const Schedule &schedule) {
-    Patch patch = parseWorkloadKeys(section(layer, "workload"));
-    for (const auto &[key, place, value] : section(layer, "params").asMap()) {
-      const Parameter &parameter = schedule.requireParameter(key, place);
-      patch[parameter.slot] =
-          value.isNull() || value.text == "auto" ? Json() : parameter.parse(value);
+  /// A parameter set to `auto` is null: it undoes what came before.
+  static void addParameters(const Node &map, const std::string &prefix, const Schedule &schedule, Patch &patch) {
+    for (const auto &[key, place, value] : map.asMap()) {
+      if (value.isMap() && prefix.empty() && !schedule.findParameter(key)) {
+        addParameters(value, key + '.', schedule, patch);
+        continue;
+      }
+      const Parameter &parameter = schedule.requireParameter(prefix + key, place);
+      patch[parameter.slot] = value.isNull() || value.text == "auto" ? Json() : parameter.parse(value);
+    }
+  }
+
+  /// The workloads that a grid's points may have, and what is named for them.
+  struct Workloads {
+    Node use;
+    /// Of the layer that names it, or a user's file.
+    size_t layer = 0;
+    bool onAxis = false;
+    std::vector<WorkloadChoice> choices;
+
+    const WorkloadChoice &choiceTaking(const std::string &key) const {
+      auto found = std::ranges::find_if(choices, [&](const WorkloadChoice &each) { return each.takes(key); });
+      return found == choices.end() ? choices.front() : *found;
+    }
+  };
+
+  Workloads findWorkloads(const std::vector<const Node *> &layers, const Node &sweep) const {
+    Workloads found{scalarNode("matmul", top.place)};
+    std::string entry;
+    for (size_t i = 0; i < layers.size(); ++i) {
+      const Node &keys = section(*layers[i], "workload");
+      if (const Node *use = keys.find("use"))
+        found = {*use, i};
+      else if (keys.find("mlir") && WorkloadFile::of(found.use))
+        found = {scalarNode("matmul", top.place), i};
+      if (const Node *named = keys.find("entry"))
+        entry = named->asString();
+    }
+    const Node *axis = section(sweep, "grid").find("workload.use");
+    found.onAxis = axis && found.layer == 0 && !axis->asList().empty();
+    for (const Node &use : found.onAxis ? axis->asList() : std::vector{found.use})
+      found.choices.push_back({WorkloadFile::of(use), entry});
+    return found;
+  }
+
+  /// The keys of a workload that a later layer has replaced do not carry over to one that lacks them.
+  static Patch workloadKeysOf(const Node &layer, bool isReplaced, const Workloads &workloads) {
+    const Node &keys = section(layer, "workload");
+    for (const auto &[key, place, value] : keys.asMap())
+      if (const WorkloadChoice &choice = workloads.choiceTaking(key); !isReplaced && !choice.takes(key))
+        badInput(place, "unknown key '", key, "' in a workload; ", suggest(key, choice.keys()));
+    Patch patch;
+    for (const WorkloadChoice &choice : workloads.choices) {
+      Node taken = keysTakenBy(choice, keys);
+      if (isReplaced && choice.file)
+        taken.erase("mlir");
+      overlay(patch, parseWorkloadKeys(taken, choice));
     }
     return patch;
   }
 
   Grid readGrid(const Node &own, const Node &sweep, const std::shared_ptr<Schedule> &schedule) {
-    Node use = scalarNode("matmul", top.place);
-    Patch early, late;
-    bool lateUse = false;
-    auto lay = [&](const Node &layer, Patch &patch) {
-      if (const Node *file = section(layer, "workload").find("use"))
-        use = *file, lateUse = &patch == &late;
-      overlay(patch, namedBy(layer, *schedule));
-    };
-    lay(top, early);
-    lay(own, late);
+    std::vector<const Node *> layers = {&top, &own};
     for (const Node &pin : pins)
-      lay(pin, late);
+      layers.push_back(&pin);
+    Workloads workloads = findWorkloads(layers, sweep);
+    const WorkloadChoice &first = workloads.choices.front();
+    Patch early, late;
+    for (size_t i = 0; i < layers.size(); ++i) {
+      Patch &patch = i == 0 ? early : late;
+      bool changesKind = first.file || section(*layers[i], "workload").find("use");
+      overlay(patch, workloadKeysOf(*layers[i], i < workloads.layer && changesKind, workloads));
+      addParameters(section(*layers[i], "params"), "", *schedule, patch);
+    }
 
-    Grid grid{schedule, loadWorkloadFile(use)};
+    Grid grid{schedule, loadWorkloadFile(workloads.use, first)};
+    if (workloads.choices.size() == 1)
+      grid.workloadFile = first.file;
     grid.place = top.place;
     for (const Node *layer : {&top, &own})
       if (const Node *workload = layer->find("workload"))
@@ -161,14 +213,20 @@ private:
     overlay(grid.fixed, late);
     grid.fixed[slot::Schedule] = schedule->name;
     std::erase_if(grid.fixed, [](const auto &assignment) { return assignment.second.is_null(); });
-    std::erase_if(early, [](const auto &assignment) { return assignment.first >= slot::Arch; });
-
-    for (const Node::Entry &entry : section(sweep, "grid").asMap())
-      if (entry.key != "schedule" && !(entry.key == "workload.use" && lateUse))
-        grid.axes.emplace_back(entry, *schedule, early);
+    for (const Node::Entry &entry : section(sweep, "grid").asMap()) {
+      if (entry.key == "schedule" || (entry.key == "workload.use" && workloads.layer > 0))
+        continue;
+      std::string key = entry.key.starts_with("workload.") ? split(entry.key, '.')[1] : entry.key;
+      grid.axes.emplace_back(entry, *schedule, workloads.choiceTaking(key), section(top, "workload"));
+    }
     settleAxes(grid, late);
+
+    Scope scope = schedule->scope;
+    for (const WorkloadChoice &choice : workloads.choices)
+      for (const WorkloadFile::Key &key : choice.file ? choice.file->keys : std::vector<WorkloadFile::Key>())
+        scope.alias(key.name, key.slot);
     for (const Node &condition : section(sweep, "where").asList())
-      grid.where.emplace_back(scalarNode(condition.asString(), condition.place), schedule->scope);
+      grid.where.emplace_back(scalarNode(condition.asString(), condition.place), scope);
     return grid;
   }
 

@@ -17,6 +17,8 @@ struct Grid {
   std::vector<Expression> where;
   /// Of its workload.
   Place place;
+  /// If all its points have one workload file with a payload: that file, whose rules they must keep.
+  const WorkloadFile *workloadFile = nullptr;
 };
 
 struct Search {

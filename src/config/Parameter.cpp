@@ -51,7 +51,7 @@ Parameter::Parameter(const Node::Entry &entry, int slot, Scope &scope)
   const Node &node = entry.value;
   if (node.isMap())
     node.allowKeys("a parameter",
-                   {"default", "choices", "last_resort", "help", "type", "min", "show"});
+                   {"default", "choices", "last_resort", "help", "type", "min", "show", "shared"});
   const Node *fallback = node.isMap() || node.isNull() ? node.find("default") : &node;
   const Node *choices = node.find("choices");
   automatic = !fallback || fallback->text == "auto";
@@ -68,6 +68,8 @@ Parameter::Parameter(const Node::Entry &entry, int slot, Scope &scope)
     least = min->asInt();
   if (const Node *show = node.find("show"))
     shown = show->asBool();
+  if (const Node *forAll = node.find("shared"))
+    shared = forAll->asBool();
   unnamed = parseUnnamed(automatic ? *choices : *fallback, type, scope);
   if (const Node *more = node.find("last_resort"); more && automatic)
     lastResort = parseUnnamed(*more, type, scope);

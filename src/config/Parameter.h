@@ -1,6 +1,8 @@
 #pragma once
 
-#include "config/Expression.h"
+#include "config/Node.h"
+#include "config/Slots.h"
+#include "expr/Expression.h"
 
 namespace lh {
 
@@ -26,6 +28,8 @@ struct Parameter {
   int64_t least = INT32_MIN;
   /// Whether a point's line shows it even when the user did not name it.
   bool shown = false;
+  /// Whether a value that is named without a kind holds for kernels of every kind.
+  bool shared = false;
   bool automatic = false;
   /// The choices if `automatic`, else the default.
   std::optional<Expression> unnamed;

@@ -1,6 +1,7 @@
 #include "config/Schedule.h"
 
 #include "config/Shipped.h"
+#include "config/Yaml.h"
 
 #include <algorithm>
 
@@ -44,6 +45,19 @@ static void mergeStages(std::vector<Node> &merged, const Node &added, bool compl
   }
 }
 
+Rule parseRule(const Node::Entry &entry, Scope &scope) {
+  entry.value.allowKeys("a rule", {"holds", "else"});
+  const Node &holds = entry.value.require("holds"), *otherwise = entry.value.find("else");
+  return {entry.key, Expression(holds, scope),
+          Template(otherwise ? *otherwise : scalarNode("needs " + holds.text, entry.place), scope)};
+}
+
+/// It names the target's shipped schedule for each kind of kernel.
+static fs::path shippedTargetFile(const Node &target) {
+  std::vector<std::string> names = shippedNames("target");
+  return locate("target", scalarNode(names[target.asChoice("target", names)], {"target"}));
+}
+
 /// `k_tile: 64` over a full declaration changes only the default.
 static void spellOutDefaults(Node &file) {
   if (!file.find("params"))
@@ -53,16 +67,16 @@ static void spellOutDefaults(Node &file) {
       entry.value = {Node::Kind::Map, entry.place, "", {}, {{"default", entry.place, entry.value}}};
 }
 
-Schedule::Schedule(const Node &reference)
+Schedule::Schedule(const Node &reference, bool withCompanions)
     : name(reference.asString()), path(locate("schedule", reference)) {
   // The name is part of a point's id, which another case of letters must not change.
-  if (isShipped("schedule", name))
+  if (isShippedFile(path) && name.find('.') == std::string::npos)
     name = lowercase(name);
   Node merged;
   std::vector<Node> stageNodes;
   for (Node &file : loadChain("schedule", reference, "extends")) {
     file.allowKeys("a schedule", {"version", "extends", "target", "params", "let", "rules",
-                                  "variants", "stages"});
+                                  "variants", "stages", "accepts", "kernels"});
     if (const Node *added = file.find("stages"))
       mergeStages(stageNodes, *added, std::ranges::any_of(stageNodes, [](const Node &stage) {
                     return stage.find("translate");
@@ -75,6 +89,16 @@ Schedule::Schedule(const Node &reference)
   if (stageNodes.empty())
     merged.fail("the schedule has no stages; list them, or say 'extends: xegpu'");
 
+  Node shipped = loadYaml(shippedTargetFile(target));
+  std::vector<std::string> kinds;
+  for (const Node::Entry &entry : shipped.require("kernels").asMap())
+    kinds.push_back(entry.key);
+  if (const Node *kind = merged.find("accepts"))
+    accepts = kinds[kind->asChoice("kind of kernel", kinds)];
+  // Schedules that were written before there were other kinds may use the name for their own ends.
+  if (accepts != "contraction")
+    scope.alias("kernel", slot::Kernel);
+
   auto section = [&](const char *key) { return merged.entry(key, merged.place).asMap(); };
   for (const Node::Entry &entry : section("params"))
     scope.addSlot(entry.key, entry.place);
@@ -86,18 +110,56 @@ Schedule::Schedule(const Node &reference)
     parameters.emplace_back(entry, slot::FirstParam + int(parameters.size()), scope);
   orderParameters();
 
-  for (const auto &[key, place, rule] : section("rules")) {
-    if (rule.isNull()) // removes an inherited rule
-      continue;
-    rule.allowKeys("a rule", {"holds", "else"});
-    const Node &holds = rule.require("holds"), *otherwise = rule.find("else");
-    rules.push_back(
-        {key, Expression(holds, scope),
-         Template(otherwise ? *otherwise : scalarNode("needs " + holds.text, place), scope)});
-  }
+  for (const Node::Entry &entry : section("rules"))
+    if (!entry.value.isNull()) // which removes an inherited rule
+      rules.push_back(parseRule(entry, scope));
   for (const Node &stage : stageNodes)
     parseStage(stage);
   setVariants(merged.entry("variants", merged.place));
+
+  if (!withCompanions)
+    return;
+  Node named = shipped.require("kernels");
+  merged.entry("kernels", merged.place).allowKeys("kernels", kinds);
+  for (const auto &[kind, place, value] : section("kernels"))
+    if (!value.isNull() && !std::ranges::count(kinds, value.asString()))
+      named.entry(kind, place) = value;
+    else if (!value.isNull()) // a kind's name stands for the shipped schedule of that kind
+      named.entry(kind, place) = shipped.require("kernels").require(value.text);
+  loadCompanions(named);
+}
+
+void Schedule::loadCompanions(const Node &named) {
+  for (const auto &[kind, place, reference] : named.entries) {
+    if (kind == accepts)
+      continue;
+    auto companion = std::make_shared<const Schedule>(reference, /*withCompanions=*/false);
+    if (lowercase(companion->target.text) != lowercase(target.text))
+      reference.fail("this schedule is for target '", companion->target.text, "', not '", target.text, "'");
+    if (companion->accepts != kind && companion->accepts != "generic")
+      reference.fail("this schedule takes kernels of the kind '", companion->accepts, "', not '", kind,
+                     "'; give it 'accepts: ", kind, "'");
+    companions[kind] = companion;
+    for (const Parameter &parameter : companion->parameters) {
+      addOtherParameter(cat(kind, '.', parameter.name), parameter);
+      if (!findParameter(parameter.name))
+        addOtherParameter(parameter.name, parameter);
+    }
+  }
+}
+
+void Schedule::addOtherParameter(const std::string &otherName, Parameter parameter) {
+  parameter.name = otherName;
+  parameter.slot = scope.addSlot(cat('(', otherName, ')'), parameter.place);
+  if (!scope.lookUp(otherName))
+    scope.alias(otherName, parameter.slot);
+  otherParameters.push_back(std::move(parameter));
+}
+
+const Schedule &Schedule::forKind(const std::string &kind) const {
+  if (kind == accepts)
+    return *this;
+  return companions.contains(kind) ? *companions.at(kind) : forKind("generic");
 }
 
 void Schedule::setVariants(const Node &list) {
@@ -193,17 +255,22 @@ void Schedule::parseStage(const Node &node) {
 }
 
 const Parameter *Schedule::findParameter(std::string_view wanted) const {
-  auto found = std::ranges::find(parameters, wanted, &Parameter::name);
-  return found == parameters.end() ? nullptr : &*found;
+  if (wanted.starts_with(accepts + '.'))
+    wanted.remove_prefix(accepts.size() + 1);
+  for (const std::vector<Parameter> *list : {&parameters, &otherParameters})
+    if (auto found = std::ranges::find(*list, wanted, &Parameter::name); found != list->end())
+      return &*found;
+  return nullptr;
 }
 
 const Parameter &Schedule::requireParameter(const std::string &wanted, const Place &place) const {
   if (const Parameter *parameter = findParameter(wanted))
     return *parameter;
   std::vector<std::string> known;
-  known.reserve(parameters.size());
-  for (const Parameter &parameter : parameters)
-    known.push_back(parameter.name);
+  for (const std::vector<Parameter> *list : {&parameters, &otherParameters})
+    for (const Parameter &parameter : *list)
+      if ((parameter.name.find('.') == std::string::npos) == (wanted.find('.') == std::string::npos))
+        known.push_back(parameter.name);
   badInput(place, "schedule '", name, "' has no parameter '", wanted, "'; ",
            suggest(wanted, known));
 }

@@ -12,6 +12,8 @@ struct Rule {
   Template otherwise;
 };
 
+Rule parseRule(const Node::Entry &entry, Scope &scope);
+
 /// One step of a stage, with a point's values filled in.
 struct Step {
   enum class Kind { Transform, Pass };
@@ -37,25 +39,16 @@ struct Variant {
   Patch params;
 };
 
-/// One run of the compiler: a product of a point's workload, in one variant.
-struct Part {
-  size_t product = 0;
-  /// A dynamic size has the value that the defaults were chosen for.
-  Workload workload;
-  /// These three are empty with static sizes. `when` holds for just one variant of a product.
-  std::string variant, when;
-  std::map<std::string, SizeRange> ranges;
-  std::vector<Stage> stages;
-  /// The hashes of the files that the stages read.
-  std::vector<std::string> reads;
-};
-
 /// A schedule file, merged with those that it extends.
 class Schedule {
 public:
-  explicit Schedule(const Node &reference);
+  /// With `withCompanions`, it also loads the schedules for the other kinds of kernel.
+  explicit Schedule(const Node &reference, bool withCompanions = true);
 
-  /// Null if there is none of that name.
+  /// This one, or the companion that takes that kind; a kind that has none is `generic`.
+  const Schedule &forKind(const std::string &kind) const;
+
+  /// Its own, or one of `otherParameters`; null if there is none of that name.
   const Parameter *findParameter(std::string_view wanted) const;
   const Parameter &requireParameter(const std::string &wanted, const Place &place) const;
   /// Every stage, for one point. One whose `when` is false stays, with nothing to do.
@@ -68,9 +61,12 @@ public:
   std::string name;
   fs::path path;
   Node target;
-  Scope scope;
+  Scope scope = scheduleScope();
   /// In the order of their slots.
   std::vector<Parameter> parameters;
+  /// Those of the companions, as `KIND.NAME`, and as `NAME` where it has none of that name itself.
+  /// They have slots here only so that a config can name them.
+  std::vector<Parameter> otherParameters;
   /// Indices into `parameters`, each after those that its default or choices read.
   std::vector<size_t> resolutionOrder;
   std::vector<Rule> rules;
@@ -89,12 +85,15 @@ private:
     std::optional<Expression> when;
   };
 
+  void loadCompanions(const Node &named);
+  void addOtherParameter(const std::string &otherName, Parameter parameter);
   void orderParameters();
   std::optional<Expression> parseWhen(const Node &node);
   void parseSteps(const Node &node, std::vector<StepSource> &steps);
   void parseStage(const Node &node);
 
   std::vector<StageSource> stages;
+  std::map<std::string, std::shared_ptr<const Schedule>> companions;
 };
 
 } // namespace lh

@@ -13,28 +13,47 @@ static std::string extensionOf(const std::string &kind) {
 std::vector<std::string> shippedNames(const std::string &kind) {
   std::vector<std::string> names;
   std::error_code ignored;
-  for (const auto &file : fs::directory_iterator(dataFolder() / (kind + "s"), ignored))
+  fs::path folder = dataFolder() / (kind + "s");
+  for (const auto &file : fs::recursive_directory_iterator(folder, ignored))
     if (file.path().extension() == extensionOf(kind))
-      names.push_back(file.path().stem());
+      names.push_back(file.path().lexically_relative(folder).replace_extension());
   std::ranges::sort(names);
   return names;
 }
 
-bool isShipped(const std::string &kind, const std::string &name) {
-  return std::ranges::count(shippedNames(kind), lowercase(name)) > 0;
+bool isShippedFile(const fs::path &path) {
+  std::error_code ignored;
+  fs::path file = fs::weakly_canonical(path, ignored);
+  return std::ranges::any_of(std::array{"schedules", "workloads"}, [&](const char *folder) {
+    fs::path within = file.lexically_relative(fs::weakly_canonical(dataFolder() / folder, ignored));
+    return !within.empty() && *within.begin() != "..";
+  });
+}
+
+/// A user's workload may be older than a shipped one of its name, and then keeps that name. A config
+/// that happens to have the name is no such file.
+static bool hidesShipped(const std::string &kind, const Node &reference, const fs::path &path) {
+  std::string name = lowercase(reference.text);
+  if (std::error_code ignored; kind != "workload" || name == "matmul" || name == "mlp" ||
+                               fs::equivalent(path, reference.place.file, ignored))
+    return false;
+  Node file = loadYaml(path);
+  return std::ranges::none_of(std::array{"workload", "schedule", "sweep", "cases"},
+                              [&](const char *key) { return file.find(key); });
 }
 
 fs::path locate(const std::string &kind, const Node &reference) {
   const std::string &name = reference.asString();
-  if (isShipped(kind, name))
-    return fs::canonical(dataFolder() / (kind + "s") / (lowercase(name) + extensionOf(kind)));
-
+  bool isShipped = std::ranges::count(shippedNames(kind), lowercase(name)) > 0;
   fs::path folder = reference.place.line ? fs::path(reference.place.file).parent_path() : "";
   std::error_code ignored;
   for (const std::string &suffix : {std::string(), extensionOf(kind)})
     if (fs::path path = folder / (name + suffix);
-        fs::exists(path, ignored) && !fs::is_directory(path, ignored))
+        fs::exists(path, ignored) && !fs::is_directory(path, ignored) &&
+        (!isShipped || (!suffix.empty() && hidesShipped(kind, reference, path))))
       return path;
+  if (isShipped)
+    return fs::canonical(dataFolder() / (kind + "s") / (lowercase(name) + extensionOf(kind)));
   if (name.find_first_of("/.") != std::string::npos)
     reference.fail("there is no ", kind, " file '", (folder / name).string(), "'",
                    folder.empty() ? "" : "; a path is relative to the file that names it");

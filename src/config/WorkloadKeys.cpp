@@ -1,18 +1,33 @@
 #include "config/WorkloadKeys.h"
 
-#include "config/Expression.h"
 #include "config/Shipped.h"
+#include "config/WorkloadSlots.h"
 #include "workload/Products.h"
 
 namespace lh {
 
 constexpr int64_t maxSize = int64_t{1} << 40;
 
-const std::vector<std::string> &workloadKeys() {
-  static const std::vector<std::string> keys = {
-      "use",         "sizes",       "m",          "n",        "k",       "batch",  "dtypes",
-      "transpose_a", "transpose_b", "accumulate", "post_ops", "dynamic", "layers", "mlir"};
-  return keys;
+static const std::vector<std::string> productKeys = {
+    "sizes", "m", "n", "k", "batch", "dtypes", "transpose_a", "transpose_b", "accumulate", "post_ops", "dynamic", "layers"};
+
+/// Those of a user's MLIR file that no product names.
+static bool isNumberedSize(const std::string &key) {
+  return key.size() > 3 && key.starts_with("dim") && key.find_first_not_of("0123456789", 3) == std::string::npos;
+}
+
+bool WorkloadChoice::takes(const std::string &key) const {
+  return std::ranges::count(keys(), key) || (!file && isNumberedSize(key));
+}
+
+std::vector<std::string> WorkloadChoice::keys() const {
+  std::vector<std::string> names = file ? file->keyNames() : productKeys;
+  if (file && std::ranges::all_of(std::span(sizeNames()).first(3), [&](auto &size) { return file->findKey(size); }))
+    names.emplace_back("sizes");
+  if (file)
+    names.emplace_back("dynamic");
+  names.insert(names.end(), {"use", "mlir", "entry", "constant"});
+  return names;
 }
 
 static DType parseType(const Node &node) {
@@ -74,26 +89,67 @@ static void parseLayers(const Node &node, Patch &patch) {
 }
 
 /// A size that the file leaves dynamic keeps the value that it has from elsewhere.
-static Patch parseMlir(const Node &node) {
-  Workload workload = readMlirWorkload(locate("payload", node));
-  workload.source["named"] = node.text;
-  Patch patch = patchOf(workload);
-  for (int size : {slot::M, slot::N, slot::K, slot::Batch})
-    if (workload.isDynamic(sizeNames()[size]))
-      patch.erase(size);
+static Patch parseMlir(const Node &node, const std::string &entry) {
+  Workload workload{.source = {{"file", fs::absolute(locate("payload", node)).lexically_normal()}, {"named", node.text}}};
+  if (!entry.empty())
+    workload.keys["entry"] = entry;
+  std::shared_ptr<const Cut> cut = cutWorkload(workload);
+  Matmul product = cut->rootProduct.value_or(Matmul{});
+  product.dynamic.clear();
+  for (const auto &[name, size] : cut->rootSizes.items())
+    if (cut->units.contains(name))
+      product.dynamic.push_back(name);
+    else
+      product.setSize(name, size.is_number() ? size.get<int64_t>() : 1);
+  Patch patch = patchOf(product);
+  patch[slot::Source] = workload.source;
+  patch[slot::Source]["is_product"] = cut->rootProduct.has_value();
+  for (const std::string &name : product.dynamic)
+    patch.erase(slotOfKey(name, node.place));
   return patch;
 }
 
-Patch parseWorkloadKeys(const Node &map) {
-  map.allowKeys("a workload", workloadKeys());
+static Json parseNames(const Node &node) {
+  Json names = Json::array();
+  for (const Node &name : node.asList())
+    names.push_back(name.asString());
+  return names;
+}
+
+static void parseOwnKeys(const Node &map, const WorkloadFile &file, Patch &patch) {
+  for (const auto &[key, place, value] : map.entries) {
+    if (key == "dynamic")
+      patch[slot::Dynamic] = file.parseDynamic(value);
+    else if (const WorkloadFile::Key *own = file.findKey(key); own && !value.isNull())
+      patch[own->slot] = own->parse(value);
+  }
+}
+
+Patch parseWorkloadKeys(const Node &map, const WorkloadChoice &choice) {
+  for (const auto &[key, place, value] : map.asMap())
+    if (!choice.takes(key))
+      badInput(place, "unknown key '", key, "' in a workload; ", suggest(key, choice.keys()));
   const Node *mlir = map.find("mlir");
   if (mlir && map.find("use"))
     mlir->fail("a workload has either 'mlir' or 'use'; keep one of the two");
-  Patch patch = mlir ? parseMlir(*mlir) : Patch();
+  Patch patch = mlir ? parseMlir(*mlir, choice.entry) : Patch();
+  for (const auto &[key, place, value] : map.entries) {
+    if (key == "constant")
+      patch[slotOfKey(key, place)] = parseNames(value);
+    else if (key == "entry" && !value.isNull())
+      patch[slotOfKey(key, place)] = value.asString();
+    else if (!choice.file && isNumberedSize(key))
+      patch[slotOfKey(key, place)] = value.asInt(1, maxDynamicSize);
+  }
   if (const Node *sizes = map.find("sizes")) {
     std::vector<int64_t> values = sizes->asInts(3, 1, maxSize);
     overlay(patch, {{slot::M, values[0]}, {slot::N, values[1]}, {slot::K, values[2]}});
   }
+  if (choice.file) {
+    parseOwnKeys(map, *choice.file, patch);
+    return patch;
+  }
+
   for (auto [key, index] : {std::pair{"m", slot::M}, {"n", slot::N}, {"k", slot::K}})
     if (const Node *size = map.find(key))
       patch[index] = size->asInt(1, maxSize);
@@ -128,97 +184,31 @@ void overlay(Patch &patch, const Patch &over) {
     patch[index] = value;
 }
 
-Patch loadWorkloadFile(const Node &reference) {
+Node keysTakenBy(const WorkloadChoice &choice, Node map) {
+  map.asMap();
+  std::erase_if(map.entries, [&](const Node::Entry &entry) { return !choice.takes(entry.key); });
+  return map;
+}
+
+Patch loadWorkloadFile(const Node &reference, WorkloadChoice choice) {
   Patch patch = patchOf({.m = 4096, .n = 4096, .k = 4096});
-  for (const Node &file : loadChain("workload", reference, "use"))
-    overlay(patch, parseWorkloadKeys(file));
+  for (int index = slot::FirstKey; index < slot::BoundOfM; ++index)
+    patch[index] = unsetKey();
+  choice.file = WorkloadFile::of(reference);
+  if (choice.file) {
+    for (const WorkloadFile::Key &key : choice.file->keys)
+      patch[key.slot] = key.fallback;
+    fs::path path = fs::absolute(locate("workload", reference)).lexically_normal();
+    patch[slot::Source] = isShippedFile(path) ? Json{{"use", lowercase(reference.text)}}
+                                              : Json{{"use", reference.text}, {"file", path}};
+  }
+  for (Node &file : loadChain("workload", reference, "use")) {
+    WorkloadFile::eraseDefinition(file);
+    if (const Node *entry = file.find("entry"); entry && choice.entry.empty())
+      choice.entry = entry->asString();
+    overlay(patch, parseWorkloadKeys(file, choice));
+  }
   return patch;
-}
-
-Patch patchOf(const Workload &workload) {
-  return {{slot::M, workload.m},
-          {slot::N, workload.n},
-          {slot::K, workload.k},
-          {slot::Batch, workload.batches()},
-          {slot::Batched, workload.batch.has_value()},
-          {slot::TypeA, nameOf(workload.a)},
-          {slot::TypeB, nameOf(workload.b)},
-          {slot::TypeAcc, nameOf(workload.acc)},
-          {slot::TypeOut, nameOf(workload.out)},
-          {slot::TransposeA, workload.transposeA},
-          {slot::TransposeB, workload.transposeB},
-          {slot::Accumulate, workload.accumulate},
-          {slot::PostOps, toJson(workload)["post_ops"]},
-          {slot::Dynamic, workload.dynamic},
-          {slot::Layers, workload.layers},
-          // A product keeps of its file only that its epilogue comes from one.
-          {slot::Source,
-           workload.source.is_null() ? Json(!workload.epilogue.is_null()) : workload.source},
-          {slot::BoundOfM, 0},
-          {slot::BoundOfN, 0},
-          {slot::BoundOfK, 0}};
-}
-
-static void requireAsInFile(const Workload &workload, const Place &place) {
-  Patch given = patchOf(workload),
-        own = patchOf(productsOf(workload)[rootProductOf(workload)].workload);
-  for (int index = slot::M; index < slot::Source; ++index)
-    if (given[index] != own[index])
-      badInput(place, keyOfSlot(index), " is ", plainText(given[index]), ", but ",
-               plainText(workload.source["named"]), " fixes it as ", compactJson(own[index]),
-               "; beside 'mlir', give only the sizes that the file leaves dynamic");
-  for (const auto &[size, unit] : workload.source["units"].items())
-    if (workload.sizes().at(size) % unit.get<int64_t>() != 0)
-      badInput(place, size, " is ", workload.sizes().at(size), ", and in ",
-               plainText(workload.source["named"]), " it is a dynamic size times ", unit,
-               "; give a multiple of that");
-}
-
-void requireConsistent(const Env &env, const Place &place) {
-  Workload workload = workloadOf(env);
-  if (!workload.source.is_null())
-    requireAsInFile(workload, place);
-  if (workload.isDynamic("batch") && !workload.batch)
-    badInput(place, "'batch' is dynamic, but the workload has none; give it a value to run");
-  for (const std::string &size : workload.dynamic)
-    if (int64_t value = workload.sizes().at(size); value > maxDynamicSize)
-      badInput(place, size, " is ", value, ", and a dynamic size is at most ", maxDynamicSize);
-  if (workload.layers.empty())
-    return;
-  if (size_t largest = largestLayer(workload.layers);
-      workload.k != workload.layers[largest] || workload.n != workload.layers[largest + 1] ||
-      workload.isDynamic("n") || workload.isDynamic("k"))
-    badInput(place, "n and k of an MLP come from its 'layers'; give only m");
-}
-
-std::string keyOfSlot(int index) {
-  return index == slot::Batched   ? "batch"
-         : index == slot::Dynamic ? "dynamic"
-         : index == slot::Layers  ? "layers"
-         : index == slot::Source  ? "mlir"
-                                  : Scope().nameOf(index);
-}
-
-Workload workloadOf(const Env &env) {
-  Workload workload{.m = env[slot::M],
-                    .n = env[slot::N],
-                    .k = env[slot::K],
-                    .a = dtypeFromJson(env[slot::TypeA]),
-                    .b = dtypeFromJson(env[slot::TypeB]),
-                    .acc = dtypeFromJson(env[slot::TypeAcc]),
-                    .out = dtypeFromJson(env[slot::TypeOut]),
-                    .transposeA = env[slot::TransposeA],
-                    .transposeB = env[slot::TransposeB],
-                    .accumulate = env[slot::Accumulate]};
-  if (env[slot::Batched])
-    workload.batch = env[slot::Batch].get<int64_t>();
-  for (const Json &op : env[slot::PostOps])
-    workload.postOps.push_back(postOpFromJson(op));
-  env[slot::Dynamic].get_to(workload.dynamic);
-  env[slot::Layers].get_to(workload.layers);
-  if (env[slot::Source].is_object())
-    workload.source = env[slot::Source];
-  return workload;
 }
 
 } // namespace lh

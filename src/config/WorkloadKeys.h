@@ -1,32 +1,30 @@
+// The keys of a `workload` map, as the slots that they set.
 #pragma once
 
-#include "config/Env.h"
-#include "config/Node.h"
-#include "workload/Workload.h"
-
-#include <functional>
+#include "config/WorkloadFile.h"
 
 namespace lh {
 
-const std::vector<std::string> &workloadKeys();
+/// What is known of a workload before its keys are read.
+struct WorkloadChoice {
+  /// Null for `matmul`, `mlp` and a user's MLIR file, which have the keys of a product.
+  const WorkloadFile *file = nullptr;
+  /// The function of a user's MLIR file; empty if none is named.
+  std::string entry;
 
-/// Gives the workload of a user's MLIR file, with 0 for a dynamic size. This folder cannot read
-/// MLIR, so the program says how.
-inline std::function<Workload(const fs::path &)> readMlirWorkload;
+  bool takes(const std::string &key) const;
+  std::vector<std::string> keys() const;
+};
 
 /// What the keys of a `workload` map set, apart from `use`.
-Patch parseWorkloadKeys(const Node &map);
+Patch parseWorkloadKeys(const Node &map, const WorkloadChoice &choice);
+/// The map without the keys that this workload lacks.
+Node keysTakenBy(const WorkloadChoice &choice, Node map);
+
 /// Every workload slot, as the file that `use` names has it.
-Patch loadWorkloadFile(const Node &reference);
+Patch loadWorkloadFile(const Node &reference, WorkloadChoice choice);
+
 /// Lays `over` on `patch`.
 void overlay(Patch &patch, const Patch &over);
-
-/// Fails if the workload's keys contradict each other.
-void requireConsistent(const Env &env, const Place &place);
-/// The key of a `workload` map that sets one of its slots.
-std::string keyOfSlot(int index);
-
-Workload workloadOf(const Env &env);
-Patch patchOf(const Workload &workload);
 
 } // namespace lh

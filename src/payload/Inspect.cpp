@@ -37,6 +37,10 @@ static Json describeProduct(const Cut &whole, linalg::LinalgOp root) {
           {"accumulate", accumulates}};
 }
 
+std::string print(const Payload &payload) {
+  return payload.witness ? textOf(Parsed(payload).module.get()) + '\n' : payload.source.text;
+}
+
 Json inspect(const Payload &payload) {
   Parsed parsed(payload, /*lenient=*/true);
   linalg::LinalgOp root = findRootOp(parsed.function);

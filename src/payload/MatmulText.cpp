@@ -6,10 +6,6 @@
 
 namespace lh {
 
-std::string spell(DType type) {
-  return type == DType::F8E4M3 ? "f8E4M3FN" : type == DType::F8E5M2 ? "f8E5M2" : nameOf(type);
-}
-
 namespace {
 
 std::string literal(double value, DType type) {

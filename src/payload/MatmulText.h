@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workload/Matmul.h"
+#include "workload/Cut.h"
 
 namespace lh {
 
@@ -10,8 +10,5 @@ std::string payloadText(const Matmul &workload);
 
 /// A product or an MLP, as a user would write it: with named ops or with generics.
 std::string generatedText(const Matmul &workload, bool generics);
-
-/// As MLIR spells it.
-std::string spell(DType type);
 
 } // namespace lh

@@ -35,7 +35,7 @@ linalg::LinalgOp findRootOp(Operation *scope) {
 
 std::map<std::string, SmallVector<unsigned>> loopsBySize(linalg::LinalgOp contraction) {
   linalg::ContractionDimensions dims = *linalg::inferContractionDims(contraction);
-  return {{"batch", dims.batch}, {"m", dims.m}, {"n", dims.n}, {"k", dims.k}};
+  return {{"batch", llvm::to_vector(dims.batch)}, {"m", llvm::to_vector(dims.m)}, {"n", llvm::to_vector(dims.n)}, {"k", llvm::to_vector(dims.k)}};
 }
 
 } // namespace lh::payload

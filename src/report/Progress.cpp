@@ -64,6 +64,9 @@ void Progress::finished(const Record &record) {
     bestGflops = std::max(bestGflops, gflopsAt(record.point.workload, *record.timeMs));
 
   clearBar();
+  for (const Json &kernel : record.point.kernels)
+    if (kernel.contains("note") && notes.insert(plainText(kernel["note"])).second)
+      std::cerr << "note: " << plainText(kernel["note"]) << '\n';
   std::cout << pointLine(record) << '\n' << std::flush;
   if (!record.reason.empty())
     std::cerr << "  " << (record.rule.empty() ? "" : cat("rule '", record.rule, "': "))

@@ -3,6 +3,7 @@
 #include "report/Results.h"
 
 #include <chrono>
+#include <set>
 #include <functional>
 
 namespace lh {
@@ -31,6 +32,8 @@ private:
   /// Of the problem that is being swept.
   std::string problem;
   double bestGflops = 0;
+  /// Each is said once.
+  std::set<std::string> notes;
 };
 
 /// Lets `fill` add to `results`, then prints the winners and the counts, and writes the results to

@@ -1,26 +1,38 @@
 #include "sweep/Parts.h"
 
 #include "config/Ukernels.h"
-#include "config/WorkloadKeys.h"
-#include "support/Numbers.h"
+#include "config/WorkloadSlots.h"
 #include "sweep/Completion.h"
-#include "workload/Products.h"
+
+#include <algorithm>
+#include <numeric>
 
 namespace lh {
 namespace {
 
-Patch parametersIn(const Schedule &schedule, const Env &env) {
-  Patch params;
+Json parametersIn(const Schedule &schedule, const Env &env) {
+  Json params = Json::object();
   for (const Parameter &parameter : schedule.parameters)
-    params[parameter.slot] = env[parameter.slot];
+    params[parameter.name] = env[parameter.slot];
   return params;
 }
 
-void addStages(Part &part, const Schedule &schedule, const Env &env) {
-  part.stages = schedule.stagesFor(env);
-  for (const Parameter &parameter : schedule.parameters)
+void addStages(Part &part, const Env &env) {
+  part.stages = part.schedule->stagesFor(env);
+  for (const Parameter &parameter : part.schedule->parameters)
     if (parameter.type == Parameter::Type::Ukernel)
       part.reads.push_back(UkernelFile::of(env[parameter.slot]).sha256);
+}
+
+Json recordOf(const Part &part, const std::string &kind, const Json &params, const Sizes &sizes) {
+  Json record = {{"kind", kind}, {"sizes", part.kernel->sizes}, {"lines", part.kernel->lines},
+                 {"schedule", part.schedule->name}, {"params", params}, {"time_ms", nullptr}};
+  for (Json &size : record["sizes"])
+    if (size.is_string())
+      size = evaluateFormula(size.get<std::string>(), sizes);
+  if (!part.variant.empty())
+    record["variant"] = part.variant;
+  return record;
 }
 
 /// The size that stands for a range in rules and defaults. It is an odd multiple, so that it has no
@@ -31,69 +43,86 @@ int64_t standIn(const SizeRange &range, int size) {
   return std::max<int64_t>((aim / range.multipleOf - 1) | 1, 1) * range.multipleOf;
 }
 
-class Planner {
-public:
-  Planner(const Schedule &schedule, const Patch &named, const Json &arch,
-          const Estimator &estimator)
-      : schedule(schedule), named(named), arch(arch), estimator(estimator) {}
+/// Rules and defaults ask about an epilogue in the words of `post_ops`.
+Matmul withPostOps(const Kernel &kernel) {
+  Matmul product = kernel.matmul.value_or(Matmul{});
+  for (const std::string &name : isInteger(product.acc) ? std::vector<std::string>() : kernel.postOps)
+    product.postOps.push_back(postOpFromJson(std::ranges::count(postOpNames(), name) ? name : "gelu"));
+  return product;
+}
 
-  void addProduct(size_t index, const Workload &product, bool isRoot) {
+/// Plans the variants of one kernel under one schedule.
+class KernelPlanner {
+public:
+  KernelPlanner(const Schedule &schedule, const Kernel &kernel, Patch named, const Model &model, const Sizes &sizes)
+      : schedule(schedule), kernel(kernel), named(std::move(named)), model(model), sizes(sizes),
+        estimator(model.estimatorOf(schedule)), product(withPostOps(kernel)) {
+    for (const std::string &size : product.dynamic)
+      open[slotOfKey(size, {})] = kernel.sizes[size];
+    for (const auto &[index, formula] : open)
+      product.setSize(sizeNames()[index], evaluateFormula(formula, sizes));
+  }
+
+  void run() {
     const Parameter *specialize = schedule.findParameter("specialize");
-    bool specialized =
-        !product.dynamic.empty() && !(specialize && valueOf(*specialize, product) == false);
+    bool specialized = !open.empty() && !(specialize && valueOf(*specialize) == false);
     std::vector<std::string> earlier;
-    bool runs = false;
-    std::string why;
-    for (const Variant &variant :
-         std::span(schedule.variants).last(specialized ? schedule.variants.size() : 1)) {
-      Residue condition = conditionOf(variant, product);
+    for (const Variant &variant : std::span(schedule.variants).last(specialized ? schedule.variants.size() : 1)) {
+      Residue condition = conditionOf(variant);
       // Where nothing dynamic is left of a condition, it is the general case by another name.
       bool redundant = variant.when && condition.formula == "1" && variant.params.empty();
       if (condition.formula == "0" || redundant || std::ranges::count(earlier, condition.formula))
         continue;
-      Part part{index, product, product.dynamic.empty() ? "" : variant.name};
-      std::optional<Patch> params = complete(part, variant, condition, why);
-      if (!params)
+      Part part{0, &kernel, &schedule, open.empty() ? "" : variant.name};
+      std::optional<Patch> chosen = complete(part, variant, condition);
+      if (!chosen)
         continue;
       part.when = exclusive(condition.formula, earlier);
       earlier.push_back(condition.formula);
-      parts.all.push_back(part);
-      if (part.when.empty() || evaluateFormula(part.when, product.sizes()) != 0) {
-        runs = true;
-        noteRun(product, *params, isRoot);
+      parts.push_back(part);
+      if (part.when.empty() || evaluateFormula(part.when, sizes) != 0) {
+        Env env = envOf(product, *chosen);
+        running = parts.size() - 1;
+        params = parametersIn(schedule, env);
+        estimate = estimator ? std::optional(estimator(env)) : std::nullopt;
       }
-      if (condition.formula == "1")
+      takesEverySize = condition.formula == "1";
+      if (takesEverySize)
         break;
     }
-    if (!runs)
-      parts.obstacle = cat("for ", product.label(), ", ", why);
   }
 
-  Parts parts;
+  std::vector<Part> parts;
+  bool takesEverySize = false;
+  /// Of the part that runs at the point's sizes.
+  std::optional<size_t> running;
+  Json params;
+  std::optional<Estimate> estimate;
+  /// Why the last variant that was left out is not legal.
+  std::string why;
 
 private:
-  Env envOf(const Workload &workload, const Patch &params) const {
+  Env envOf(const Matmul &sized, const Patch &given) const {
     Env env(schedule.scope.slotCount());
-    for (const Patch &patch : {patchOf(workload), params, named})
+    for (const Patch &patch : {patchOf(sized), given, named})
       for (const auto &[slot, value] : patch)
         env.set(slot, value);
-    env.borrow(slot::Arch, arch);
+    env.set(slot::Source, member(kernel.traits, "has_epilogue") == true);
+    env.borrow(slot::Arch, model.arch);
+    env.borrow(slot::Kernel, kernel.traits);
     env.set(slot::Schedule, schedule.name);
     return env;
   }
 
-  Json valueOf(const Parameter &parameter, const Workload &workload) const {
-    return named.contains(parameter.slot) ? named.at(parameter.slot)
-                                          : parameter.candidates(envOf(workload, {})).front();
+  Json valueOf(const Parameter &parameter) const {
+    if (named.contains(parameter.slot) || parameter.slot >= slot::FirstParam + std::ssize(schedule.parameters))
+      return named.contains(parameter.slot) ? named.at(parameter.slot) : Json();
+    return parameter.candidates(envOf(product, {})).front();
   }
 
-  Residue conditionOf(const Variant &variant, const Workload &product) const {
-    std::set<int> open;
-    for (int size : {slot::M, slot::N, slot::K, slot::Batch})
-      if (product.isDynamic(sizeNames()[size]))
-        open.insert(size);
+  Residue conditionOf(const Variant &variant) const {
     Residue residue = variant.when ? variant.when->residue(envOf(product, {}), open) : Residue{"1"};
-    for (int size : open) {
+    for (const auto &[size, formula] : open) {
       SizeRange &range = residue.ranges[size];
       range.most = std::min(range.most, maxDynamicSize);
       if (roundUp(range.least, range.multipleOf) > range.most)
@@ -102,78 +131,179 @@ private:
     return residue;
   }
 
-  static std::string exclusive(const std::string &own, const std::vector<std::string> &earlier) {
+  std::string exclusive(const std::string &own, const std::vector<std::string> &earlier) const {
     std::vector<std::string> terms(own == "1" ? 0 : 1, own);
     for (const std::string &other : earlier)
       terms.push_back(cat("!(", other, ')'));
+    // A product of dynamic sizes may pass the limit that each of them keeps.
+    for (const auto &[size, formula] : open)
+      if (!sizes.contains(formula))
+        terms.push_back(cat(formula, " <= ", maxDynamicSize));
     return join(terms, " && ");
   }
 
   /// Gives the part its stages. Returns its parameters, or else says in `why` that none are legal.
-  std::optional<Patch> complete(Part &part, const Variant &variant, const Residue &condition,
-                                std::string &why) const {
+  std::optional<Patch> complete(Part &part, const Variant &variant, const Residue &condition) {
     Patch given = variant.params;
+    Matmul sized = product;
     for (const auto &[size, range] : condition.ranges) {
-      part.ranges[sizeNames()[size]] = range;
-      part.workload.setSize(sizeNames()[size], standIn(range, size));
+      SizeRange &known = part.ranges[open.at(size)];
+      known = {std::max(known.least, range.least), std::min(known.most, range.most),
+               std::lcm(known.multipleOf, range.multipleOf)};
+      sized.setSize(sizeNames()[size], standIn(range, size));
       if (size != slot::Batch)
         given[slot::BoundOfM + size] = range.most;
     }
-    Env env = envOf(part.workload, given);
-    std::vector<const Parameter *> open;
+    Env env = envOf(sized, given);
+    std::vector<const Parameter *> unnamed;
     for (size_t index : schedule.resolutionOrder)
       if (env[schedule.parameters[index].slot].is_null())
-        open.push_back(&schedule.parameters[index]);
+        unnamed.push_back(&schedule.parameters[index]);
     std::vector<Constraint> rules;
     rules.reserve(schedule.rules.size());
     for (const Rule &rule : schedule.rules)
       rules.push_back({&rule.holds, &rule});
-    Completion completion(open, rules);
+
+    Completion completion(unnamed, rules);
     if (const Constraint *obstacle = completion.obstacle(env, &why)) {
       why = cat(part.variant.empty() ? "" : cat("variant '", part.variant, "' breaks "), "rule '",
                 obstacle->rule->name, "': ", why);
       return std::nullopt;
     }
     completion.choose(env, estimator);
-    addStages(part, schedule, env);
-    return parametersIn(schedule, env);
-  }
-
-  void noteRun(const Workload &product, const Patch &params, bool isRoot) {
-    if (isRoot) {
-      parts.root = parts.all.size() - 1;
-      parts.params = params;
-    }
-    if (!estimator)
-      return;
-    Estimate own = estimator(envOf(product, params));
-    Estimate sum = parts.estimate.value_or(Estimate{0, own.bound});
-    parts.estimate = {sum.timeMs + own.timeMs, isRoot ? own.bound : sum.bound};
+    addStages(part, env);
+    Patch chosen;
+    for (const Parameter &parameter : schedule.parameters)
+      chosen[parameter.slot] = env[parameter.slot];
+    return chosen;
   }
 
   const Schedule &schedule;
-  const Patch &named;
-  const Json &arch;
-  const Estimator &estimator;
+  const Kernel &kernel;
+  Patch named;
+  const Model &model;
+  const Sizes &sizes;
+  Estimator estimator;
+  Matmul product;
+  /// The formula of each dynamic size, by its slot.
+  std::map<int, std::string> open;
+};
+
+/// Gives each kernel its schedule and the parameters that are named for it.
+class Planner {
+public:
+  Planner(const Schedule &schedule, const Workload &workload, const std::shared_ptr<const Cut> &cut,
+          const Json &named, const Model &model)
+      : schedule(schedule), workload(workload), sizes(workload.sizes()), named(named), model(model) {
+    parts.cut = cut;
+    parts.focus = cut->root;
+    if (!cut->kernels.empty())
+      parts.estimate = Estimate{0, "compute"};
+  }
+
+  void add(const Kernel &kernel) {
+    std::string kind = kernel.kind, note;
+    std::optional<KernelPlanner> planner;
+    bool pinned = plan(planner, kernel, kind);
+    if (!planner->takesEverySize && !pinned && kind != "generic" && !workload.source.is_null()) {
+      note = cat("kernel ", parts.running.size(), ", of the kind '", kind, "', runs as 'generic': ", planner->why);
+      kind = "generic";
+      plan(planner, kernel.fallback ? *kernel.fallback : kernel, kind);
+    }
+    if (!planner->running) {
+      parts.obstacle = cat("for kernel ", parts.running.size(), " (", plainText(kernel.sizes), "), ",
+                           planner->why.empty() ? cat("a size is past ", maxDynamicSize) : planner->why);
+      return;
+    }
+
+    size_t number = parts.running.size();
+    parts.running.push_back(parts.all.size() + *planner->running);
+    for (Part &part : planner->parts)
+      parts.all.emplace_back(std::move(part)).number = number;
+    parts.kernels.push_back(recordOf(parts.all[parts.running.back()], kind, planner->params, sizes));
+    if (!note.empty())
+      parts.kernels.back()["note"] = note;
+    if (!planner->estimate)
+      parts.estimate.reset();
+    else if (parts.estimate)
+      parts.estimate = {parts.estimate->timeMs + planner->estimate->timeMs,
+                        number == parts.cut->root ? planner->estimate->bound : parts.estimate->bound};
+  }
+
+  void requireAllUsed(const Place &place) const {
+    for (const auto &[name, value] : named.items())
+      if (!used.contains(name) && !schedule.findParameter(name)->shared && parts.obstacle.empty())
+        badInput(place, "no kernel of ", workload.label(), " has the parameter '", name,
+                 "'; 'lh inspect' lists a payload's kernels, and a result their parameters");
+  }
+
+  Parts parts;
+
+private:
+  /// A parameter without a kind is the heaviest kernel's; if that lacks it, it is whoever's has it.
+  const Parameter *parameterFor(const std::string &name, const Schedule &own, const std::string &kind) const {
+    auto ownOf = [](const Schedule &owner, const std::string &bare) -> const Parameter * {
+      auto found = std::ranges::find(owner.parameters, bare, &Parameter::name);
+      return found == owner.parameters.end() ? nullptr : &*found;
+    };
+    if (size_t dot = name.find('.'); dot != std::string::npos && !ownOf(own, name))
+      return name.substr(0, dot) == kind ? ownOf(own, name.substr(dot + 1)) : nullptr;
+    const Parameter *parameter = ownOf(own, name);
+    const std::string &heaviest = parts.cut->kernels[parts.cut->root].kind;
+    bool applies = parameter && (parameter->shared || kind == heaviest || !ownOf(schedule.forKind(heaviest), name));
+    return applies ? parameter : nullptr;
+  }
+
+  /// Returns whether the user has pinned a parameter of it.
+  bool plan(std::optional<KernelPlanner> &planner, const Kernel &kernel, const std::string &kind) {
+    const Schedule &own = schedule.forKind(kind);
+    Patch given;
+    bool pinned = false;
+    for (const auto &[name, value] : named.items()) {
+      const Parameter *parameter = parameterFor(name, own, kind);
+      if (!parameter)
+        continue;
+      used.insert(name);
+      pinned |= !parameter->shared;
+      // One that carries its kind goes before one that does not.
+      if (name != parameter->name || !given.contains(parameter->slot))
+        given[parameter->slot] = value;
+    }
+    bool needsLoops = kernel.fallback && own.accepts != kernel.kind;
+    planner.emplace(own, needsLoops ? *kernel.fallback : kernel, given, model, sizes);
+    planner->run();
+    return pinned;
+  }
+
+  const Schedule &schedule;
+  const Workload &workload;
+  Sizes sizes;
+  const Json &named;
+  const Model &model;
+  std::set<std::string> used;
 };
 
 } // namespace
 
-Parts singlePart(const Schedule &schedule, const Env &env, const Estimator &estimator) {
-  Parts parts{.all = {{0, workloadOf(env)}}, .params = parametersIn(schedule, env)};
-  addStages(parts.all.front(), schedule, env);
+Parts singlePart(const Schedule &schedule, const std::shared_ptr<const Cut> &cut, const Env &env,
+                 const Estimator &estimator) {
+  Parts parts{cut, {{0, &cut->kernels.front(), &schedule}}, {0}};
+  addStages(parts.all.front(), env);
+  parts.kernels.push_back(recordOf(parts.all.front(), schedule.accepts, parametersIn(schedule, env), {}));
   if (estimator)
     parts.estimate = estimator(env);
   return parts;
 }
 
-Parts planParts(const Schedule &schedule, const Workload &workload, const Patch &named,
-                const Json &arch, const Estimator &estimator) {
-  Planner planner(schedule, named, arch, estimator);
-  for (size_t index = 0; const Product &product : productsOf(workload)) {
-    planner.addProduct(index, product.workload, index == rootProductOf(workload));
-    ++index;
-  }
+Parts planParts(const Schedule &schedule, const Workload &workload, const std::shared_ptr<const Cut> &cut,
+                const Json &named, const Model &model, const Place &place) {
+  Planner planner(schedule, workload, cut, named, model);
+  for (const Kernel &kernel : cut->kernels)
+    if (planner.parts.obstacle.empty())
+      planner.add(kernel);
+  planner.requireAllUsed(place);
+  if (!planner.parts.obstacle.empty())
+    planner.parts.estimate.reset();
   return std::move(planner.parts);
 }
 

@@ -8,11 +8,11 @@ uint64_t Contest::legalCount() const {
   return std::accumulate(legal.begin(), legal.end(), uint64_t{0});
 }
 
-Plan::Plan(const Config &config, const std::function<Model(const Schedule &)> &modelOf)
+Plan::Plan(const Config &config, const Model &model)
     : config(config) {
   for (const Case &each : config.cases)
     for (const Grid &grid : each.grids)
-      gridCounts.add(spaces.emplace_back(each, grid, modelOf(*grid.schedule)).count());
+      gridCounts.add(spaces.emplace_back(each, grid, model).count());
 }
 
 std::vector<Space *> Plan::allSpaces() {

@@ -22,7 +22,7 @@ struct Contest {
 /// Every grid of a config.
 class Plan {
 public:
-  Plan(const Config &config, const std::function<Model(const Schedule &)> &modelOf);
+  Plan(const Config &config, const Model &model);
 
   const GridCounts &counts() const { return gridCounts; }
   std::vector<Space *> allSpaces();

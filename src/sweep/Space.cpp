@@ -1,6 +1,6 @@
 #include "sweep/Space.h"
 
-#include "config/WorkloadKeys.h"
+#include "config/WorkloadSlots.h"
 #include "worker/Interrupt.h"
 
 #include <algorithm>
@@ -14,7 +14,7 @@ static bool intersects(const std::set<int> &x, const std::set<int> &y) {
 }
 
 Space::Space(const Case &owner, const Grid &grid, Model given)
-    : owner(owner), grid(grid), model(std::move(given)), env(grid.schedule->scope.slotCount()),
+    : owner(owner), grid(grid), model(std::move(given)), estimator(model.estimatorOf(*grid.schedule)), env(grid.schedule->scope.slotCount()),
       indices(grid.axes.size()), pointsBelow(grid.axes.size() + 1, 1), checks(grid.axes.size() + 1),
       tallies(grid.axes.size() + 1), matters(grid.axes.size()) {
   env.borrow(grid.fixed);
@@ -27,16 +27,23 @@ Space::Space(const Case &owner, const Grid &grid, Model given)
     if (const Parameter &parameter = grid.schedule->parameters[index];
         env[parameter.slot].is_null())
       open.push_back(&parameter);
+    else
+      pinsProduct |= !parameter.shared;
+  if (grid.workloadFile)
+    for (const Rule &rule : grid.workloadFile->rules)
+      rules.push_back(&rule);
+  for (const Rule &rule : grid.schedule->rules)
+    rules.push_back(&rule);
   planChecks();
 }
 
 void Space::planChecks() {
   std::vector<Constraint> all;
-  all.reserve(grid.where.size() + grid.schedule->rules.size());
+  all.reserve(grid.where.size() + rules.size());
   for (const Expression &where : grid.where)
     all.push_back({&where, nullptr});
-  for (const Rule &rule : grid.schedule->rules)
-    all.push_back({&rule.holds, &rule});
+  for (const Rule *rule : rules)
+    all.push_back({&rule->holds, rule});
 
   // The open parameters that a constraint reads, with those that their defaults read.
   auto openInputsOf = [&](const Constraint &constraint) {
@@ -92,6 +99,11 @@ void Space::addCheck(const std::vector<const Parameter *> &parameters,
   for (const Parameter *parameter : parameters)
     inputs.merge(parameter->inputs());
   Check check{Completion(parameters, constraints)};
+  check.ofProduct = !parameters.empty() || std::ranges::any_of(grid.schedule->rules, [&](const Rule &rule) {
+    return &rule == constraints.front().rule;
+  });
+  if (check.ofProduct)
+    inputs.insert(slot::Source);
   size_t depth = 0;
   for (size_t axis = 0; axis < grid.axes.size(); ++axis)
     if (intersects(grid.axes[axis].slots(), inputs)) {
@@ -123,13 +135,21 @@ void Space::set(size_t axis, uint64_t index) {
   grid.axes[axis].apply(index, env);
 }
 
+bool Space::isOneProduct() const {
+  const Json &source = env[slot::Source];
+  return grid.schedule->accepts == "contraction" &&
+         (!source.is_object() || (pinsProduct && source.value("is_product", false)));
+}
+
 size_t Space::outcomeAt(size_t depth) {
   for (Check &check : checks[depth]) {
-    size_t outcome = remembered(check.memo, [&] {
+    if (check.ofProduct && !isOneProduct())
+      continue;
+    size_t outcome = remembered(check.memo, [&]() -> size_t {
       const Constraint *obstacle = check.completion.obstacle(env);
-      return !obstacle         ? legal
-             : !obstacle->rule ? filtered
-                               : firstRule + (obstacle->rule - grid.schedule->rules.data());
+      if (!obstacle)
+        return legal;
+      return obstacle->rule ? firstRule + (std::ranges::find(rules, obstacle->rule) - rules.begin()) : filtered;
     });
     if (outcome != legal)
       return outcome;
@@ -148,7 +168,7 @@ size_t Space::enter(const Indices &prefix) {
 
 Space::Tally Space::tally(size_t depth) {
   return remembered(tallies[depth], [&] {
-    Tally sum(firstRule + grid.schedule->rules.size());
+    Tally sum(firstRule + rules.size());
     if (depth == grid.axes.size())
       return ++sum[legal], sum;
     uint64_t size = grid.axes[depth].size(), weight = matters[depth] ? 1 : size;
@@ -169,7 +189,7 @@ Space::Tally Space::tally(size_t depth) {
 }
 
 GridCounts Space::count(const Indices &prefix) {
-  Tally sum(firstRule + grid.schedule->rules.size());
+  Tally sum(firstRule + rules.size());
   if (size_t outcome = enter(prefix); outcome != legal)
     sum[outcome] = pointsBelow[prefix.size()];
   else
@@ -177,7 +197,7 @@ GridCounts Space::count(const Indices &prefix) {
   GridCounts counts{pointsBelow[prefix.size()], sum[filtered]};
   for (size_t i = firstRule; i < sum.size(); ++i)
     if (sum[i] > 0)
-      counts.illegalByRule[grid.schedule->rules[i - firstRule].name] = sum[i];
+      counts.illegalByRule[rules[i - firstRule]->name] += sum[i];
   return counts;
 }
 
@@ -235,7 +255,7 @@ std::string Space::explainFirst() {
   std::string why;
   for (const std::vector<Check> &atDepth : checks)
     for (const Check &check : atDepth)
-      if (const Constraint *obstacle = check.completion.obstacle(env, &why))
+      if (const Constraint *obstacle = check.ofProduct && !isOneProduct() ? nullptr : check.completion.obstacle(env, &why))
         return obstacle->rule ? cat("rule '", obstacle->rule->name, "' (",
                                     obstacle->holds->where().str(), "): ", why)
                               : cat("the 'where' at ", obstacle->holds->where().str(), " is false");
@@ -246,6 +266,9 @@ Json Space::namedParameters() const {
   Json named = Json::object();
   for (const Parameter &parameter : grid.schedule->parameters)
     if (!std::ranges::count(open, &parameter))
+      named[parameter.name] = env[parameter.slot];
+  for (const Parameter &parameter : grid.schedule->otherParameters)
+    if (!env[parameter.slot].is_null())
       named[parameter.name] = env[parameter.slot];
   return named;
 }
@@ -261,94 +284,111 @@ std::string Space::idOf(const Indices &point) {
 
 double Space::estimateMs(const Indices &point, uint64_t &effort) {
   ++effort;
-  if (!model.estimator)
+  if (!estimator)
     return HUGE_VAL;
   for (size_t axis = 0; axis < point.size(); ++axis)
     set(axis, point[axis]);
-  effort += defaults->choose(env, model.estimator);
-  double ms = model.estimator(env).timeMs;
+  if (!isOneProduct()) {
+    constexpr uint64_t effortOfPlanning = 1000;
+    effort += effortOfPlanning;
+    return optionalMember<double>(resolve(point).description.estimate, "time_ms").value_or(HUGE_VAL);
+  }
+  effort += defaults->choose(env, estimator);
+  double ms = estimator(env).timeMs;
   return std::isnan(ms) ? HUGE_VAL : ms;
 }
 
 /// The flags that set the keys of `axis` to their present values.
-static void select(const Axis &axis, const Env &env, const Schedule &schedule,
+static void select(const Axis &axis, const Env &env, const Point &point, const Json &named,
                    std::vector<std::string> &flags) {
+  const Workload &workload = point.description.workload;
+  auto add = [&](const std::string &path, const Json &value) {
+    flags.insert(flags.end(), {"--set", cat(path, '=', compactJson(value))});
+  };
+  if (!axis.isWorkload()) {
+    const std::string &name = point.schedule->findParameter(axis.name)->name;
+    return add("params." + name, named[name]);
+  }
   for (int index : axis.slots()) {
-    Json value = index == slot::Batch && !env[slot::Batched] ? Json() : env[index];
-    if (index == slot::Source)
-      value = member(env[index], "file");
-    if (index == slot::Batched || (index >= slot::BoundOfM && index < slot::FirstParam))
-      continue;
-    flags.insert(flags.end(),
-                 {"--set", cat(index < slot::FirstParam ? "workload." + keyOfSlot(index)
-                                                        : "params." + schedule.scope.nameOf(index),
-                               '=', compactJson(value))});
+    std::string key = keyOfSlot(index);
+    if (index == slot::Source && workload.keys.contains("use"))
+      add("workload.use", workload.source.value("file", workload.keys["use"]));
+    else if (index == slot::Source && workload.source.is_null())
+      add("workload.use", "matmul");
+    else if (index == slot::Source)
+      add("workload.mlir", workload.source["file"]);
+    else if (index == slot::Batch && workload.matmul)
+      add("workload.batch", orNull(workload.matmul->batch));
+    else if (index != slot::Batched && (workload.keys.contains(key) || (workload.matmul && index < slot::Source)))
+      add("workload." + key, env[index]);
   }
 }
 
-static bool isSinglePart(const Workload &workload) {
-  return workload.dynamic.empty() && !workload.isComposite();
-}
-
-/// Of the parameters that are not open.
-Patch Space::slotsOf(const Json &params) const {
-  Patch patch;
-  for (const Parameter &parameter : grid.schedule->parameters)
-    if (!std::ranges::count(open, &parameter) && params.contains(parameter.name))
-      patch[parameter.slot] = params[parameter.name];
-  return patch;
-}
-
-Point Space::resolve(const Indices &point) {
-  const Schedule &schedule = *grid.schedule;
-  Point result{{idOf(point), owner.name, schedule.name, workloadOf(env)}, &schedule};
-  bundle::Description &description = result.description;
-  requireConsistent(env, grid.place);
-  Json named = namedParameters();
-  if (isSinglePart(description.workload)) {
-    defaults->choose(env, model.estimator);
-    result.parts = singlePart(schedule, env, model.estimator);
-  } else {
-    result.parts =
-        planParts(schedule, description.workload, slotsOf(named), model.arch, model.estimator);
-  }
-  const Parts &parts = result.parts;
-
-  if (owner.grids.size() > 1) {
+void Space::describeParts(Point &point, const Json &named) const {
+  const Parts &parts = point.parts;
+  bundle::Description &description = point.description;
+  if (owner.grids.size() > 1)
     description.shown.emplace_back("schedule");
-    result.selection = {"--set", "schedule=" + compactJson(schedule.name)};
+  const Schedule *ofRoot = grid.schedule.get();
+  description.params = Json::object();
+  if (parts.obstacle.empty() && !parts.all.empty()) {
+    description.kernels = parts.kernels;
+    description.params = parts.kernels[parts.cut->root]["params"];
+    description.variant = parts.focused().variant;
+    ofRoot = parts.focused().schedule;
   }
-  description.params = parts.params.empty() ? named : Json::object();
-  for (const Parameter &parameter : schedule.parameters) {
-    if (!parts.params.empty())
-      description.params[parameter.name] = parts.params.at(parameter.slot);
-    if (parameter.shown || named.contains(parameter.name))
-      description.shown.push_back(parameter.name);
-  }
-  if (parts.obstacle.empty())
-    description.variant = parts.all[parts.root].variant;
+  for (const auto &[name, value] : named.items())
+    description.params.emplace(name, value);
+  for (const auto &[name, value] : description.params.items())
+    if (const Parameter *parameter = ofRoot->findParameter(name); named.contains(name) || parameter->shown)
+      description.shown.push_back(name);
   if (parts.estimate && std::isfinite(parts.estimate->timeMs))
     description.estimate = {{"time_ms", parts.estimate->timeMs},
                             {"arch", model.arch["name"]},
                             {"bound", parts.estimate->bound}};
   description.peak = model.peak(description.workload);
+}
 
+static bool isSinglePart(const Workload &workload, const Schedule &schedule) {
+  return workload.isPlainMatmul() && workload.dynamic().empty() && schedule.accepts == "contraction";
+}
+
+Point Space::resolve(const Indices &point) {
+  const Schedule &schedule = *grid.schedule;
+  Point result{{idOf(point), owner.name, schedule.name, workloadOf(env)}, &schedule};
+  Workload &workload = result.description.workload;
+  std::shared_ptr<const Cut> cut = completeWorkload(workload, grid.place);
+  Json named = namedParameters();
+  bool namesOthers = std::ranges::any_of(schedule.otherParameters,
+                                         [&](const Parameter &other) { return named.contains(other.name); });
+  if (isSinglePart(workload, schedule) && !namesOthers) {
+    defaults->choose(env, estimator);
+    result.parts = singlePart(schedule, cut, env, estimator);
+  } else {
+    result.parts = planParts(schedule, workload, cut, named, model, grid.place);
+  }
+  describeParts(result, named);
+
+  if (owner.grids.size() > 1)
+    result.selection = {"--set", "schedule=" + compactJson(schedule.name)};
   if (!owner.name.empty())
     result.selection.push_back("--case=" + owner.name);
   for (const Axis &axis : grid.axes)
-    select(axis, env, schedule, result.selection);
+    select(axis, env, result, named, result.selection);
   return result;
 }
 
 Point Space::restore(const bundle::Description &description) {
   const Schedule &schedule = *grid.schedule;
-  Patch named = slotsOf(description.params);
+  Json given = namedParameters(), named = Json::object();
   // A record from an earlier release may lack a parameter, which then takes its default.
-  for (const Parameter *parameter : open)
-    if (isSinglePart(description.workload) && description.params.contains(parameter->name))
-      named[parameter->slot] = description.params[parameter->name];
-  return {description, &schedule,
-          planParts(schedule, description.workload, named, model.arch, model.estimator)};
+  for (const auto &[name, value] : description.params.items())
+    if (given.contains(name) || (isSinglePart(description.workload, schedule) && schedule.findParameter(name)))
+      named[name] = value;
+  Point point{description, &schedule};
+  Workload &workload = point.description.workload;
+  point.parts = planParts(schedule, workload, completeWorkload(workload, grid.place), named, model, grid.place);
+  return point;
 }
 
 } // namespace lh

@@ -12,13 +12,6 @@ namespace lh {
 /// A value's number for each axis of a grid, or for the first few.
 using Indices = std::vector<uint64_t>;
 
-/// What a target knows of a schedule on some hardware.
-struct Model {
-  Json arch;
-  Estimator estimator;
-  std::function<Json(const Workload &)> peak;
-};
-
 /// A point that is ready to compile.
 struct Point {
   bundle::Description description;
@@ -78,6 +71,8 @@ private:
   struct Check {
     Completion completion;
     Memo<size_t> memo;
+    /// Whether it reads the workload as a product, for which the schedule's own parameters are chosen.
+    bool ofProduct;
   };
 
   void planChecks();
@@ -89,9 +84,16 @@ private:
   size_t enter(const Indices &prefix);
   Tally tally(size_t depth);
   void walkFrom(size_t depth, uint64_t &rank, uint64_t &wanted, const Visitor &visit);
+  /// Whether the schedule's rules decide the legality of the present workload as a whole. For any
+  /// other, each kernel's do, once it is cut.
+  bool isOneProduct() const;
   Json namedParameters() const;
-  Patch slotsOf(const Json &params) const;
+  void describeParts(Point &point, const Json &named) const;
 
+  Estimator estimator;
+  /// The workload file's, and then the schedule's.
+  std::vector<const Rule *> rules;
+  bool pinsProduct = false;
   Env env;
   Indices indices;
   /// By depth: the points that lie under one choice of the axes before it.

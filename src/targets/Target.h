@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bundle/Bundle.h"
-#include "config/Estimate.h"
+#include "config/Parts.h"
 #include "config/Schedule.h"
 
 namespace llvm {
@@ -9,11 +9,6 @@ class Module;
 } // namespace llvm
 
 namespace lh {
-
-/// This point cannot be compiled; another might.
-struct CompileError : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 /// What a stage's `translate` works on, once the IR has left MLIR.
 struct Translation {

@@ -11,6 +11,8 @@ struct ConfigOptions {
   std::string config = "xegpu_matmul";
   std::vector<std::string> sets, sizes, workgroupTile, subgroupTile;
   std::string device, onlyCase;
+  /// For a dump, and for an edit of one.
+  std::optional<size_t> kernel;
 };
 
 struct RunOptions {
@@ -46,7 +48,8 @@ struct GenOptions {
 };
 
 ExitCode genCommand(const GenOptions &options);
-ExitCode inspectCommand(const std::string &file, bool json);
+/// `file` is MLIR or a workload, whose keys `sets` give.
+ExitCode inspectCommand(const std::string &file, const std::vector<std::string> &sets, bool json);
 ExitCode initCommand(const std::string &file, const std::string &schedule);
 
 ExitCode runCommand(const ConfigOptions &config, const RunOptions &options);

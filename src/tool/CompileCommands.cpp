@@ -12,7 +12,7 @@
 namespace lh {
 
 static std::string scheduleUpTo(const Point &point, const std::string &stage) {
-  const std::vector<Stage> &stages = point.parts.all[point.parts.root].stages;
+  const std::vector<Stage> &stages = point.parts.focused().stages;
   auto last = std::ranges::find(stages, stage, &Stage::name);
   return ScheduleText({stages.begin(), last == stages.end() ? last : last + 1}).text;
 }
@@ -30,26 +30,30 @@ static void dumpAll(const CompileJob &job, const Point &point, const fs::path &f
 
 ExitCode dumpCommand(const ConfigOptions &configOptions, const DumpOptions &options) {
   Config config = loadConfig(configOptions);
+  Setup setup(config, Json());
+  Point point = setup.find(options.point, configOptions.kernel);
+  if (!point.parts.obstacle.empty())
+    badInput({config.path}, point.parts.obstacle);
+  if (point.parts.all.empty())
+    badInput({config.path}, "the results have no elements, so there is no kernel");
+  CompileJob job{setup.target, setup.arch, point.parts.focused()};
+  const Schedule &schedule = *job.part.schedule;
   if (options.list) {
-    std::cout << join(config.firstSchedule().stageNames(), "\n") << '\n';
+    std::cout << join(schedule.stageNames(), "\n") << '\n';
     return ExitCode::Ok;
   }
   if (options.stage.empty() && options.allFolder.empty() && !options.scheduleOnly)
     badInput({"lh dump"}, "name a stage with --stage, or say --all DIR; the stages are: ",
-             join(config.firstSchedule().stageNames()));
-  Setup setup(config, Json());
-  Point point = setup.plan.find(options.point);
-  if (!point.parts.obstacle.empty())
-    badInput({config.path}, point.parts.obstacle);
+             join(schedule.stageNames()));
   if (!options.stage.empty())
-    requireStage(*point.schedule, options.stage, "--stage");
+    requireStage(schedule, options.stage, "--stage");
 
   if (options.scheduleOnly)
     std::cout << scheduleUpTo(point, options.stage);
   else if (!options.allFolder.empty())
-    dumpAll(setup.jobFor(point), point, options.allFolder);
+    dumpAll(job, point, options.allFolder);
   else
-    dump(setup.jobFor(point), options.stage, [&](const Dump &result) {
+    dump(job, options.stage, [&](const Dump &result) {
       std::cout << result.text
                 << (options.withSchedule ? '\n' + scheduleUpTo(point, options.stage) : "");
     });
@@ -89,14 +93,15 @@ ExitCode planCommand(const ConfigOptions &configOptions, uint64_t top, bool json
 }
 
 /// Adds a config's points to the bundle, and returns how many it has tried.
-static size_t packInto(bundle::Bundle &bundle, const Config &config, const RunOptions &options) {
+static size_t packInto(bundle::Bundle &bundle, const ConfigOptions &configOptions, const RunOptions &options) {
+  Config config = loadConfig(configOptions);
   Setup setup(config, Json());
   setup.plan.requireLegalPoint();
   requireWritable(fs::path(options.output) / "manifest.json");
 
   std::vector<Point> points;
   if (!options.point.empty() || !options.fromStage.empty())
-    points.push_back(setup.plan.find(options.point));
+    points.push_back(setup.find(options.point, configOptions.kernel));
   else
     forEachChosen(setup.plan, parseShard(options.shard), [&](const Choice &choice) {
       points.push_back(choice.space->resolve(choice.point));
@@ -131,11 +136,11 @@ static size_t packWinners(bundle::Bundle &bundle, ConfigOptions configOptions,
   size_t tried = 0;
   for (const Json &config : winningConfigs(results, folder.path)) {
     writeJsonFile(configOptions.config, config);
-    tried += packInto(bundle, loadConfig(configOptions), options);
+    tried += packInto(bundle, configOptions, options);
   }
   bundle.config = results.config;
   for (const auto &[point, program] : bundle.points)
-    if (point.variant != cat("m-to-", point.workload.m))
+    if (point.variant != cat("m-to-", point.workload.matmul->m))
       std::cerr << "warning: the winner for " << point.workload.label()
                 << " is not legal with a dynamic m, so variant '" << point.variant
                 << "' takes its place\n";
@@ -144,7 +149,7 @@ static size_t packWinners(bundle::Bundle &bundle, ConfigOptions configOptions,
 
 ExitCode packCommand(const ConfigOptions &configOptions, const RunOptions &options) {
   bundle::Bundle bundle;
-  size_t tried = options.best.empty() ? packInto(bundle, loadConfig(configOptions), options)
+  size_t tried = options.best.empty() ? packInto(bundle, configOptions, options)
                                       : packWinners(bundle, configOptions, options);
   if (!bundle.points.empty())
     bundle::write(bundle, options.output);

@@ -1,6 +1,7 @@
 #include "exec/Contestant.h"
 #include "exec/DeviceProcess.h"
 #include "exec/Server.h"
+#include "expr/ExpressionText.h"
 #include "report/Progress.h"
 #include "report/Winners.h"
 #include "tool/Program.h"
@@ -15,40 +16,82 @@ namespace {
 struct Options {
   std::string folder, output, device = "auto", point;
   TensorFolders tensors;
-  std::vector<std::string> contestants;
+  std::vector<std::string> contestants, sets;
   std::vector<int64_t> sizes;
 };
 
-/// Leaves one point for each kernel that takes these sizes.
-void resize(std::vector<bundle::Point> &points, const std::vector<int64_t> &sizes) {
+/// Gives the point those sizes. Returns why its kernels do not take them; empty if they do.
+std::string resize(bundle::Point &point, const Sizes &sizes) {
+  bundle::Description &description = point.description;
+  Workload &workload = description.workload;
+  Sizes before = workload.sizes();
+  for (const auto &[name, size] : sizes) {
+    if (!before.contains(name))
+      return cat("the workload has no size '", name, "'");
+    if (!std::ranges::count(workload.dynamic(), name) && before[name] != size)
+      return cat(name, " is not dynamic, and is ", before[name]);
+    workload.setSize(name, size);
+  }
+  try {
+    bundle::validate(point.program, workload);
+  } catch (const std::invalid_argument &error) {
+    return error.what();
+  }
+
+  // What was planned for the other sizes does not hold.
+  std::vector<bundle::Launch> launches = point.program.at(workload.sizes()).launches;
+  auto root = std::ranges::find(description.kernels, description.variant,
+                                [](const Json &kernel) { return kernel.value("variant", ""); });
+  auto launch = std::ranges::find(launches, root - description.kernels.begin(), &bundle::Launch::kernel);
+  std::string variant = launch == launches.end() ? "" : launch->variant;
+  if (std::exchange(description.variant, variant) != variant)
+    description.params = description.params.contains("threads")
+                             ? Json{{"threads", description.params["threads"]}}
+                             : Json::object();
+  for (Json &kernel : description.kernels)
+    kernel = {{"kind", kernel["kind"]}, {"sizes", nullptr}, {"lines", kernel["lines"]}, {"params", nullptr}, {"time_ms", nullptr}};
+  description.estimate = nullptr;
+  description.id = hashJson({point.program.kernel["sha256"], identityOf(workload)}).substr(0, 16);
+  return "";
+}
+
+/// Leaves one point for each program that takes these sizes.
+void resize(std::vector<bundle::Point> &points, const Sizes &sizes) {
   std::set<std::string> seen;
   std::string why;
-  std::erase_if(points, [&](bundle::Point &point) {
-    bundle::Description &description = point.description;
-    Workload &workload = description.workload;
-    for (size_t i = 0; i < sizes.size(); ++i) {
-      const std::string &size = sizeNames()[i];
-      if (!workload.isDynamic(size) && workload.sizes()[size] != sizes[i])
-        return why = cat(size, " is not dynamic, and is ", workload.sizes()[size]), true;
-      workload.setSize(size, sizes[i]);
-    }
-    try {
-      bundle::validate(point.program, workload);
-    } catch (const std::invalid_argument &error) {
-      return why = error.what(), true;
-    }
-    // What was planned for the other sizes does not hold.
-    std::string variant = point.program.at(workload.sizes()).launches.at(0).variant;
-    if (std::exchange(description.variant, variant) != variant)
-      description.params = description.params.contains("threads")
-                               ? Json{{"threads", description.params["threads"]}}
-                               : Json::object();
-    description.estimate = nullptr;
-    description.id = hashJson({point.program.kernel["sha256"], identityOf(workload)}).substr(0, 16);
-    return !seen.insert(description.id).second;
-  });
+  for (bundle::Point &point : std::exchange(points, {})) {
+    if (std::string obstacle = resize(point, sizes); !obstacle.empty())
+      why = obstacle;
+    else if (seen.insert(point.description.id).second)
+      points.push_back(std::move(point));
+  }
   if (points.empty())
     badInput({"--sizes"}, "no kernel of the bundle takes these sizes: ", why);
+}
+
+Sizes sizesOf(const Options &options) {
+  Sizes sizes;
+  for (size_t i = 0; i < options.sizes.size(); ++i)
+    sizes[sizeNames()[i]] = options.sizes[i];
+  for (const std::string &assignment : options.sets) {
+    std::vector<std::string> sides = split(replaceAll(assignment, "workload.", ""), '=');
+    std::optional<Json> value = sides.size() == 2 ? parseNumber(sides[1]) : std::nullopt;
+    if (!value || !value->is_number_integer())
+      badInput({"--set"}, "expected KEY=SIZE, such as rows=512, and found '", assignment, "'");
+    sizes[sides[0]] = *value;
+  }
+  for (const auto &[name, size] : sizes)
+    if (size < 1)
+      badInput({"--sizes"}, name, " is ", size, ", and a size is at least 1");
+  return sizes;
+}
+
+/// The flags that choose a point again.
+std::string selectionOf(const bundle::Point &point, const Options &options) {
+  std::string flags = options.sizes.empty() ? "" : " --sizes " + join(options.sizes, " ");
+  for (const std::string &assignment : options.sets)
+    flags += " --set " + shellQuote(assignment);
+  return flags.empty() ? " --point " + shellQuote(point.description.id) : flags;
 }
 
 ExitCode execute(const Options &options) {
@@ -61,8 +104,8 @@ ExitCode execute(const Options &options) {
   });
   if (bundle.points.empty())
     badInput({"--point"}, "the bundle has no point '", options.point, "'");
-  if (!options.sizes.empty()) {
-    resize(bundle.points, options.sizes);
+  if (Sizes sizes = sizesOf(options); !sizes.empty()) {
+    resize(bundle.points, sizes);
     results.grid.total = bundle.points.size();
   }
   if (!options.tensors.save.empty() && bundle.points.size() > 1)
@@ -83,8 +126,7 @@ ExitCode execute(const Options &options) {
         record.reproduce =
             cat(shellQuote(programPath().string()), ' ',
                 shellQuote(fs::absolute(options.folder).string()),
-                options.sizes.empty() ? " --point " + shellQuote(point.description.id)
-                                      : " --sizes " + join(options.sizes, " "),
+                selectionOf(point, options),
                 " --device ", plainText(device.info()["selector"]));
       progress.finished(results.points.emplace_back(record));
     }
@@ -118,6 +160,9 @@ int main(int argc, char **argv) {
       ->expected(3)
       ->allow_extra_args(false)
       ->option_text("M N K");
+  app.add_option("--set", options.sets, "Run a dynamic kernel with this value of one of its sizes")
+      ->allow_extra_args(false)
+      ->option_text("KEY=SIZE");
   app.add_option("--contestant", options.contestants, "Time this command beside each kernel")
       ->allow_extra_args(false)
       ->option_text("NAME=COMMAND");

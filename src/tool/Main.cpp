@@ -1,6 +1,6 @@
 #include "compiler/Compiler.h"
-#include "payload/Source.h"
-#include "config/WorkloadKeys.h"
+#include "payload/Payload.h"
+#include "config/WorkloadSlots.h"
 #include "tool/Commands.h"
 #include "tool/Completion.h"
 #include "tool/Program.h"
@@ -97,6 +97,7 @@ private:
         ->option_text("I/N");
     addWords(command, "--from-stage", run.fromStage, 2, "STAGE FILE",
              "Go on from an edited dump of that stage");
+    command.add_option("--kernel", config.kernel, "The kernel that the dump is of; by default the heaviest")->needs("--from-stage");
     command
         .add_option("-j,--jobs", run.jobs,
                     "Points to compile at once; by default one for each core")
@@ -143,6 +144,7 @@ private:
     command.add_option("--stage", dump.stage, "The stage");
     command.add_option("--point", dump.point,
                        "The point with this id, rather than the first legal one");
+    command.add_option("--kernel", config.kernel, "Which kernel, from 0; by default the heaviest");
     command.add_flag("--with-schedule", dump.withSchedule, "Add the schedule that leads there");
     command.add_flag("--schedule-only", dump.scheduleOnly, "Print that schedule alone");
     command.add_flag("--list", dump.list, "Name the stages");
@@ -234,9 +236,12 @@ private:
     command.add_option("--seed", gen.seed, "Which ones")->needs("--tests");
 
     CLI::App &inspect =
-        add("inspect", "Show the root op of an MLIR file, its sizes and its post-ops",
-            "lh inspect dispatch.mlir --json", [this] { return inspectCommand(file, json); });
-    inspect.add_option("FILE", file, "The MLIR file")->required();
+        add("inspect", "List a payload's tensors, and the kernels that it is cut into",
+            "lh inspect dispatch.mlir --json", [this] { return inspectCommand(file, gen.sets, json); });
+    inspect.add_option("FILE", file, "An MLIR file, a workload file, or a shipped workload's name")->required();
+    inspect.add_option("--set", gen.sets, "Set a key of the workload, such as entry")
+        ->allow_extra_args(false)
+        ->option_text("KEY=YAML");
     inspect.add_flag("--json", json, "Print JSON");
   }
 
@@ -256,7 +261,7 @@ private:
         ->required();
   }
 
-  CLI::App app{"Runs matrix-multiplication kernels made with MLIR, from YAML.", "lh"};
+  CLI::App app{"Runs kernels made with MLIR, from YAML.", "lh"};
   std::map<const CLI::App *, std::function<ExitCode()>> actions;
   ConfigOptions config;
   RunOptions run;
@@ -273,7 +278,7 @@ private:
 } // namespace
 
 int main(int argc, char **argv) {
-  readMlirWorkload = source::read;
+  cutWorkload = payload::cutOf;
   std::string gen = "gen";
   std::vector<char *> words(argv, argv + argc);
   if (argc > 0 && fs::path(argv[0]).filename() == "mlir-gen") {

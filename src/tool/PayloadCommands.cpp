@@ -1,9 +1,11 @@
 // The commands that make and read payloads: gen and inspect.
 
 #include "payload/MatmulText.h"
-#include "payload/Source.h"
+#include "payload/Payload.h"
 #include "config/Overrides.h"
+#include "config/Shipped.h"
 #include "config/WorkloadKeys.h"
+#include "config/WorkloadSlots.h"
 #include "sweep/TestConfigs.h"
 #include "tool/Commands.h"
 
@@ -24,6 +26,11 @@ static ExitCode writeTests(const GenOptions &options) {
   return ExitCode::Ok;
 }
 
+static void setKeys(const std::vector<std::string> &assignments, Node &keys) {
+  for (const std::string &assignment : assignments)
+    Override(assignment.substr(assignment.starts_with("workload.") ? assignment.find('.') + 1 : 0)).setIn(keys);
+}
+
 static Workload workloadOf(const GenOptions &options) {
   Node keys;
   for (const auto &[key, value] : options.keys) {
@@ -36,25 +43,27 @@ static Workload workloadOf(const GenOptions &options) {
   }
   if (!options.sizes.empty())
     Override(cat("sizes=[", join(options.sizes), ']'), "--sizes").setIn(keys);
-  for (const std::string &assignment : options.sets)
-    Override(assignment.substr(assignment.starts_with("workload.") ? assignment.find('.') + 1 : 0))
-        .setIn(keys);
+  setKeys(options.sets, keys);
 
-  Patch patch = loadWorkloadFile(scalarNode(options.workload, {"WORKLOAD"}));
-  overlay(patch, parseWorkloadKeys(keys));
+  Node use = scalarNode(options.workload, {"WORKLOAD"});
+  WorkloadChoice choice{WorkloadFile::of(use), keys.find("entry") ? keys.find("entry")->asString() : ""};
+  Patch patch = loadWorkloadFile(use, choice);
+  overlay(patch, parseWorkloadKeys(keys, choice));
   Env env(slot::FirstParam);
   env.borrow(patch);
-  requireConsistent(env, {"lh gen"});
-  return workloadOf(env);
+  Workload workload = workloadOf(env);
+  completeWorkload(workload, {options.workload});
+  return workload;
 }
 
 ExitCode genCommand(const GenOptions &options) {
   if (options.tests)
     return writeTests(options);
   Workload workload = workloadOf(options);
-  if (!workload.source.is_null())
+  if (workload.source.contains("named"))
     badInput({options.workload}, "this workload is MLIR already; 'lh inspect' describes it");
-  std::string text = generatedText(workload, options.generic);
+  std::string text = workload.source.is_null() ? generatedText(*workload.matmul, options.generic)
+                                               : payload::print(payload::payloadOf(workload));
   if (options.output.empty())
     std::cout << text;
   else
@@ -62,13 +71,38 @@ ExitCode genCommand(const GenOptions &options) {
   return ExitCode::Ok;
 }
 
-ExitCode inspectCommand(const std::string &file, bool json) {
-  Json facts = source::inspect(file);
-  std::vector<std::vector<std::string>> rows;
-  for (const auto &[key, value] : facts.items())
-    if (key != "obstacle")
+static Payload payloadNamed(const std::string &file, const std::vector<std::string> &sets) {
+  if (file.ends_with(".yaml") || file.ends_with(".yml") ||
+      (!fs::is_regular_file(file) && std::ranges::count(shippedNames("workload"), file)))
+    return payload::payloadOf(workloadOf(GenOptions{.workload = file, .sets = sets}));
+  Node keys;
+  setKeys(sets, keys);
+  keys.allowKeys("an MLIR file's workload", {"entry"});
+  return {.source = readPayloadFile(file), .entry = keys.find("entry") ? keys.find("entry")->asString() : ""};
+}
+
+static std::string tablesOf(const Json &facts) {
+  std::vector<std::vector<std::string>> rows, kernels = {{"kernel", "kind", "sizes", "lines"}};
+  for (const auto &[key, value] : facts.items()) {
+    if (key == "inputs" || key == "outputs") {
+      for (const Json &tensor : value) {
+        std::vector<std::string> words = shapeFromJson(tensor["shape"]);
+        words.push_back(tensor["dtype"]);
+        rows.push_back({tensor["name"], join(words, " x ")});
+      }
+    } else if (key == "kernel_list") {
+      for (const Json &kernel : value)
+        kernels.push_back({cat(kernels.size() - 1), kernel["kind"], plainText(kernel["sizes"]), plainText(kernel["lines"])});
+    } else if (key != "obstacle" && (!value.empty() || !facts["root_op"].is_null())) {
       rows.push_back({key, value.empty() ? "none" : replaceAll(plainText(value), "null", "?")});
-  std::cout << (json ? facts.dump(2) + '\n' : formatTable(rows));
+    }
+  }
+  return formatTable(rows) + (kernels.size() > 1 ? '\n' + formatTable(kernels) : "");
+}
+
+ExitCode inspectCommand(const std::string &file, const std::vector<std::string> &sets, bool json) {
+  Json facts = payload::inspect(payloadNamed(file, sets));
+  std::cout << (json ? facts.dump(2) + '\n' : tablesOf(facts));
   if (!facts["obstacle"].is_null())
     std::cerr << "warning: this file would not run: " << plainText(facts["obstacle"]) << '\n';
   return ExitCode::Ok;

@@ -33,6 +33,8 @@ static std::vector<std::string> commandOf(const Config &config, const ConfigOpti
   if (!options.fromStage.empty())
     command.insert(command.end(),
                    {"--from-stage", options.fromStage[0], fs::absolute(options.fromStage[1])});
+  if (configOptions.kernel)
+    command.push_back(cat("--kernel=", *configOptions.kernel));
   if (!options.tensors.load.empty())
     command.insert(command.end(), {"--load-tensors", fs::absolute(options.tensors.load)});
   for (const std::string &contestant : options.contestants)
@@ -100,7 +102,7 @@ ExitCode runCommand(const ConfigOptions &configOptions, const RunOptions &option
   // An edited dump is of one point: the one that `lh dump` takes.
   std::optional<Point> only;
   if (!options.point.empty() || !options.fromStage.empty())
-    only = setup.plan.find(options.point);
+    only = setup.find(options.point, configOptions.kernel);
   deferInterrupts();
   return runAndConclude(results, output, [&] {
     if (only)

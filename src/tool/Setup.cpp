@@ -1,7 +1,5 @@
 #include "tool/Setup.h"
 
-#include "bundle/Linker.h"
-#include "payload/Source.h"
 #include "config/Arch.h"
 #include "config/Shipped.h"
 #include "runtime/xe/XeHardware.h"
@@ -124,44 +122,40 @@ static Json chooseArch(const Config &config, const Target &target, const Json &d
 
 Setup::Setup(const Config &config, const Json &device)
     : config(config), target(targetOf(config.firstSchedule())),
-      arch(chooseArch(config, target, device)), plan(config, [this](const Schedule &schedule) {
-        return Model{arch, target.estimator(schedule, arch), [this](const Workload &workload) {
-                       Json peak = target.peak(arch, workload);
-                       if (!peak.is_null())
-                         peak.update(
-                             {{"arch", arch["name"]}, {"pci_ids", member(arch, "pci_ids")}});
-                       return peak;
-                     }};
-      }) {}
+      arch(chooseArch(config, target, device)),
+      plan(config, {arch, [this](const Schedule &schedule) { return target.estimator(schedule, arch); },
+                    [this](const Workload &workload) { return peakOf(workload); }}) {}
 
-CompileJob Setup::jobFor(const Point &point, const std::vector<std::string> &fromStage) const {
-  CompileJob job{target, arch, point.parts.all[point.parts.root]};
-  if (!fromStage.empty()) {
-    requireStage(*point.schedule, fromStage[0], "--from-stage");
-    job.resumeStage = fromStage[0];
-    job.resumeFile = fromStage[1];
-  }
-  return job;
+Json Setup::peakOf(const Workload &workload) const {
+  Json peak = target.peak(arch, workload.matmul.value_or(Matmul{}));
+  if (peak.is_null())
+    return peak;
+  if (!workload.matmul) // that figure is of the matrix units
+    peak.erase("gflops");
+  peak.update({{"arch", arch["name"]}, {"pci_ids", member(arch, "pci_ids")}});
+  return peak;
+}
+
+Point Setup::find(const std::string &id, std::optional<size_t> kernel) {
+  Point point = plan.find(id);
+  size_t count = point.parts.cut->kernels.size();
+  if (kernel >= count)
+    badInput({"--kernel"}, "there are ", count, " kernel(s), which count from 0; 'lh inspect' lists them");
+  point.parts.focus = kernel.value_or(point.parts.focus);
+  return point;
 }
 
 Compile Setup::compiler(const std::vector<std::string> &fromStage) const {
-  return [this, fromStage](const Point &point) -> std::variant<bundle::Program, std::string> {
-    try {
-      const Workload &workload = point.description.workload;
-      bundle::Linker linker(workload);
-      for (const Part &part : point.parts.all) {
-        bool isRoot = &part == &point.parts.all[point.parts.root];
-        linker.add(part.product,
-                   compile(isRoot ? jobFor(point, fromStage) : CompileJob{target, arch, part}),
-                   part.variant, part.when);
-      }
-      if (!workload.source.is_null())
-        linker.addReference(source::compileReference(workload));
-      return linker.finish();
-    } catch (const CompileError &error) {
-      return error.what();
+  auto compilePart = [this, fromStage](const Part &part, bool edited) {
+    CompileJob job{target, arch, part};
+    if (edited) {
+      requireStage(*part.schedule, fromStage[0], "--from-stage");
+      job.resumeStage = fromStage[0];
+      job.resumeFile = fromStage[1];
     }
+    return compile(job);
   };
+  return {compilePart, compileReference, !fromStage.empty()};
 }
 
 Json Setup::tool() const {
@@ -173,10 +167,9 @@ Json Setup::tool() const {
 Results Setup::emptyResults() const {
   Results results{tool(), config.json};
   results.grid = plan.counts();
-  std::vector<std::string> shipped = shippedNames("schedule");
   for (const Case &each : config.cases)
     for (const Grid &grid : each.grids)
-      if (!std::ranges::count(shipped, lowercase(grid.schedule->name)))
+      if (!std::ranges::count(shippedNames("schedule"), grid.schedule->name))
         results.scheduleFiles[grid.schedule->name] =
             fs::absolute(grid.schedule->path).lexically_normal().string();
   return results;

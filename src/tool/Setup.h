@@ -18,8 +18,9 @@ public:
   Setup(const Config &config, const Json &device);
   Setup(const Setup &) = delete;
 
+  /// As `Plan::find`, with that kernel in focus, or else the heaviest.
+  Point find(const std::string &id, std::optional<size_t> kernel);
   /// `fromStage` is empty, or a stage and the file that stands in for its result.
-  CompileJob jobFor(const Point &point, const std::vector<std::string> &fromStage = {}) const;
   Compile compiler(const std::vector<std::string> &fromStage) const;
   Json tool() const;
   /// With no points yet.
@@ -29,6 +30,9 @@ public:
   const Target &target;
   const Json arch;
   Plan plan;
+
+private:
+  Json peakOf(const Workload &workload) const;
 };
 
 void requireStage(const Schedule &schedule, const std::string &stage, const std::string &flag);

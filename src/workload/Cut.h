@@ -8,6 +8,9 @@
 
 namespace lh {
 
+/// A type as MLIR spells it.
+std::string spell(DType type);
+
 /// MLIR that a user wrote.
 struct PayloadText {
   std::string text;
@@ -73,6 +76,8 @@ struct Cut {
   std::optional<Matmul> rootProduct;
   /// Its m, n, k and batch, as numbers or formulas.
   Json rootSizes;
+  /// Whether the check runs the payload's own plain lowering; a single `matmul` needs none.
+  bool needsReference = true;
   /// Where the text itself has a `?`: each dynamic size, and what it must be a multiple of.
   std::map<std::string, int64_t> units;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/Formula.h"
+#include "expr/Formula.h"
 #include "support/Json.h"
 #include "workload/Signature.h"
 

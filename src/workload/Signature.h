@@ -1,12 +1,9 @@
 #pragma once
 
-#include "support/Formula.h"
+#include "expr/Formula.h"
 #include "workload/DType.h"
 
 namespace lh {
-
-/// The most that a dynamic size may be: kernels are compiled on that promise.
-constexpr int64_t maxDynamicSize = 1 << 22;
 
 /// A dense row-major tensor.
 struct TensorSpec {

@@ -149,9 +149,6 @@ Json identityOf(const Workload &workload) {
   }
   if (!workload.dynamicKeys.empty())
     identity["dynamic"] = workload.dynamicKeys;
-  for (const Declaration &input : workload.declared.inputs)
-    if (input.constant)
-      identity["constant"].push_back(input.name);
   return identity;
 }
 

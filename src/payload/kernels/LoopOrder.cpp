@@ -40,7 +40,7 @@ public:
         counted.insert(member.dimensions[index.getDim()]);
     }
     // The largest go first, and of those the written ones.
-    llvm::stable_sort(accesses, [](const Access &x, const Access &y) {
+    std::ranges::sort(accesses, [](const Access &x, const Access &y) {
       return std::tie(x.isStored, x.elements, x.isWritten) > std::tie(y.isStored, y.elements, y.isWritten);
     });
   }

@@ -25,7 +25,7 @@ static void decomposeAggregates(func::FuncOp function) {
           succeeded(results))
         rewriter.replaceOp(&op, *results);
     } else if (auto fresh = dyn_cast<bufferization::AllocTensorOp>(op)) {
-      rewriter.replaceOp(&op, fresh.getCopy() ? fresh.getCopy()
+      rewriter.replaceOp(&op, fresh.getCopy() ? Value(fresh.getCopy())
                                               : tensor::EmptyOp::create(rewriter, op.getLoc(), fresh.getType(),
                                                                         fresh.getDynamicSizes()));
     }

@@ -2,7 +2,7 @@
 
 #include "targets/Costs.h"
 #include "config/Arch.h"
-#include "config/WorkloadKeys.h"
+#include "config/WorkloadSlots.h"
 
 namespace lh::cuda {
 namespace {

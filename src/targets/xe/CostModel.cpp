@@ -3,7 +3,7 @@
 #include "targets/Costs.h"
 #include "targets/xe/Hardware.h"
 #include "config/Arch.h"
-#include "config/WorkloadKeys.h"
+#include "config/WorkloadSlots.h"
 
 #include <cmath>
 
