@@ -43,6 +43,7 @@ params:
     default: arch.cores
     min: 1
     show: true
+    shared: true
   reg_tile:
     help: the part of the result whose sums stay in registers
     type: [int, int]

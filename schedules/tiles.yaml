@@ -7,6 +7,7 @@ params:
     help: with dynamic sizes, compile the schedule's variants too, and not only the general kernel
     type: bool
     default: true
+    shared: true
 
 stages:
   - name: initial

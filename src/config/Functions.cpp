@@ -6,6 +6,8 @@
 #include "workload/Matmul.h"
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 
 namespace lh {
 namespace {
@@ -16,6 +18,15 @@ Json bytesOfType(Arguments arguments) {
   if (std::optional<DType> type = parseDType(plainText(arguments[0])))
     return bytesOf(*type);
   throw EvaluationError(cat("expected a type, and the value is ", compactJson(arguments[0])));
+}
+
+Json greatestCommonDivisor(Arguments arguments) {
+  auto bounded = [&](size_t i) { return std::max(integerOf(arguments[i]), -INT64_MAX); };
+  return std::gcd(bounded(0), bounded(1));
+}
+
+Json nextPowerOfTwo(Arguments arguments) {
+  return static_cast<int64_t>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(integerOf(arguments[0]), 1, int64_t{1} << 62)));
 }
 
 Json needsFloats(Arguments arguments) {
@@ -46,7 +57,9 @@ TermRef typeNamed(const std::string &word) {
 
 Scope baseScope() {
   static const std::vector<Function> functions = {{"bytes", 1, 1, bytesOfType},
-                                                  {"needs_floats", 1, 1, needsFloats},
+                                                  {"gcd", 2, 2, greatestCommonDivisor},
+{"next_pow2", 1, 1, nextPowerOfTwo},
+{"needs_floats", 1, 1, needsFloats},
                                                   {"ukernel_file", 1, 1, ukernelFile},
                                                   {"ukernel_keys", 1, 1, ukernelKeys},
                                                   {"ukernel_key", 3, 3, ukernelKey}};

@@ -61,6 +61,8 @@ public:
   std::string name;
   fs::path path;
   Node target;
+  /// The kind of kernel that its stages take.
+  std::string accepts = "contraction";
   Scope scope = scheduleScope();
   /// In the order of their slots.
   std::vector<Parameter> parameters;

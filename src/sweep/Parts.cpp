@@ -2,6 +2,7 @@
 
 #include "config/Ukernels.h"
 #include "config/WorkloadSlots.h"
+#include "support/Numbers.h"
 #include "sweep/Completion.h"
 
 #include <algorithm>

@@ -338,7 +338,8 @@ void Space::describeParts(Point &point, const Json &named) const {
     ofRoot = parts.focused().schedule;
   }
   for (const auto &[name, value] : named.items())
-    description.params.emplace(name, value);
+    if (!description.params.contains(name))
+      description.params[name] = value;
   for (const auto &[name, value] : description.params.items())
     if (const Parameter *parameter = ofRoot->findParameter(name); named.contains(name) || parameter->shown)
       description.shown.push_back(name);

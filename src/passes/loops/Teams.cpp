@@ -48,6 +48,14 @@ public:
 
 private:
   SmallVector<Value> runChunk(scf::ForOp original, Int first, ValueRange carried) {
+    if (sharing.chunk == 1) {
+      IRMapping mapping;
+      mapping.map(original.getInductionVar(), first.value);
+      mapping.map(original.getRegionIterArgs(), carried);
+      for (Operation &op : original.getBody()->without_terminator())
+        b.clone(op, mapping);
+      return llvm::map_to_vector(original.getYieldedValues(), [&](Value value) { return mapping.lookupOrDefault(value); });
+    }
     Value end = first + sharing.chunk;
     auto chunk = cast<scf::ForOp>(b.clone(*original));
     chunk.setLowerBound(first);

@@ -253,7 +253,7 @@ private:
   void lowerLeftovers() {
     for (affine::AffineApplyOp apply : collect<affine::AffineApplyOp>(nest.rows)) {
       b.setInsertionPoint(apply);
-      apply.replaceAllUsesWith(*affine::expandAffineMap(b, b.getLoc(), apply.getMap(), apply.getMapOperands()));
+      apply.replaceAllUsesWith(affine::expandAffineMap(b, b.getLoc(), apply.getMap(), apply.getMapOperands())->front());
       apply.erase();
     }
     for (tensor::ExtractOp extract : collect<tensor::ExtractOp>(nest.rows)) {

@@ -54,7 +54,7 @@ struct Extension : transform::TransformDialectExtension<Extension> {
 
 Outcome FromLinalgOp::apply(Rewriter &, Results &results, State &state) {
   auto function = onlyOp<func::FuncOp>(state, getFunction());
-  FailureOr<Nest> nest = function ? linalgToLoops(function) : failure();
+  FailureOr<Nest> nest = function ? linalgToLoops(function) : FailureOr<Nest>();
   if (failed(nest))
     return doesNotApply(*this);
   results.set(cast<OpResult>(getRows()), {nest->rows});
@@ -88,15 +88,16 @@ Outcome VectorizeOp::apply(Rewriter &, Results &, State &state) {
 
 Outcome MapToTasksOp::apply(Rewriter &, Results &results, State &state) {
   auto rows = onlyOp<scf::ParallelOp>(state, getRows());
-  return returnKernel(*this, results,
-                      rows ? mapToTasks(rows, int64_t(getThreads()), int64_t(getTrips()), int64_t(getTileRows()))
-                           : failure());
+  if (!rows)
+    return doesNotApply(*this);
+  return returnKernel(*this, results, mapToTasks(rows, int64_t(getThreads()), int64_t(getTrips()), int64_t(getTileRows())));
 }
 
 Outcome MapToThreadsOp::apply(Rewriter &, Results &results, State &state) {
   auto rows = onlyOp<scf::ParallelOp>(state, getRows());
-  return returnKernel(*this, results,
-                      rows ? mapToThreads(rows, int64_t(getWorkgroup()), int64_t(getTileRows())) : failure());
+  if (!rows)
+    return doesNotApply(*this);
+  return returnKernel(*this, results, mapToThreads(rows, int64_t(getWorkgroup()), int64_t(getTileRows())));
 }
 
 void registerTransformOps(DialectRegistry &registry) { registry.addExtensions<Extension>(); }

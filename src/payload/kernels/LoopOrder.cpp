@@ -173,7 +173,8 @@ LoopOrder::LoopOrder(const Group &group, Shapes &shapes) {
   constexpr double narrowLimit = 1 << 30;
   traits = {{"rows", rows},
             {"columns", columns},
-            {"along", along},
+            {"inner_columns", reduced.empty() ? 1 : whole(sizes.back())},
+{"along", along},
             {"shareable", shareable},
             {"inner", whole(inner)},
             {"inner_is_static", isa<AffineConstantExpr>(inner)},

@@ -1,0 +1,100 @@
+# What the GPUs share for kernels that are no contraction. Neighbouring work-items take neighbouring
+# elements, and a team of them shares each reduction. A schedule that extends this one names the
+# target, and defines `subgroup` and `enough_items`.
+version: 1
+extends: base/loops
+
+let:
+  # A parameter is a wish. These two are what this kernel can have of it.
+  lanes: "kernel.inner_is_static ? gcd(width, kernel.inner) : 1"
+  members: "kernel.shareable ? min(team, workgroup) : 1"
+  index_bits: "kernel.large ? 64 : 32"
+
+  widest: "min(16 / kernel.element_bytes, kernel.gathers ? 4 : 8)"
+  # With few results, more work-items are worth more than wide loads.
+  starved: "!kernel.along && kernel.inner_columns < 64 && kernel.rows < enough_items * widest"
+
+  # Along a row: four chunks for each member, unless that leaves the device idle or a subgroup can
+  # take the row alone.
+  chunks: ceil_div(kernel.inner, lanes)
+  usual_team: "chunks <= 8 * subgroup ? min(next_pow2(chunks / 2), subgroup) : next_pow2(chunks / 4)"
+  idle_team: min(next_pow2(enough_items / max(kernel.rows, 1)), next_pow2(chunks))
+  team_along: min(max(usual_team, idle_team), 1024)
+  # Down columns: as many as fill the device, with at least 8 terms each.
+  team_across: min(next_pow2(enough_items * lanes / max(kernel.rows, 1)), next_pow2(kernel.inner_columns / 16), 128)
+
+params:
+  width:
+    help: the most neighbouring elements that a work-item loads at once
+    type: int
+    default: "starved ? 1 : widest"
+    min: 1
+    show: true
+  team:
+    help: the work-items that share one reduction
+    type: int
+    default: "!kernel.shareable ? 1 : kernel.along ? team_along : team_across"
+    min: 1
+    show: true
+  workgroup:
+    help: the work-items of a workgroup
+    type: int
+    default: "min(max(256, kernel.along ? team : 8 * team), 1024)"
+    min: 1
+    show: true
+  unroll:
+    help: the most chunks of a member that are unrolled, so that later passes find them in registers
+    type: int
+    default: "kernel.operations > 64 ? 2 : 8"
+    min: 1
+  tile_rows:
+    help: the rows of the tile in which a transposed input is read
+    type: int
+    default: "kernel.transposes ? 8 : 1"
+    min: 1
+
+rules:
+  vector-width:
+    holds: width in [1, 2, 4, 8]
+    else: a work-item loads 1, 2, 4 or 8 elements at once, not ${width}
+  workgroup-size:
+    holds: is_pow2(workgroup) && workgroup >= subgroup && workgroup <= 1024
+    else: a workgroup is a power of two from ${subgroup} to 1024, not ${workgroup}
+  team-size:
+    holds: is_pow2(team)
+    else: a team is a power of two, not ${team}
+  unrolled-size:
+    holds: unroll <= 64
+    else: unroll is ${unroll}, and at most 64
+
+stages:
+  - name: teams
+    help: each member of a team takes chunks of the row, and they combine their results
+    when: kernel.along || members > 1
+    transform: |
+      %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
+      %columns = transform.structured.match attributes {columns} in %root : (!transform.any_op) -> !transform.any_op
+      transform.lh.loops.share_columns %rows, %columns
+          {team = ${members}, stride = ${kernel.along ? 1 : workgroup / members}, workgroup = ${workgroup},
+           subgroup = ${subgroup}, chunk = ${kernel.along ? lanes : 1}, unroll = ${unroll}}
+          : (!transform.any_op, !transform.any_op) -> (!transform.any_op, !transform.any_op)
+
+  - name: vectorized
+    help: the loop that runs along memory takes several elements at once
+    steps:
+      - when: kernel.along
+        transform: |
+          %columns = transform.structured.match attributes {columns} in %root : (!transform.any_op) -> !transform.any_op
+          transform.lh.loops.vectorize %columns {width = ${lanes}} : (!transform.any_op) -> ()
+      - when: not kernel.along
+        transform: |
+          %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
+          transform.lh.loops.vectorize %rows {width = ${lanes}} : (!transform.any_op) -> ()
+
+  - name: threads
+    help: a gpu.func with a work-item or a team for each trip, and its launch
+    transform: |
+      %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
+      transform.lh.loops.map_to_threads %rows {workgroup = ${workgroup}, tile_rows = ${tile_rows}}
+          : (!transform.any_op) -> !transform.any_op
+    passes: [lower-affine, canonicalize, cse]

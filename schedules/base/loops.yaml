@@ -1,0 +1,15 @@
+# The first stages for kernels that are no contraction. docs/generic.md describes the names under
+# `kernel`, and the transform ops.
+version: 1
+accepts: generic
+
+stages:
+  - name: initial
+    help: generics on tensors, all with the same loops
+
+  - name: loops
+    help: an scf.parallel over the rows, with an scf.for for each pass along a row
+    transform: |
+      %function = transform.structured.match ops{["func.func"]} in %root : (!transform.any_op) -> !transform.any_op
+      %rows, %columns = transform.lh.loops.from_linalg %function : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+      transform.annotate %columns "columns" : !transform.any_op

@@ -1,0 +1,32 @@
+# Any kernel on Xe. base/gpu has the parameters and the stages up to the launch.
+version: 1
+extends: base/gpu
+target: xe
+
+let:
+  subgroup: 16
+  enough_items: arch.xe_cores * arch.subgroups_per_core * subgroup
+
+stages:
+  - name: llvm
+    passes:
+      - lh-xe-loop-kernels
+      - canonicalize
+      - {pass: "lh-lower-math{keep=exp,exp2,log,log2}", within: gpu.module}
+      - cse
+      - convert-scf-to-cf
+      - {pass: convert-vector-to-llvm, within: gpu.module}
+      - {pass: convert-math-to-llvm, within: gpu.module}
+      - {pass: "convert-arith-to-llvm{index-bitwidth=${index_bits}}", within: gpu.module}
+      - {pass: "convert-index-to-llvm{index-bitwidth=${index_bits}}", within: gpu.module}
+      - {pass: "convert-ub-to-llvm{index-bitwidth=${index_bits}}", within: gpu.module}
+      - convert-cf-to-llvm{index-bitwidth=${index_bits}}
+      - {pass: reconcile-unrealized-casts, within: gpu.module}
+    translate: llvm
+
+  - name: spirv
+    translate: spirv
+
+  # Needs Intel's offline compiler; a run does without it.
+  - name: isa
+    translate: isa
