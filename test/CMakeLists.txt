@@ -21,6 +21,8 @@ target_compile_options(lh-tests PRIVATE -O0)
 target_link_libraries(lh-tests PRIVATE lh_compiler lh_exec lh_sweep Catch2::Catch2WithMain)
 add_dependencies(lh-tests lh ze_test_card)
 
+add_subdirectory(measure)
+
 # Runs a bundle's SPIR-V on an OpenCL runtime, for the extended tests.
 find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 add_executable(lh-opencl opencl/OpenClRunner.cpp)

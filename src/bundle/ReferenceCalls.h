@@ -31,7 +31,7 @@ constexpr double leastVariance = 0x1p-1020;
 /// A view is pushed as its address, its type's place in `viewTypes`, whether it holds `Estimate`s,
 /// and a stride for each of the request's sizes, in elements.
 enum class Request : int64_t {
-  /// Adds its word to those that the next `Sum` or `Result` takes.
+  /// Adds its word to those that a later request takes.
   Push,
   /// Takes a number of bytes, and returns zeroed memory.
   Allocate,
@@ -45,6 +45,9 @@ enum class Request : int64_t {
   Sum,
   /// After the rank, the sizes and a view: that is the output with this number.
   Result,
+  /// After one word: calls the function at this address as f(share, shares, that word), for each
+  /// share, on any threads. These may only ask for `Fail` and `Doubt`.
+  Share,
 };
 
 enum SumFlags : int64_t { TwoFactors = 1, SharedErrors = 2, ProductTypeUnit = 256 };

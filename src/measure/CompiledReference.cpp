@@ -6,7 +6,9 @@
 #include "runtime/cpu/HostMemory.h"
 #include "support/Host.h"
 #include "support/Numbers.h"
+#include "support/Parallel.h"
 
+#include <atomic>
 #include <csetjmp>
 #include <deque>
 #include <dlfcn.h>
@@ -35,12 +37,7 @@ public:
         arguments.push_back(TensorSpec{.shape = {++inner, shape.end()}}.elements());
     }
     current = this;
-    // The compiled code has no tables to unwind by, and owns nothing.
-    if (setjmp(wayOut) == 0)
-      entry(arguments.data());
-    current = nullptr;
-    if (failure)
-      std::rethrow_exception(failure);
+    enter([&] { entry(arguments.data()); });
     if (inDoubt)
       for (Reference &reference : references)
         std::ranges::fill(reference.undecided, 1);
@@ -48,13 +45,30 @@ public:
   }
 
 private:
+  /// What a request throws comes out here. The compiled code between has no tables to unwind by,
+  /// and owns nothing, so it is jumped over.
+  static void enter(const std::function<void()> &code) {
+    std::jmp_buf here;
+    std::jmp_buf *outer = std::exchange(wayOut, &here);
+    if (setjmp(here) == 0)
+      code();
+    wayOut = outer;
+    if (failure)
+      std::rethrow_exception(std::exchange(failure, nullptr));
+  }
+
   static int64_t serve(Request request, int64_t word) {
     try {
       return current->answer(request, word);
     } catch (...) {
-      current->failure = std::current_exception();
+      failure = std::current_exception();
     }
-    std::longjmp(current->wayOut, 1);
+    std::longjmp(*wayOut, 1);
+  }
+
+  static void share(void (*task)(int64_t, int64_t, int64_t), int64_t word) {
+    int64_t shares = 4 * usableCores();
+    parallelFor(shares, [&](int64_t share) { enter([&] { task(share, shares, word); }); });
   }
 
   int64_t answer(Request request, int64_t word) {
@@ -78,6 +92,9 @@ private:
       break;
     case Request::Result:
       takeResult(references.at(word));
+      break;
+    case Request::Share:
+      share(reinterpret_cast<void (*)(int64_t, int64_t, int64_t)>(word), take());
       break;
     }
     return 0;
@@ -148,13 +165,13 @@ private:
   };
 
   static inline ReferenceHost *current = nullptr;
+  static inline thread_local std::jmp_buf *wayOut = nullptr;
+  static inline thread_local std::exception_ptr failure;
   References references;
   std::deque<int64_t> pushed;
   std::map<int64_t, Block> blocks;
   uint64_t bytesInUse = 0;
-  bool inDoubt = false;
-  std::exception_ptr failure;
-  std::jmp_buf wayOut;
+  std::atomic<bool> inDoubt = false;
 };
 
 } // namespace

@@ -1,1 +1,2 @@
 lh_library(workload USES lh_support)
+lh_optimize(DType.cpp)

@@ -72,9 +72,11 @@ struct SmallFloat {
       return nan;
     double magnitude = std::min(std::abs(value), powerOfTwo(bias + 2));
     int exponent = std::max(int(std::bit_cast<uint64_t>(magnitude) >> 52) - 1023, 1 - bias);
-    // A fraction that rounds up carries into the exponent by itself.
-    unsigned bits = ((exponent + bias - 1) << fractionBits) +
-                    std::lrint(magnitude * powerOfTwo(fractionBits - exponent));
+    // Adding 2^52 rounds to a whole number, in the lowest bits. A fraction that rounds up carries
+    // into the exponent by itself.
+    unsigned bits =
+        ((exponent + bias - 1) << fractionBits) +
+        std::bit_cast<uint64_t>(magnitude * powerOfTwo(fractionBits - exponent) + 0x1p52);
     return std::min(bits, overflow) | (std::signbit(value) ? sign : 0);
   }
 

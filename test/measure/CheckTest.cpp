@@ -71,6 +71,15 @@ TEST_CASE("a kernel that stores zeros fails even after ReLU") {
   }
 }
 
+TEST_CASE("an MLP without a reference of its own is bounded by its own scale") {
+  Matmul mlp{.m = 8, .n = 64, .k = 64, .postOps = {{Kind::Scale, 0.01}}, .layers = {64, 64, 64}};
+  Problem problem = Problem::generated({mlp});
+  CHECK(check(problem.references[0].expected, problem.references[0]).weak.empty());
+  mlp.postOps[0].factor = 0.0101;
+  CHECK(check(referenceByLayers(mlp, problem.inputs).expected, problem.references[0]).mismatches >
+        400);
+}
+
 TEST_CASE("timing data does not compress") {
   Tensor a = timingInputs({Matmul{.m = 64, .k = 64}}).front();
   std::set<double> values;

@@ -1,8 +1,8 @@
 // Reads off a payload which made-up values each input can take. A wrong guess cannot pass a wrong
 // kernel: the reference refuses a bad index, and says when its results prove little.
 
+#include "payload/reference/Reading.h"
 #include "payload/reference/Reference.h"
-#include "payload/reference/Steps.h"
 
 #include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/IR/Matchers.h>
@@ -10,39 +10,7 @@
 namespace lh::payload {
 namespace {
 
-/// Null, or the value whose elements this one has, moved or converted.
-Value movedFrom(Value value) {
-  if (auto argument = dyn_cast<BlockArgument>(value)) {
-    auto op = dyn_cast<linalg::LinalgOp>(argument.getOwner()->getParentOp());
-    return op ? op.getMatchingOpOperand(argument)->get() : Value();
-  }
-  auto result = cast<OpResult>(value);
-  Operation *op = result.getOwner();
-  if (auto structured = dyn_cast<linalg::LinalgOp>(op))
-    return structured.getBlock()->getTerminator()->getOperand(result.getResultNumber());
-  bool moves =
-      isa<CastOpInterface, ViewLikeOpInterface, tensor::ExpandShapeOp, tensor::CollapseShapeOp,
-          tensor::ReshapeOp, tensor::ExtractSliceOp, tensor::ExtractOp, tensor::PadOp,
-          tensor::ConcatOp, memref::LoadOp, linalg::PackOp, linalg::UnPackOp>(op);
-  return moves && op->getNumOperands() > 0 ? op->getOperand(0) : Value();
-}
-
-Value originOf(Value value) {
-  while (Value earlier = movedFrom(value))
-    value = earlier;
-  return value;
-}
-
-std::optional<double> constantIn(Value value) {
-  APFloat number(0.0);
-  APInt whole;
-  value = originOf(value);
-  if (matchPattern(value, m_ConstantFloat(&number)))
-    return number.convertToDouble();
-  if (matchPattern(value, m_ConstantInt(&whole)))
-    return whole.signedRoundToDouble();
-  return std::nullopt;
-}
+using namespace reference;
 
 /// If the op multiplies or divides by a constant: its other operand, and the factor.
 std::optional<std::pair<Value, double>> scalingIn(Operation *op) {
@@ -54,6 +22,17 @@ std::optional<std::pair<Value, double>> scalingIn(Operation *op) {
         factor && std::isnormal(*factor))
       return {{op->getOperand(1 - side), std::abs(multiplies ? *factor : 1 / *factor)}};
   return std::nullopt;
+}
+
+/// Whether it is divided by a sum.
+bool isShare(Value value) {
+  if (auto select = value.getDefiningOp<arith::SelectOp>())
+    value = originOf(select.getFalseValue());
+  if (auto quotient = value.getDefiningOp<arith::DivFOp>())
+    if (auto sum = originOf(quotient.getRhs()).getDefiningOp<arith::AddFOp>())
+      if (auto op = dyn_cast<linalg::LinalgOp>(sum->getParentOp()))
+        return op.getNumReductionLoops() > 0;
+  return value.getDefiningOp<linalg::SoftmaxOp>();
 }
 
 /// The constant factors that a result meets, until something else is done with it.
@@ -291,7 +270,7 @@ private:
 
   void noteSums(linalg::LinalgOp op) {
     for (OpOperand &init : op.getDpsInitsMutable()) {
-      std::optional<reference::Summation> sum = reference::summationOf(op, init);
+      std::optional<Summation> sum = summationOf(op, init);
       if (!sum)
         continue;
       SmallVector<unsigned> loops;
@@ -322,7 +301,8 @@ private:
         factor = originOf(scaling->first);
         scale *= scaling->second;
       }
-      hasOwnWeights |= matchPattern(factor, m_Constant());
+      // Stored weights are scaled already, and so are the shares that a softmax gives.
+      hasOwnWeights |= matchPattern(factor, m_Constant()) || isShare(factor);
       if (Wish *wish = wishOf(factor)) {
         latest = latest ? std::max(latest, wish) : wish;
         wish->terms = wish->terms.empty() ? "1" : wish->terms;

@@ -49,8 +49,8 @@ void connectToHost(func::FuncOp function) {
 void askHost(ImplicitLocOpBuilder &b, Request request, Value word) {
   if (word.getType().isIndex())
     word = b.createOrFold<arith::IndexCastOp>(b.getI64Type(), word);
-  LLVM::CallOp::create(b, b.getI64Type(), "lh_ask",
-                       ValueRange{intConstant(b, static_cast<int64_t>(request), 64), word});
+  Value number = LLVM::ConstantOp::create(b, b.getI64Type(), static_cast<int64_t>(request));
+  LLVM::CallOp::create(b, b.getI64Type(), "lh_ask", ValueRange{number, word});
 }
 
 void askHostIf(ImplicitLocOpBuilder &b, Value condition, Request request,

@@ -9,7 +9,7 @@ namespace lh::payload::reference {
 /// Adds the functions that reach the host, and gives `function` the host as its first argument.
 void connectToHost(func::FuncOp function);
 
-/// `word` is an index.
+/// `word` is an index or an i64.
 void askHost(ImplicitLocOpBuilder &b, bundle::Request request, Value word);
 void askHostIf(ImplicitLocOpBuilder &b, Value condition, bundle::Request request,
                function_ref<Value()> word);

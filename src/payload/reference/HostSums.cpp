@@ -11,29 +11,6 @@ namespace lh::payload::reference {
 
 constexpr auto sharedErrors = "shared_errors";
 
-static Value beforeWidening(Value value) {
-  while (Operation *op = value.getDefiningOp()) {
-    if (!isa<arith::ExtFOp, arith::ExtSIOp>(op) || op->getOperand(0).getType().isInteger(1))
-      break;
-    value = op->getOperand(0);
-  }
-  return value;
-}
-
-std::optional<Summation> summationOf(linalg::LinalgOp op, OpOperand &init) {
-  BlockArgument sum = op.getMatchingBlockArgument(&init);
-  Operation *add = op.getMatchingYieldValue(&init)->get().getDefiningOp();
-  if (op.getNumReductionLoops() == 0 || !isa_and_present<arith::AddFOp, arith::AddIOp>(add) ||
-      !add->hasOneUse() || !sum.hasOneUse() || *sum.user_begin() != add)
-    return std::nullopt;
-  Value term = add->getOperand(add->getOperand(0) == sum ? 1 : 0);
-  if (isa<FloatType>(term.getType()))
-    term = beforeWidening(term);
-  Operation *product = term.getDefiningOp();
-  return Summation{term,
-                   isa_and_present<arith::MulFOp, arith::MulIOp>(product) ? product : nullptr};
-}
-
 void markSharedErrors(func::FuncOp function) {
   // What a sum's result has gone into, such as a row less its mean, is all off by the same.
   DenseSet<Value> afterSum;

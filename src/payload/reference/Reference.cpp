@@ -6,13 +6,10 @@
 #include <mlir/Dialect/Bufferization/IR/Bufferization.h>
 #include <mlir/Dialect/ControlFlow/IR/ControlFlow.h>
 #include <mlir/Dialect/Index/IR/IndexDialect.h>
-#include <mlir/Dialect/Linalg/Transforms/Transforms.h>
 #include <mlir/Dialect/Math/IR/Math.h>
-#include <mlir/IR/Matchers.h>
 #include <mlir/IR/Verifier.h>
 #include <mlir/Pass/PassManager.h>
 #include <mlir/Pass/PassRegistry.h>
-#include <mlir/Transforms/RegionUtils.h>
 
 namespace lh::payload {
 namespace reference {
@@ -62,46 +59,6 @@ static void markChains(func::FuncOp function) {
   });
 }
 
-constexpr StringLiteral partName = "lh_part";
-
-/// Makes each loop nest a function: LLVM takes more than linear time over a long one.
-static void outlineLoops(func::FuncOp function) {
-  auto loops = llvm::to_vector(function.getOps<scf::ForOp>());
-  for (auto [number, loop] : llvm::enumerate(loops)) {
-    SetVector<Value> used;
-    used.insert_range(loop.getOperands());
-    getUsedValuesDefinedAbove(loop->getRegions(), used);
-    SmallVector<Value> constants, passed;
-    for (Value value : used)
-      (matchPattern(value, m_Constant()) ? constants : passed).push_back(value);
-
-    ImplicitLocOpBuilder b(loop.getLoc(), function);
-    auto part = func::FuncOp::create(b, cat(partName.str(), number),
-                                     b.getFunctionType(ValueRange(passed), loop.getResultTypes()));
-    b.setInsertionPointToStart(part.addEntryBlock());
-    IRMapping mapping;
-    mapping.map(passed, part.getArguments());
-    for (Value constant : constants)
-      b.clone(*constant.getDefiningOp(), mapping);
-    func::ReturnOp::create(b, b.clone(*loop, mapping)->getResults());
-    b.setInsertionPoint(loop);
-    loop.replaceAllUsesWith(func::CallOp::create(b, part, passed));
-    loop.erase();
-  }
-}
-
-/// The code runs once, so unrolling and vectorising it would take longer than they save.
-static void keepSmall(Operation *module) {
-  Builder b(module->getContext());
-  module->walk([](LLVM::CallOp call) {
-    call.setNoInline(call.getCallee() && call.getCallee()->starts_with(partName));
-  });
-  module->walk([&](LLVM::LLVMFuncOp function) {
-    if (!function.isExternal())
-      function.setPassthroughAttr(b.getStrArrayAttr({"optsize", "noimplicitfloat"}));
-  });
-}
-
 } // namespace reference
 
 bundle::Program lowerToReference(func::FuncOp function, const Signature &signature) {
@@ -116,6 +73,7 @@ bundle::Program lowerToReference(func::FuncOp function, const Signature &signatu
   generalize(function);
   guardPayload(function, signature);
   fuseElementwise(function);
+  markShifts(function);
   markSharedErrors(function);
   bufferize(function);
   guardViews(function, signature);
@@ -123,14 +81,14 @@ bundle::Program lowerToReference(func::FuncOp function, const Signature &signatu
   leaveSumsToHost(function);
   handOverResults(function);
   markChains(function);
-  runPasses(function, "convert-linalg-to-loops,lower-affine");
+  makeLoops(function);
   trackErrors(function);
   handOverFailures(function);
   outlineLoops(function);
   runPassesOn(module, "expand-strided-metadata,lower-affine,arith-expand,convert-math-to-funcs,"
                       "convert-scf-to-cf,finalize-memref-to-llvm{use-generic-functions},"
                       "convert-to-llvm,reconcile-unrealized-casts");
-  keepSmall(module);
+  callParts(module);
   return {.launches = {{.entry = bundle::referenceEntry}}};
 }
 

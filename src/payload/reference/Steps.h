@@ -1,9 +1,7 @@
 // The steps from a payload to its reference, in their order. Each refuses what it cannot take.
 #pragma once
 
-#include "payload/Source.h"
-
-#include <mlir/Dialect/Linalg/IR/Linalg.h>
+#include "payload/reference/Reading.h"
 
 namespace lh::payload::reference {
 
@@ -16,6 +14,7 @@ void generalize(func::FuncOp function);
 void guardPayload(func::FuncOp function, const Signature &signature);
 /// So that few intermediate tensors are stored. The ops inside the generics stay as they are.
 void fuseElementwise(func::FuncOp function);
+void markShifts(func::FuncOp function);
 void markSharedErrors(func::FuncOp function);
 
 /// The function then takes a memref for each input, and returns one for each output.
@@ -26,18 +25,16 @@ void guardViews(func::FuncOp function, const Signature &signature);
 bool isPlain(Value memref);
 
 void leaveSumsToHost(func::FuncOp function);
+void makeLoops(func::FuncOp function);
 /// On loops and scalar ops: computes each value in f64, and the variance of its error beside it.
 void trackErrors(func::FuncOp function);
+void outlineLoops(func::FuncOp function);
+/// On the LLVM dialect.
+void callParts(Operation *module);
 
 /// Marks a scalar op whose result may come back to it, so that its errors may all add up.
 constexpr auto inChain = "in_chain";
-
-/// `sum + term` in a reduction, where nothing else reads the sum.
-struct Summation {
-  Value term;
-  /// Null, or the op that multiplies the term's two factors.
-  Operation *product;
-};
-std::optional<Summation> summationOf(linalg::LinalgOp op, OpOperand &init);
+/// Marks a maximum that is only a shift: any number near it gives the same outputs.
+constexpr auto anyShift = "any_shift";
 
 } // namespace lh::payload::reference
