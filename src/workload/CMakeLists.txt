@@ -1,1 +1,2 @@
 lh_library(workload USES lh_expr)
+lh_optimize(DType.cpp)
