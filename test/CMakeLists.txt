@@ -5,11 +5,14 @@ find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 
 lh_simulated_driver(ze_test_card xesim/TestCard.cpp)
 
-add_library(cuda_test_card MODULE
-  cudacard/Arithmetic.cpp cudacard/Control.cpp cudacard/Driver.cpp cudacard/Machine.cpp
-  cudacard/Memory.cpp cudacard/Product.cpp cudacard/Ptx.cpp)
-target_include_directories(cuda_test_card PRIVATE .)
-target_link_libraries(cuda_test_card PRIVATE lh_workload)
+file(GLOB card_sources CONFIGURE_DEPENDS cudacard/*.cpp)
+list(FILTER card_sources EXCLUDE REGEX "(Driver|Test).cpp")
+add_library(ptx_interpreter STATIC ${card_sources})
+lh_use_standard_headers(ptx_interpreter)
+target_include_directories(ptx_interpreter PUBLIC .)
+target_link_libraries(ptx_interpreter PUBLIC lh_workload)
+add_library(cuda_test_card MODULE cudacard/Driver.cpp)
+target_link_libraries(cuda_test_card PRIVATE ptx_interpreter)
 set_target_properties(cuda_test_card PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lh)
 
 add_executable(lh-tests
@@ -18,7 +21,7 @@ add_executable(lh-tests
   sweep/JournalTest.cpp sweep/SpaceTest.cpp xesim/DriverTest.cpp)
 target_include_directories(lh-tests PRIVATE .)
 target_compile_options(lh-tests PRIVATE -O0)
-target_link_libraries(lh-tests PRIVATE lh_compiler lh_exec lh_sweep Catch2::Catch2WithMain)
+target_link_libraries(lh-tests PRIVATE lh_compiler lh_exec lh_sweep ptx_interpreter Catch2::Catch2WithMain)
 add_dependencies(lh-tests lh ze_test_card)
 
 # Runs a bundle's SPIR-V on an OpenCL runtime, for the extended tests.
