@@ -1,11 +1,12 @@
 #include "compiler/Registry.h"
 
 #include "compiler/Compiler.h"
+#include "passes/Passes.h"
+#include "passes/loops/Steps.h"
+#include "passes/maths/LowerMath.h"
 #include "targets/cpu/CpuTarget.h"
 #include "targets/cuda/CudaTarget.h"
 #include "targets/cuda/Steps.h"
-#include "passes/Passes.h"
-#include "passes/loops/Steps.h"
 #include "targets/xe/XeTarget.h"
 
 #include <dlfcn.h>
@@ -36,8 +37,8 @@ void registerEverything(DialectRegistry &registry) {
   static std::once_flag once;
   std::call_once(once, [] {
     registerAllPasses();
-    for (auto create : {createApproximateMath, createOutlineKernels, createRepack, createSplitK,
-                        createVectorizeTiles, createWidenFloat8})
+    for (auto create : {createApproximateMath, createLowerMath, createOutlineKernels, createRepack,
+                        createSplitK, createVectorizeTiles, createWidenFloat8})
       registerPass(create);
     for (const Target *target : allTargets())
       target->registerPasses();
