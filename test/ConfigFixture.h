@@ -1,10 +1,10 @@
 #pragma once
 
-#include "targets/Target.h"
 #include "config/Arch.h"
 #include "config/WorkloadSlots.h"
 #include "payload/Payload.h"
 #include "sweep/Search.h"
+#include "targets/Target.h"
 
 /// A config written to a folder of its own, with its plan.
 struct ConfigFixture {
@@ -21,8 +21,11 @@ struct ConfigFixture {
     lh::Json arch = lh::loadArch(config->arch.value_or(lh::scalarNode(target.defaultArch(), {})),
                                  [&](const std::string &name) { return target.archNamed(name); });
     arch.emplace("cores", 2);
-    auto estimatorOf = [&target, arch](const lh::Schedule &schedule) { return target.estimator(schedule, arch); };
-    return plan.emplace(*config, lh::Model{arch, estimatorOf, [](const lh::Workload &) { return lh::Json(); }});
+    auto estimatorOf = [&target, arch](const lh::Schedule &schedule) {
+      return target.estimator(schedule, arch);
+    };
+    return plan.emplace(
+        *config, lh::Model{arch, estimatorOf, [](const lh::Workload &) { return lh::Json(); }});
   }
 
   /// What a run would try.

@@ -73,7 +73,8 @@ Program Program::at(const Sizes &sizes) const {
     if (buffer.role == Buffer::Role::Scratch && !used.contains(buffer.tensor.name))
       continue;
     std::vector<int64_t> &shape =
-        result.buffers.emplace_back(Buffer{buffer.tensor, buffer.role, {}, buffer.file}).tensor.shape;
+        result.buffers.emplace_back(Buffer{buffer.tensor, buffer.role, {}, buffer.file})
+            .tensor.shape;
     for (size_t i = 0; i < buffer.shapeFormulas.size(); ++i)
       shape[i] = valueOf(buffer.shapeFormulas[i], shape[i], sizes);
   }
@@ -119,7 +120,9 @@ static void readSize(const Json &json, int64_t &number, std::string &formula) {
 
 static Json toJson(const Argument &argument) {
   if (!argument.shape.empty())
-    return {{"tensor_map", argument.buffer}, {"box", argument.box}, {"shape", shapeToJson(argument.shape)}};
+    return {{"tensor_map", argument.buffer},
+            {"box", argument.box},
+            {"shape", shapeToJson(argument.shape)}};
   if (!argument.box.empty())
     return {{"tensor_map", argument.buffer}, {"box", argument.box}};
   return argument.buffer.empty()
@@ -173,7 +176,9 @@ static Argument argumentFromJson(const Json &json) {
   if (json.is_string())
     return {json};
   if (json.contains("tensor_map"))
-    return {.buffer = json["tensor_map"], .box = {json.at("box").at(0), json.at("box").at(1)}, .shape = shapeFromJson(member(json, "shape"))};
+    return {.buffer = json["tensor_map"],
+            .box = {json.at("box").at(0), json.at("box").at(1)},
+            .shape = shapeFromJson(member(json, "shape"))};
   Argument argument{.bytes = json.contains("i64") ? 8 : 4};
   readSize(json.at(argument.bytes == 8 ? "i64" : "i32"), argument.value, argument.formula);
   return argument;
@@ -281,7 +286,8 @@ void validate(const Program &general, const Workload &workload) {
       invalid("a dynamic size is at most ", maxDynamicSize, ", and ", size, " is ",
               workload.sizes().at(size));
   Program program = general.at(workload.sizes());
-  std::vector<Buffer> wanted = Program{buffersOf(workload.signature())}.at(workload.sizes()).buffers;
+  std::vector<Buffer> wanted =
+      Program{buffersOf(workload.signature())}.at(workload.sizes()).buffers;
   for (const Buffer &buffer : wanted) {
     const TensorSpec &tensor = buffer.tensor;
     const Buffer &found = program.buffers[program.bufferIndex(tensor.name)];

@@ -1,9 +1,9 @@
 #include "compiler/Compiler.h"
 
 #include "compiler/Launches.h"
-#include "passes/Sizes.h"
 #include "compiler/Registry.h"
 #include "compiler/ScheduleText.h"
+#include "passes/Sizes.h"
 
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -37,7 +37,8 @@ void declareRanges(ModuleOp payload, const std::map<std::string, SizeRange> &ran
   for (auto function : payload.getOps<func::FuncOp>())
     for (unsigned i = 0; i < function.getNumArguments(); ++i)
       if (auto sizes = function.getArgAttrOfType<ArrayAttr>(i, sizesAttribute))
-        function.setArgAttr(i, sizesAttribute, b.getArrayAttr(llvm::map_to_vector(sizes, withRange)));
+        function.setArgAttr(i, sizesAttribute,
+                            b.getArrayAttr(llvm::map_to_vector(sizes, withRange)));
 }
 
 /// Takes one kernel through its stages.
@@ -51,8 +52,7 @@ public:
     context.printOpOnDiagnostic(false);
     context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { note(diagnostic); });
     parseSchedule();
-    payload = parseSourceString<ModuleOp>(job.part.kernel->text, &context,
-                                          payloadBuffer);
+    payload = parseSourceString<ModuleOp>(job.part.kernel->text, &context, payloadBuffer);
     if (!payload)
       throw CompileError(takeDiagnostics());
     declareRanges(*payload, job.part.ranges);

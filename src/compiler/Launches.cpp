@@ -23,7 +23,8 @@ public:
     ValueRange outputs = host.getBody().front().getTerminator()->getOperands();
     if (inputs.size() != signature.inputs.size() || outputs.size() != signature.outputs.size())
       return host.emitError() << "the kernel has " << signature.inputs.size() << " inputs and "
-                              << signature.outputs.size() << " result(s), and this function does not";
+                              << signature.outputs.size()
+                              << " result(s), and this function does not";
     for (auto [argument, input] : llvm::zip(inputs, signature.inputs))
       if (failed(addBuffer(argument, input.name, bundle::Buffer::Role::Input)))
         return failure();
@@ -44,8 +45,8 @@ private:
     if (!type || !type.getLayout().isIdentity() || !payload::dtypeOf(type.getElementType()))
       return emitError(value.getLoc())
              << "'" << name << "' must be a dense memref, and is " << value.getType();
-    bundle::Buffer &buffer =
-        program.buffers.emplace_back(bundle::Buffer{{name, *payload::dtypeOf(type.getElementType())}, role});
+    bundle::Buffer &buffer = program.buffers.emplace_back(
+        bundle::Buffer{{name, *payload::dtypeOf(type.getElementType())}, role});
     for (int64_t i = 0; i < type.getRank(); ++i)
       if (!readSize(formulaOf(value, i), buffer.tensor.shape.emplace_back(),
                     buffer.shapeFormulas.emplace_back()))
@@ -118,10 +119,11 @@ static std::string typeOf(const bundle::Buffer &buffer) {
 void requireSignature(const bundle::Program &program, const Signature &signature) {
   for (auto [found, wanted] : llvm::zip(program.buffers, bundle::buffersOf(signature)))
     if (typeOf(found) != typeOf(wanted))
-      throw std::invalid_argument(cat("buffer '", wanted.tensor.name, "' is ", typeOf(found),
-                                      ", and the workload has it as an ",
-                                      wanted.role == bundle::Buffer::Role::Input ? "input" : "output", " of ",
-                                      typeOf(wanted), "; give the sizes and types that the kernel was made for"));
+      throw std::invalid_argument(
+          cat("buffer '", wanted.tensor.name, "' is ", typeOf(found),
+              ", and the workload has it as an ",
+              wanted.role == bundle::Buffer::Role::Input ? "input" : "output", " of ",
+              typeOf(wanted), "; give the sizes and types that the kernel was made for"));
 }
 
 FailureOr<bundle::Program> readLaunches(ModuleOp module, const Signature &signature) {

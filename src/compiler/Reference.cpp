@@ -1,6 +1,6 @@
+#include "payload/reference/Reference.h"
 #include "compiler/Compiler.h"
 #include "payload/Parse.h"
-#include "payload/reference/Reference.h"
 #include "targets/cpu/SharedObject.h"
 
 #include <llvm/IR/Module.h>
@@ -12,7 +12,8 @@ bundle::Program compileReference(const Cut &cut) {
   payload::Parsed parsed(cut.payload);
   bundle::Program program = payload::lowerToReference(parsed.function, cut.signature);
   llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> lowered = translateModuleToLLVMIR(*parsed.module, context, "reference");
+  std::unique_ptr<llvm::Module> lowered =
+      translateModuleToLLVMIR(*parsed.module, context, "reference");
   parsed.require(success(lowered != nullptr));
   // The check runs on the host, whatever the target.
   Json arch = {{"features", {"avx2", "f16c"}}};

@@ -75,7 +75,8 @@ Patch parseWorkloadValue(const Node::Entry &axis, const std::string &path, const
 
 } // namespace
 
-Axis::Axis(const Node::Entry &entry, const Schedule &schedule, const WorkloadChoice &choice, const Node &named)
+Axis::Axis(const Node::Entry &entry, const Schedule &schedule, const WorkloadChoice &choice,
+           const Node &named)
     : name(entry.key) {
   const Parameter *parameter = nullptr;
   if (!isWorkload()) {
@@ -88,8 +89,9 @@ Axis::Axis(const Node::Entry &entry, const Schedule &schedule, const WorkloadCho
   auto parse = [&](const Node &value) {
     if (value.text == "auto")
       value.fail("'auto' cannot be a value of an axis; leave the axis out, or use two cases");
-    return parameter ? Patch{{parameter->slot, parameter->parse(value)}}
-                     : parseWorkloadValue(entry, name.substr(name.find('.') + 1), value, choice, named);
+    return parameter
+               ? Patch{{parameter->slot, parameter->parse(value)}}
+               : parseWorkloadValue(entry, name.substr(name.find('.') + 1), value, choice, named);
   };
 
   const Node &node = entry.value;

@@ -9,7 +9,8 @@ namespace lh {
 class Axis {
 public:
   /// `named` is the config's own `workload`, whose keys a `workload.use` does not undo.
-  Axis(const Node::Entry &entry, const Schedule &schedule, const WorkloadChoice &choice, const Node &named);
+  Axis(const Node::Entry &entry, const Schedule &schedule, const WorkloadChoice &choice,
+       const Node &named);
 
   uint64_t size() const { return step ? rangeSize : rows.size(); }
   void apply(uint64_t index, Env &env) const;

@@ -128,14 +128,16 @@ private:
   }
 
   /// A parameter set to `auto` is null: it undoes what came before.
-  static void addParameters(const Node &map, const std::string &prefix, const Schedule &schedule, Patch &patch) {
+  static void addParameters(const Node &map, const std::string &prefix, const Schedule &schedule,
+                            Patch &patch) {
     for (const auto &[key, place, value] : map.asMap()) {
       if (value.isMap() && prefix.empty() && !schedule.findParameter(key)) {
         addParameters(value, key + '.', schedule, patch);
         continue;
       }
       const Parameter &parameter = schedule.requireParameter(prefix + key, place);
-      patch[parameter.slot] = value.isNull() || value.text == "auto" ? Json() : parameter.parse(value);
+      patch[parameter.slot] =
+          value.isNull() || value.text == "auto" ? Json() : parameter.parse(value);
     }
   }
 
@@ -148,7 +150,8 @@ private:
     std::vector<WorkloadChoice> choices;
 
     const WorkloadChoice &choiceTaking(const std::string &key) const {
-      auto found = std::ranges::find_if(choices, [&](const WorkloadChoice &each) { return each.takes(key); });
+      auto found = std::ranges::find_if(
+          choices, [&](const WorkloadChoice &each) { return each.takes(key); });
       return found == choices.end() ? choices.front() : *found;
     }
   };
@@ -172,11 +175,13 @@ private:
     return found;
   }
 
-  /// The keys of a workload that a later layer has replaced do not carry over to one that lacks them.
+  /// The keys of a workload that a later layer has replaced do not carry over to one that lacks
+  /// them.
   static Patch workloadKeysOf(const Node &layer, bool isReplaced, const Workloads &workloads) {
     const Node &keys = section(layer, "workload");
     for (const auto &[key, place, value] : keys.asMap())
-      if (const WorkloadChoice &choice = workloads.choiceTaking(key); !isReplaced && !choice.takes(key))
+      if (const WorkloadChoice &choice = workloads.choiceTaking(key);
+          !isReplaced && !choice.takes(key))
         badInput(place, "unknown key '", key, "' in a workload; ", suggest(key, choice.keys()));
     Patch patch;
     for (const WorkloadChoice &choice : workloads.choices) {
@@ -217,13 +222,15 @@ private:
       if (entry.key == "schedule" || (entry.key == "workload.use" && workloads.layer > 0))
         continue;
       std::string key = entry.key.starts_with("workload.") ? split(entry.key, '.')[1] : entry.key;
-      grid.axes.emplace_back(entry, *schedule, workloads.choiceTaking(key), section(top, "workload"));
+      grid.axes.emplace_back(entry, *schedule, workloads.choiceTaking(key),
+                             section(top, "workload"));
     }
     settleAxes(grid, late);
 
     Scope scope = schedule->scope;
     for (const WorkloadChoice &choice : workloads.choices)
-      for (const WorkloadFile::Key &key : choice.file ? choice.file->keys : std::vector<WorkloadFile::Key>())
+      for (const WorkloadFile::Key &key :
+           choice.file ? choice.file->keys : std::vector<WorkloadFile::Key>())
         scope.alias(key.name, key.slot);
     for (const Node &condition : section(sweep, "where").asList())
       grid.where.emplace_back(scalarNode(condition.asString(), condition.place), scope);

@@ -26,7 +26,8 @@ Json greatestCommonDivisor(Arguments arguments) {
 }
 
 Json nextPowerOfTwo(Arguments arguments) {
-  return static_cast<int64_t>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(integerOf(arguments[0]), 1, int64_t{1} << 62)));
+  return static_cast<int64_t>(
+      std::bit_ceil<uint64_t>(std::clamp<int64_t>(integerOf(arguments[0]), 1, int64_t{1} << 62)));
 }
 
 Json needsFloats(Arguments arguments) {
@@ -56,13 +57,11 @@ TermRef typeNamed(const std::string &word) {
 } // namespace
 
 Scope baseScope() {
-  static const std::vector<Function> functions = {{"bytes", 1, 1, bytesOfType},
-                                                  {"gcd", 2, 2, greatestCommonDivisor},
-{"next_pow2", 1, 1, nextPowerOfTwo},
-{"needs_floats", 1, 1, needsFloats},
-                                                  {"ukernel_file", 1, 1, ukernelFile},
-                                                  {"ukernel_keys", 1, 1, ukernelKeys},
-                                                  {"ukernel_key", 3, 3, ukernelKey}};
+  static const std::vector<Function> functions = {
+      {"bytes", 1, 1, bytesOfType},        {"gcd", 2, 2, greatestCommonDivisor},
+      {"next_pow2", 1, 1, nextPowerOfTwo}, {"needs_floats", 1, 1, needsFloats},
+      {"ukernel_file", 1, 1, ukernelFile}, {"ukernel_keys", 1, 1, ukernelKeys},
+      {"ukernel_key", 3, 3, ukernelKey}};
   Scope scope;
   scope.addFunctions(functions);
   scope.setFallback(typeNamed);

@@ -135,10 +135,11 @@ void Schedule::loadCompanions(const Node &named) {
       continue;
     auto companion = std::make_shared<const Schedule>(reference, /*withCompanions=*/false);
     if (lowercase(companion->target.text) != lowercase(target.text))
-      reference.fail("this schedule is for target '", companion->target.text, "', not '", target.text, "'");
+      reference.fail("this schedule is for target '", companion->target.text, "', not '",
+                     target.text, "'");
     if (companion->accepts != kind && companion->accepts != "generic")
-      reference.fail("this schedule takes kernels of the kind '", companion->accepts, "', not '", kind,
-                     "'; give it 'accepts: ", kind, "'");
+      reference.fail("this schedule takes kernels of the kind '", companion->accepts, "', not '",
+                     kind, "'; give it 'accepts: ", kind, "'");
     companions[kind] = companion;
     for (const Parameter &parameter : companion->parameters) {
       addOtherParameter(cat(kind, '.', parameter.name), parameter);
@@ -269,7 +270,8 @@ const Parameter &Schedule::requireParameter(const std::string &wanted, const Pla
   std::vector<std::string> known;
   for (const std::vector<Parameter> *list : {&parameters, &otherParameters})
     for (const Parameter &parameter : *list)
-      if ((parameter.name.find('.') == std::string::npos) == (wanted.find('.') == std::string::npos))
+      if ((parameter.name.find('.') == std::string::npos) ==
+          (wanted.find('.') == std::string::npos))
         known.push_back(parameter.name);
   badInput(place, "schedule '", name, "' has no parameter '", wanted, "'; ",
            suggest(wanted, known));

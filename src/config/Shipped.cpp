@@ -30,8 +30,8 @@ bool isShippedFile(const fs::path &path) {
   });
 }
 
-/// A user's workload may be older than a shipped one of its name, and then keeps that name. A config
-/// that happens to have the name is no such file.
+/// A user's workload may be older than a shipped one of its name, and then keeps that name. A
+/// config that happens to have the name is no such file.
 static bool hidesShipped(const std::string &kind, const Node &reference, const fs::path &path) {
   std::string name = lowercase(reference.text);
   if (std::error_code ignored; kind != "workload" || name == "matmul" || name == "mlp" ||

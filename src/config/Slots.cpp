@@ -24,8 +24,10 @@ int slotOfKey(const std::string &name, const Place &place) {
 }
 
 std::string keyOfSlot(int index) {
-  static const std::map<int, std::string> renamed = {
-      {slot::Batched, "batch"}, {slot::Dynamic, "dynamic"}, {slot::Layers, "layers"}, {slot::Source, "mlir"}};
+  static const std::map<int, std::string> renamed = {{slot::Batched, "batch"},
+                                                     {slot::Dynamic, "dynamic"},
+                                                     {slot::Layers, "layers"},
+                                                     {slot::Source, "mlir"}};
   if (index < slot::FirstKey)
     return renamed.contains(index) ? renamed.at(index) : scheduleScope().nameOf(index);
   size_t number = index - slot::FirstKey;
@@ -36,11 +38,9 @@ Scope scheduleScope() {
   Scope scope = baseScope();
   scope.allowPrefix("workload.");
   scope.allowPrefix("params.");
-  for (const char *name :
-       {"m",           "n",          "k",          "batch",         "batched",
-        "dtypes.a",    "dtypes.b",   "dtypes.acc", "dtypes.out",    "transpose_a",
-        "transpose_b", "accumulate", "post_ops",   "dynamic.sizes", "layers.widths",
-        "mlir.source"})
+  for (const char *name : {"m", "n", "k", "batch", "batched", "dtypes.a", "dtypes.b", "dtypes.acc",
+                           "dtypes.out", "transpose_a", "transpose_b", "accumulate", "post_ops",
+                           "dynamic.sizes", "layers.widths", "mlir.source"})
     scope.addSlot(name, {});
   for (int index = slot::FirstKey; index < slot::BoundOfM; ++index)
     scope.addSlot(cat("(key ", index, ')'), {});

@@ -40,8 +40,8 @@ enum : int {
 };
 } // namespace slot
 
-/// The slot of a key that a workload file declares, which is the same in every workload. m, n, k and
-/// batch have their own.
+/// The slot of a key that a workload file declares, which is the same in every workload. m, n, k
+/// and batch have their own.
 int slotOfKey(const std::string &name, const Place &place);
 /// The key of a `workload` map that sets a slot; empty for none.
 std::string keyOfSlot(int index);

@@ -7,7 +7,8 @@
 
 namespace lh {
 
-static const std::vector<std::string> definitionKeys = {"keys", "let", "rules", "flops", "inputs", "payload"};
+static const std::vector<std::string> definitionKeys = {"keys",  "let",    "rules",
+                                                        "flops", "inputs", "payload"};
 
 PayloadText readPayloadFile(const fs::path &path) {
   std::string text = readFile(path, 64 << 20);
@@ -27,7 +28,8 @@ const WorkloadFile *WorkloadFile::of(const Node &reference) {
   for (bool isBase = true; const Node &file : loadChain("workload", reference, "use")) {
     for (const Node::Entry &entry : file.entries)
       if (std::ranges::count(definitionKeys, entry.key) && !(isBase && file.find("payload")))
-        badInput(entry.place, "'", entry.key, "' defines a workload, in a file that has a 'payload' and no 'use'");
+        badInput(entry.place, "'", entry.key,
+                 "' defines a workload, in a file that has a 'payload' and no 'use'");
     if (file.find("payload"))
       definition = std::make_unique<WorkloadFile>(file);
     isBase = false;
@@ -37,7 +39,8 @@ const WorkloadFile *WorkloadFile::of(const Node &reference) {
 
 const WorkloadFile &WorkloadFile::of(const Workload &workload) {
   const Json &file = member(workload.source, "file");
-  Node reference = scalarNode(file.is_null() ? dataFolder() / "workloads" / (plainText(workload.keys.at("use")) + ".yaml")
+  Node reference = scalarNode(file.is_null() ? dataFolder() / "workloads" /
+                                                   (plainText(workload.keys.at("use")) + ".yaml")
                                              : fs::path(plainText(file)),
                               {"workload.use"});
   if (const WorkloadFile *found = of(reference))
@@ -55,7 +58,9 @@ WorkloadFile::WorkloadFile(const Node &file) : scope(baseScope()) {
   for (int index = 0; index < slot::FirstParam; ++index)
     scope.addSlot(cat("(slot ", index, ')'), {});
   static const Node nothing;
-  auto section = [&](const char *key) -> const Node & { return file.find(key) ? *file.find(key) : nothing; };
+  auto section = [&](const char *key) -> const Node & {
+    return file.find(key) ? *file.find(key) : nothing;
+  };
 
   for (const Node::Entry &entry : section("keys").asMap())
     addKey(entry);
@@ -80,12 +85,15 @@ static bool isIdentifier(const std::string &name) {
 }
 
 void WorkloadFile::addKey(const Node::Entry &entry) {
-  static const std::vector<std::string> taken = {"version", "use", "mlir", "entry", "constant", "dynamic",
-                                                 "sizes", "signature", "specialize", "reference"};
-  if (!isIdentifier(entry.key) || std::ranges::count(taken, entry.key) || std::ranges::count(definitionKeys, entry.key))
+  static const std::vector<std::string> taken = {"version",    "use",      "mlir",  "entry",
+                                                 "constant",   "dynamic",  "sizes", "signature",
+                                                 "specialize", "reference"};
+  if (!isIdentifier(entry.key) || std::ranges::count(taken, entry.key) ||
+      std::ranges::count(definitionKeys, entry.key))
     badInput(entry.place, "a key cannot be named '", entry.key,
              "'; use letters, digits and '_', and no word that every workload has");
-  Key key{entry.key, slotOfKey(entry.key, entry.place), scalarNode(entry.value.asString(), {}).toJson()};
+  Key key{entry.key, slotOfKey(entry.key, entry.place),
+          scalarNode(entry.value.asString(), {}).toJson()};
   // 1.0 and 1e3 say that a fraction is fine too.
   if (key.fallback.is_number() && entry.value.text.find_first_of(".eE") != std::string::npos)
     key.fallback = key.fallback.get<double>();
@@ -114,11 +122,13 @@ void WorkloadFile::addInput(const Node &node) {
   if (node.isMap())
     node.allowKeys("an input", {"name", "from", "to", "sorted"});
   const Node &name = node.isMap() ? node.require("name") : node;
-  if (!isIdentifier(name.asString()) || name.text.starts_with("scratch") || name.text.starts_with("expected") ||
+  if (!isIdentifier(name.asString()) || name.text.starts_with("scratch") ||
+      name.text.starts_with("expected") ||
       name.text.substr(0, name.text.find_first_of("0123456789")) == "out" ||
       std::ranges::count(inputs, name.text, &Input::name))
-    name.fail("an input cannot be named '", name.text,
-              "'; use letters, digits and '_', each name once, and none of out, expected and scratch");
+    name.fail(
+        "an input cannot be named '", name.text,
+        "'; use letters, digits and '_', each name once, and none of out, expected and scratch");
   Input &input = inputs.emplace_back(Input{name.text});
   if (node.entries.size() > 1) {
     input.from.emplace(node.require("from"), scope);
@@ -185,11 +195,13 @@ std::map<int, std::string> WorkloadFile::openSlotsOf(const Workload &workload) c
 static std::string spellInMlir(const Json &value) {
   if (value.is_number_float())
     return cat(std::scientific, std::setprecision(17), value.get<double>());
-  std::optional<DType> type = value.is_string() ? parseDType(value.get<std::string>()) : std::nullopt;
+  std::optional<DType> type =
+      value.is_string() ? parseDType(value.get<std::string>()) : std::nullopt;
   return type && value == nameOf(*type) ? spell(*type) : Template::spell(value);
 }
 
-/// The `round`th value that stands in for the `number`th dynamic key. Static keys may have to divide it.
+/// The `round`th value that stands in for the `number`th dynamic key. Static keys may have to
+/// divide it.
 static int64_t standInFor(size_t number, size_t round, const Env &env) {
   constexpr int64_t primes[2][8] = {{1009, 1117, 1229, 1361, 1481, 1601, 1733, 1867},
                                     {1021, 1151, 1259, 1399, 1511, 1637, 1777, 1907}};
@@ -212,11 +224,13 @@ PayloadText WorkloadFile::renderWith(const Workload &workload, size_t round) con
 
   PayloadText source;
   auto isOpen = [&](const Expression &expression) {
-    return std::ranges::any_of(expression.inputs(), [&](int index) { return open.contains(index); });
+    return std::ranges::any_of(expression.inputs(),
+                               [&](int index) { return open.contains(index); });
   };
   auto spellHole = [&](const Expression &hole) {
     Json value = hole.evaluate(env);
-    // A small one could be mistaken for a size that the text spells out; it must then be a constant.
+    // A small one could be mistaken for a size that the text spells out; it must then be a
+    // constant.
     constexpr int64_t unusual = 100;
     if (isOpen(hole) && value.is_number_integer() && std::abs(value.get<int64_t>()) > unusual)
       source.standIns.emplace(value, hole.residue(env, open).formula);
@@ -237,7 +251,8 @@ Payload WorkloadFile::render(const Workload &workload) const {
   Env env = envOf(workload);
   for (const Rule &rule : rules)
     if (!rule.holds.holds(env))
-      badInput(rule.holds.where(), workload.label(), " breaks rule '", rule.name, "': ", rule.otherwise.render(env));
+      badInput(rule.holds.where(), workload.label(), " breaks rule '", rule.name,
+               "': ", rule.otherwise.render(env));
   Payload payload{renderWith(workload, 0)};
   if (!workload.dynamicKeys.empty())
     payload.witness = renderWith(workload, 1);
@@ -250,7 +265,8 @@ void WorkloadFile::describe(const Workload &workload, Signature &signature) cons
   Env env = envOf(workload);
   std::map<int, std::string> open = openSlotsOf(workload);
   auto valueOf = [&](const Expression &expression) {
-    bool isOpen = std::ranges::any_of(expression.inputs(), [&](int index) { return open.contains(index); });
+    bool isOpen =
+        std::ranges::any_of(expression.inputs(), [&](int index) { return open.contains(index); });
     Json value = isOpen ? Json(expression.residue(env, open).formula) : expression.evaluate(env);
     if (!isOpen && !value.is_number())
       badInput(expression.where(), "expected a number, and the value is ", value);

@@ -9,11 +9,13 @@ namespace lh {
 constexpr int64_t maxSize = int64_t{1} << 40;
 
 static const std::vector<std::string> productKeys = {
-    "sizes", "m", "n", "k", "batch", "dtypes", "transpose_a", "transpose_b", "accumulate", "post_ops", "dynamic", "layers"};
+    "sizes",       "m",           "n",          "k",        "batch",   "dtypes",
+    "transpose_a", "transpose_b", "accumulate", "post_ops", "dynamic", "layers"};
 
 /// Those of a user's MLIR file that no product names.
 static bool isNumberedSize(const std::string &key) {
-  return key.size() > 3 && key.starts_with("dim") && key.find_first_not_of("0123456789", 3) == std::string::npos;
+  return key.size() > 3 && key.starts_with("dim") &&
+         key.find_first_not_of("0123456789", 3) == std::string::npos;
 }
 
 bool WorkloadChoice::takes(const std::string &key) const {
@@ -22,7 +24,8 @@ bool WorkloadChoice::takes(const std::string &key) const {
 
 std::vector<std::string> WorkloadChoice::keys() const {
   std::vector<std::string> names = file ? file->keyNames() : productKeys;
-  if (file && std::ranges::all_of(std::span(sizeNames()).first(3), [&](auto &size) { return file->findKey(size); }))
+  if (file && std::ranges::all_of(std::span(sizeNames()).first(3),
+                                  [&](auto &size) { return file->findKey(size); }))
     names.emplace_back("sizes");
   if (file)
     names.emplace_back("dynamic");
@@ -90,7 +93,8 @@ static void parseLayers(const Node &node, Patch &patch) {
 
 /// A size that the file leaves dynamic keeps the value that it has from elsewhere.
 static Patch parseMlir(const Node &node, const std::string &entry) {
-  Workload workload{.source = {{"file", fs::absolute(locate("payload", node)).lexically_normal()}, {"named", node.text}}};
+  Workload workload{.source = {{"file", fs::absolute(locate("payload", node)).lexically_normal()},
+                               {"named", node.text}}};
   if (!entry.empty())
     workload.keys["entry"] = entry;
   std::shared_ptr<const Cut> cut = cutWorkload(workload);

@@ -89,12 +89,14 @@ static void requireConsistent(const Matmul &product, const Place &place) {
     badInput(place, "n and k of an MLP come from its 'layers'; give only m");
 }
 
-/// Gives the file's other dynamic sizes their defaults, and refuses what the file does not leave open.
+/// Gives the file's other dynamic sizes their defaults, and refuses what the file does not leave
+/// open.
 static void completeSizesOfFile(Workload &workload, const Cut &cut, const Place &place) {
   std::string file = plainText(workload.source["named"]);
   for (const auto &[key, value] : workload.keys.items())
     if (value.is_number() && !cut.units.contains(key))
-      badInput(place, file, " has no dynamic size '", key, "'; 'lh inspect' lists those that it has");
+      badInput(place, file, " has no dynamic size '", key,
+               "'; 'lh inspect' lists those that it has");
   constexpr int64_t usualSize = 64;
   workload.dynamicKeys.clear();
   for (const auto &[name, unit] : cut.units) {
@@ -121,8 +123,9 @@ static void completeSizesOfFile(Workload &workload, const Cut &cut, const Place 
   Patch given = patchOf(*workload.matmul), fixed = patchOf(own);
   for (int index = slot::M; index < slot::Source; ++index)
     if (given[index] != fixed[index])
-      badInput(place, keyOfSlot(index), " is ", plainText(given[index]), ", but ", file, " fixes it as ",
-               compactJson(fixed[index]), "; beside 'mlir', give only the sizes that the file leaves dynamic");
+      badInput(place, keyOfSlot(index), " is ", plainText(given[index]), ", but ", file,
+               " fixes it as ", compactJson(fixed[index]),
+               "; beside 'mlir', give only the sizes that the file leaves dynamic");
 }
 
 static void markConstants(Signature &signature, const Json &names, const Place &place) {
@@ -133,7 +136,8 @@ static void markConstants(Signature &signature, const Json &names, const Place &
   }
   for (const Json &name : names)
     if (!std::ranges::count(known, plainText(name)))
-      badInput(place, "'constant' names ", name, ", which is no input; ", suggest(plainText(name), known));
+      badInput(place, "'constant' names ", name, ", which is no input; ",
+               suggest(plainText(name), known));
 }
 
 std::shared_ptr<const Cut> completeWorkload(Workload &workload, const Place &place) {
@@ -150,7 +154,8 @@ std::shared_ptr<const Cut> completeWorkload(Workload &workload, const Place &pla
   }
   for (const std::string &size : workload.dynamic())
     if (int64_t value = workload.sizes().at(size); value > maxDynamicSize || value < 1)
-      badInput(place, size, " is ", value, ", and a dynamic size is at least 1 and at most ", maxDynamicSize);
+      badInput(place, size, " is ", value, ", and a dynamic size is at least 1 and at most ",
+               maxDynamicSize);
   return cut;
 }
 

@@ -20,7 +20,8 @@ Patch patchOf(const Matmul &product);
 /// With its keys and its source, which is all that a point's id needs.
 Workload workloadOf(const Env &env);
 
-/// Cuts the workload, and gives it its signature. Fails if its keys contradict each other or its file.
+/// Cuts the workload, and gives it its signature. Fails if its keys contradict each other or its
+/// file.
 std::shared_ptr<const Cut> completeWorkload(Workload &workload, const Place &place);
 
 } // namespace lh

@@ -99,8 +99,10 @@ SmallVector<Value> Combiners::combine(ImplicitLocOpBuilder &b, ValueRange x, Val
       auto wins = [&](ValueRange one, ValueRange other) -> Value {
         uint64_t predicate = *predicateOf(all[*extreme].op);
         if (isa<FloatType>(getElementTypeOrSelf(one[*extreme])))
-          return arith::CmpFOp::create(b, arith::CmpFPredicate(predicate), one[*extreme], other[*extreme]);
-        return arith::CmpIOp::create(b, arith::CmpIPredicate(predicate), one[*extreme], other[*extreme]);
+          return arith::CmpFOp::create(b, arith::CmpFPredicate(predicate), one[*extreme],
+                                       other[*extreme]);
+        return arith::CmpIOp::create(b, arith::CmpIPredicate(predicate), one[*extreme],
+                                     other[*extreme]);
       };
       value = arith::SelectOp::create(b, wins(x, y), first, value);
       value = arith::SelectOp::create(b, wins(y, x), second, value);

@@ -120,7 +120,8 @@ std::string formulaOf(OpFoldResult value) {
   if (!op) {
     auto argument = cast<BlockArgument>(cast<Value>(value));
     auto host = dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp());
-    auto formula = host ? host.getArgAttrOfType<StringAttr>(argument.getArgNumber(), sizeAttribute) : nullptr;
+    auto formula =
+        host ? host.getArgAttrOfType<StringAttr>(argument.getArgNumber(), sizeAttribute) : nullptr;
     return formula ? formula.str() : "";
   }
   if (auto size = dyn_cast<memref::DimOp>(op); size && size.getConstantIndex())

@@ -21,7 +21,10 @@ void dropAssertions(func::FuncOp function, bool atTheTop) {
 }
 
 bool comesFrom(Location place, Location origin) {
-  return place->walk([&](Location part) { return part == origin ? WalkResult::interrupt() : WalkResult::advance(); })
+  return place
+      ->walk([&](Location part) {
+        return part == origin ? WalkResult::interrupt() : WalkResult::advance();
+      })
       .wasInterrupted();
 }
 
@@ -70,12 +73,14 @@ private:
       refuse(function.getLoc(), "the function has ", function.getNumArguments(),
              " arguments, and the workload names ", given.size(), " inputs: ", lh::join(given));
     for (auto [i, argument] : llvm::enumerate(function.getArguments()))
-      result.signature.inputs.push_back(declare(given.empty() ? cat("arg", i) : given[i], argument));
+      result.signature.inputs.push_back(
+          declare(given.empty() ? cat("arg", i) : given[i], argument));
     ValueRange results = function.front().getTerminator()->getOperands();
     if (results.empty())
       refuse(function.getLoc(), "the function returns nothing and writes no memref argument");
     for (auto [i, tensor] : llvm::enumerate(results))
-      result.signature.outputs.push_back(declare(results.size() == 1 ? "out" : cat("out", i), tensor));
+      result.signature.outputs.push_back(
+          declare(results.size() == 1 ? "out" : cat("out", i), tensor));
   }
 
   /// The ops are about to be rewritten, but their locations last.
@@ -94,7 +99,8 @@ private:
     matmul.acc = accumulatorFor(matmul.out);
     SmallVector<Shapes::Size> trips = shapes.loops(product);
     for (const auto &[name, loops] : loopsBySize(product)) {
-      Shapes::Size size = shapes.product(llvm::map_to_vector(loops, [&](unsigned loop) { return trips[loop]; }));
+      Shapes::Size size =
+          shapes.product(llvm::map_to_vector(loops, [&](unsigned loop) { return trips[loop]; }));
       if (name != "batch" || size != shapes.number(1))
         result.rootSizes[name] = shapes.toJson(size);
     }
@@ -111,7 +117,8 @@ private:
         ImplicitLocOpBuilder b(exit->getLoc(), exit);
         Type element = getElementTypeOrSelf(tensor);
         tensor = tensor.getDefiningOp<tensor::EmptyOp>()
-                     ? createFilled(b, tensor::getMixedSizes(b, b.getLoc(), tensor), b.getZeroAttr(element))
+                     ? createFilled(b, tensor::getMixedSizes(b, b.getLoc(), tensor),
+                                    b.getZeroAttr(element))
                      : createConverted(b, tensor, element);
         operand.set(tensor);
       }
@@ -123,7 +130,8 @@ private:
     if (names.contains(tensor))
       return names[tensor];
     if (auto constant = tensor.getDefiningOp<arith::ConstantOp>()) {
-      result.constants.push_back(readConstant(constant, freshName("constant", result.constants.size())));
+      result.constants.push_back(
+          readConstant(constant, freshName("constant", result.constants.size())));
       return names[tensor] = result.constants.back().spec.name;
     }
     if (!tensor.getDefiningOp<GenericOp>())
@@ -140,7 +148,9 @@ private:
   }
 
   void addKernel(const Group &group) {
-    auto isEmpty = [&](Value tensor) { return shapes.product(shapes.shape(tensor)) == shapes.number(0); };
+    auto isEmpty = [&](Value tensor) {
+      return shapes.product(shapes.shape(tensor)) == shapes.number(0);
+    };
     if (llvm::all_of(group.outputs, isEmpty))
       return;
     auto buffers = [this](Value tensor) { return bufferOf(tensor); };
@@ -173,8 +183,10 @@ private:
       if (reusesInputs && llvm::any_of(ops, llvm::IsaPred<arith::MulFOp, arith::MulIOp>))
         products.push_back(trips * 2);
       operations.push_back(trips * llvm::count_if(ops, [](Operation *op) {
-        return op->hasTrait<OpTrait::Elementwise>() && !isa<CastOpInterface>(op) && !op->getResult(0).getType().isIndex();
-      }));
+                             return op->hasTrait<OpTrait::Elementwise>() &&
+                                    !isa<CastOpInterface>(op) &&
+                                    !op->getResult(0).getType().isIndex();
+                           }));
     }
   }
 
@@ -189,7 +201,8 @@ private:
     result.signature.flops = shapes.toJson(flops);
 
     std::vector<Kernel> &kernels = result.kernels;
-    result.root = markedKernel.value_or(std::ranges::max_element(kernels, {}, &Kernel::weight) - kernels.begin());
+    result.root = markedKernel.value_or(std::ranges::max_element(kernels, {}, &Kernel::weight) -
+                                        kernels.begin());
     if (kernels.size() == 1 && kernels[0].matmul && kernels[0].traits["has_epilogue"] == false &&
         function.getNumArguments() == 2 && result.constants.empty())
       result.signature.factors = {kernels[0].buffers[0], kernels[0].buffers[1]};

@@ -81,8 +81,8 @@ private:
       }
     std::string affine = replaceAll(replaceAll(formula, "/", "floordiv"), "%", "mod");
     ScopedDiagnosticHandler quiet(b.getContext(), [](Diagnostic &) {});
-    auto map = dyn_cast_or_null<AffineMapAttr>(
-        parseAttribute(cat("affine_map<()[", lh::join(keys), "] -> (", affine, ")>"), b.getContext()));
+    auto map = dyn_cast_or_null<AffineMapAttr>(parseAttribute(
+        cat("affine_map<()[", lh::join(keys), "] -> (", affine, ")>"), b.getContext()));
     if (!map)
       refuse(use, "the dynamic size '", formula,
              "' must be arithmetic on keys that are each a dimension of an input");
@@ -144,8 +144,9 @@ private:
       return;
     Value size = sizeOf(static_cast<int64_t>(number), op.getLoc());
     if (!op.getType().isIndex())
-      size = convertScalarToDtype(b, op.getLoc(), arith::IndexCastOp::create(b, b.getI64Type(), size),
-                                  op.getType(), /*isUnsignedCast=*/false);
+      size =
+          convertScalarToDtype(b, op.getLoc(), arith::IndexCastOp::create(b, b.getI64Type(), size),
+                               op.getType(), /*isUnsignedCast=*/false);
     if (b.getInsertionPoint() == op->getIterator())
       b.setInsertionPointAfter(op);
     op.replaceAllUsesWith(size);
@@ -169,7 +170,8 @@ void requireSameProgram(func::FuncOp function, func::FuncOp witness) {
   SmallVector<Operation *> ops = collect<Operation *>(function),
                            others = collect<Operation *>(witness);
   for (auto [op, other] : llvm::zip(ops, others))
-    if (op->getName() != other->getName() || op->getAttrDictionary() != other->getAttrDictionary() ||
+    if (op->getName() != other->getName() ||
+        op->getAttrDictionary() != other->getAttrDictionary() ||
         op->getResultTypes() != other->getResultTypes())
       refuse(op->getLoc(),
              "this depends on a dynamic key in a way that cannot be left open; write the key "

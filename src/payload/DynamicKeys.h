@@ -6,8 +6,8 @@
 
 namespace lh::payload {
 
-/// `standIns` gives the formula of each such value. Returns that of each dimension of each argument,
-/// or "" for a static one.
+/// `standIns` gives the formula of each such value. Returns that of each dimension of each
+/// argument, or "" for a static one.
 std::vector<std::vector<std::string>>
 makeSizesDynamic(func::FuncOp function, const std::map<int64_t, std::string> &standIns);
 

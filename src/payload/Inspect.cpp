@@ -23,7 +23,8 @@ static Json describeRoot(linalg::LinalgOp root) {
 static Json describeProduct(const Cut &whole, linalg::LinalgOp root) {
   std::vector<std::string> postOps;
   for (const Kernel &kernel : whole.kernels)
-    if (kernel.matmul == whole.rootProduct && llvm::is_contained(kernel.lines, placeOf(root.getLoc()).line))
+    if (kernel.matmul == whole.rootProduct &&
+        llvm::is_contained(kernel.lines, placeOf(root.getLoc()).line))
       postOps = kernel.postOps;
   // Adding the matrix that the sums start from is the first step of the epilogue.
   bool accumulates = isa<BlockArgument>(withoutViews(root.getDpsInits()[0])) && !postOps.empty() &&
@@ -61,7 +62,8 @@ Json inspect(const Payload &payload) {
     json["kernels"] = whole.kernels.size();
     json["kernel_list"] = Json::array();
     for (const Kernel &kernel : whole.kernels)
-      json["kernel_list"].push_back({{"kind", kernel.kind}, {"sizes", kernel.sizes}, {"lines", kernel.lines}});
+      json["kernel_list"].push_back(
+          {{"kind", kernel.kind}, {"sizes", kernel.sizes}, {"lines", kernel.lines}});
     json["obstacle"] = nullptr;
   } catch (const Error &error) {
     if (!root)

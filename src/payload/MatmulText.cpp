@@ -137,8 +137,8 @@ public:
   size_t output() const { return tensors.size() - 1; }
 
   std::string text(bool generic) const {
-    bool hasEpilogue = workload.accumulate || !workload.postOps.empty() ||
-                       workload.out != workload.acc;
+    bool hasEpilogue =
+        workload.accumulate || !workload.postOps.empty() || workload.out != workload.acc;
     std::string sums = hasEpilogue ? own("product") : valueOf(output());
     return sizes() + product(sums, generic) + (hasEpilogue ? epilogue(sums) : "");
   }
@@ -223,8 +223,7 @@ private:
     return cat(empty("init", type), "  ", valueOf(output()), " = linalg.generic {indexing_maps = [",
                maps, ", ", mapOf(output(), false), "], iterator_types = [", iterators(), "]} ins(",
                values, " : ", types, ") outs(", own("init"), " : ", type, ") {\n  ^bb0(", scalars,
-               ", %unused: ", spell(workload.out), "):\n",
-               ScalarText(workload).epilogue(),
+               ", %unused: ", spell(workload.out), "):\n", ScalarText(workload).epilogue(),
                "  } -> ", type, '\n');
   }
 

@@ -101,7 +101,8 @@ static void inlineCalls(func::FuncOp function) {
       if (callee.isExternal())
         refuse(call.getLoc(), "this calls '", callee.getName().str(),
                "', which has no body; define it in the same file");
-      if (callee == function || round == mostRounds || call->getParentOfType<func::FuncOp>() == callee ||
+      if (callee == function || round == mostRounds ||
+          call->getParentOfType<func::FuncOp>() == callee ||
           failed(inlineCall(interface, config.getCloneCallback(), call, callee, &callee.getBody())))
         refuse(call.getLoc(), "this call cannot be inlined, as where a function calls itself; "
                               "write it as a loop");
@@ -116,8 +117,9 @@ static void requireKnownOps(func::FuncOp function) {
   function.getBody().walk([](Operation *op) {
     if (!dialects.contains(std::string_view(op->getName().getDialectNamespace())) &&
         !isa<func::ReturnOp, UnrealizedConversionCastOp>(op) && nameOf(op) != "cf.assert")
-      refuse(op->getLoc(), "'", nameOf(op),
-             "' cannot be run; a payload is made of linalg, tensor, memref, arith, math and scf ops");
+      refuse(
+          op->getLoc(), "'", nameOf(op),
+          "' cannot be run; a payload is made of linalg, tensor, memref, arith, math and scf ops");
   });
 }
 
@@ -179,7 +181,8 @@ Parsed::Parsed(const Payload &payload, bool lenient) : lenient(lenient) {
       diagnostics += cat(place.str(), ": ", diagnostic.str(), '\n');
   });
 
-  OwningOpRef<ModuleOp> witness = payload.witness ? parse(*payload.witness, payload.entry) : nullptr;
+  OwningOpRef<ModuleOp> witness =
+      payload.witness ? parse(*payload.witness, payload.entry) : nullptr;
   module = parse(payload.source, payload.entry);
   function = *module->getOps<func::FuncOp>().begin();
   if (witness)

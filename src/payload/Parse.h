@@ -5,8 +5,8 @@
 
 namespace lh::payload {
 
-/// A payload as its user wrote it, in a context of its own. Calls are inlined, stand-ins for dynamic
-/// sizes have become dynamic, and each op's location is where it stands in the user's file.
+/// A payload as its user wrote it, in a context of its own. Calls are inlined, stand-ins for
+/// dynamic sizes have become dynamic, and each op's location is where it stands in the user's file.
 class Parsed {
 public:
   /// With `lenient`, a payload that parses but cannot run is taken as far as it goes.

@@ -19,7 +19,8 @@ public:
       SmallVector<Size> &sizes = shapes.arguments.emplace_back();
       auto type = dyn_cast<ShapedType>(argument.getType());
       if (type && !type.hasRank())
-        refuse(argument.getLoc(), "an argument has no rank; give it a shape, with ? for dynamic sizes");
+        refuse(argument.getLoc(),
+               "an argument has no rank; give it a shape, with ? for dynamic sizes");
       for (auto [i, size] : llvm::enumerate(type ? type.getShape() : ArrayRef<int64_t>())) {
         if (!ShapedType::isDynamic(size))
           sizes.push_back(shapes.number(size));
@@ -40,10 +41,12 @@ public:
           for (auto [i, index] :
                llvm::enumerate(structured.getMatchingIndexingMap(&operand).getResults()))
             if (auto loop = dyn_cast<AffineDimExpr>(index))
-              equate(shapes.loops(structured)[loop.getPosition()], shapes.dimension(operand.get(), i));
+              equate(shapes.loops(structured)[loop.getPosition()],
+                     shapes.dimension(operand.get(), i));
       } else if (OpTrait::hasElementwiseMappableTraits(&op) || isa<linalg::SoftmaxOp>(op)) {
         for (Value operand : op.getOperands())
-          for (auto [x, y] : llvm::zip(shapes.shape(op.getOperands().back()), shapes.shape(operand)))
+          for (auto [x, y] :
+               llvm::zip(shapes.shape(op.getOperands().back()), shapes.shape(operand)))
             equate(x, y);
       } else if (auto concat = dyn_cast<tensor::ConcatOp>(op)) {
         for (Value piece : concat.getInputs())
@@ -72,8 +75,8 @@ public:
 
     for (const std::string &name : sizeNames()) {
       SmallVector<Size> trips = shapes.loops(root);
-      Size whole =
-          shapes.product(llvm::map_to_vector(groups[name], [&](unsigned loop) { return trips[loop]; }));
+      Size whole = shapes.product(
+          llvm::map_to_vector(groups[name], [&](unsigned loop) { return trips[loop]; }));
       auto *first = llvm::find_if(open, [&](Size size) { return contains(whole, size); });
       if (first == open.end())
         continue;

@@ -40,7 +40,9 @@ std::shared_ptr<const Cut> cutOf(const Workload &workload) {
   static std::map<std::string, std::shared_ptr<const Cut>> known;
   constexpr size_t mostKnown = 64;
   Payload payload = payloadOf(workload);
-  std::string key = compactJson({payload.source.lines.front().file, payload.entry, payload.inputNames}) + payload.source.text;
+  std::string key =
+      compactJson({payload.source.lines.front().file, payload.entry, payload.inputNames}) +
+      payload.source.text;
   if (!known.contains(key)) {
     auto fresh = std::make_shared<const Cut>(cut(payload));
     if (known.size() == mostKnown)

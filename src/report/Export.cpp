@@ -65,8 +65,9 @@ std::string exportBest(const Results &results, const fs::path &folder) {
         !point.caseName.empty() && std::ranges::count(all, point.caseName, [](const Best &other) {
                                      return other.record->point.caseName;
                                    }) == 1;
-    std::string stem = unique ? point.caseName
-                              : cat(point.caseName, point.caseName.empty() ? "" : "-", shortNameOf(workload));
+    std::string stem =
+        unique ? point.caseName
+               : cat(point.caseName, point.caseName.empty() ? "" : "-", shortNameOf(workload));
     std::string name = stem;
     for (int suffix = 2; !taken.insert(name).second; ++suffix)
       name = cat(stem, '-', suffix);

@@ -3,8 +3,8 @@
 #include "report/Results.h"
 
 #include <chrono>
-#include <set>
 #include <functional>
+#include <set>
 
 namespace lh {
 

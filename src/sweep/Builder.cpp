@@ -63,15 +63,20 @@ Builder::Outcome Builder::link(const Point &point, const std::vector<Task> &task
     if (const auto *failure = std::get_if<Record>(&compiled.at(tasks[i].key))) {
       bool namesKernel = i >= firstPart && cut.kernels.size() > 1;
       return Record{point.description, failure->status,
-                    failure->reason + (namesKernel ? cat("\n  in kernel ", parts.all[i - firstPart].number) : "")};
+                    failure->reason + (namesKernel
+                                           ? cat("\n  in kernel ", parts.all[i - firstPart].number)
+                                           : "")};
     }
 
-  auto programOf = [&](size_t task) { return std::get<bundle::Program>(compiled.at(tasks[task].key)); };
+  auto programOf = [&](size_t task) {
+    return std::get<bundle::Program>(compiled.at(tasks[task].key));
+  };
   bundle::Linker linker(cut.signature);
   for (const ConstantTensor &constant : cut.constants)
     linker.addConstant(constant.spec, constant.bytes);
   for (size_t i = firstPart; const Part &part : parts.all)
-    linker.add(programOf(i++), {part.number, part.kernel->buffers, part.variant, part.when, part.number == cut.root});
+    linker.add(programOf(i++), {part.number, part.kernel->buffers, part.variant, part.when,
+                                part.number == cut.root});
   if (cut.needsReference)
     linker.addReference(programOf(0));
   bundle::Program program = linker.finish();
@@ -97,13 +102,14 @@ std::vector<Builder::Outcome> Builder::build(std::span<const Point> points) {
         fresh.push_back(&task);
     }
 
-  std::vector<Reply> replies = runInWorkers(fresh.size(), jobs, timeoutSeconds, [&](size_t index) -> Json {
-    try {
-      return toMessage(fresh[index]->run());
-    } catch (const CompileError &error) {
-      return error.what();
-    }
-  });
+  std::vector<Reply> replies =
+      runInWorkers(fresh.size(), jobs, timeoutSeconds, [&](size_t index) -> Json {
+        try {
+          return toMessage(fresh[index]->run());
+        } catch (const CompileError &error) {
+          return error.what();
+        }
+      });
   for (size_t i = 0; i < fresh.size(); ++i)
     compiled[fresh[i]->key] = outcomeOf(replies[i]);
 

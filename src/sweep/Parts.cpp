@@ -26,8 +26,12 @@ void addStages(Part &part, const Env &env) {
 }
 
 Json recordOf(const Part &part, const std::string &kind, const Json &params, const Sizes &sizes) {
-  Json record = {{"kind", kind}, {"sizes", part.kernel->sizes}, {"lines", part.kernel->lines},
-                 {"schedule", part.schedule->name}, {"params", params}, {"time_ms", nullptr}};
+  Json record = {{"kind", kind},
+                 {"sizes", part.kernel->sizes},
+                 {"lines", part.kernel->lines},
+                 {"schedule", part.schedule->name},
+                 {"params", params},
+                 {"time_ms", nullptr}};
   for (Json &size : record["sizes"])
     if (size.is_string())
       size = evaluateFormula(size.get<std::string>(), sizes);
@@ -47,15 +51,18 @@ int64_t standIn(const SizeRange &range, int size) {
 /// Rules and defaults ask about an epilogue in the words of `post_ops`.
 Matmul withPostOps(const Kernel &kernel) {
   Matmul product = kernel.matmul.value_or(Matmul{});
-  for (const std::string &name : isInteger(product.acc) ? std::vector<std::string>() : kernel.postOps)
-    product.postOps.push_back(postOpFromJson(std::ranges::count(postOpNames(), name) ? name : "gelu"));
+  for (const std::string &name :
+       isInteger(product.acc) ? std::vector<std::string>() : kernel.postOps)
+    product.postOps.push_back(
+        postOpFromJson(std::ranges::count(postOpNames(), name) ? name : "gelu"));
   return product;
 }
 
 /// Plans the variants of one kernel under one schedule.
 class KernelPlanner {
 public:
-  KernelPlanner(const Schedule &schedule, const Kernel &kernel, Patch named, const Model &model, const Sizes &sizes)
+  KernelPlanner(const Schedule &schedule, const Kernel &kernel, Patch named, const Model &model,
+                const Sizes &sizes)
       : schedule(schedule), kernel(kernel), named(std::move(named)), model(model), sizes(sizes),
         estimator(model.estimatorOf(schedule)), product(withPostOps(kernel)) {
     for (const std::string &size : product.dynamic)
@@ -68,7 +75,8 @@ public:
     const Parameter *specialize = schedule.findParameter("specialize");
     bool specialized = !open.empty() && !(specialize && valueOf(*specialize) == false);
     std::vector<std::string> earlier;
-    for (const Variant &variant : std::span(schedule.variants).last(specialized ? schedule.variants.size() : 1)) {
+    for (const Variant &variant :
+         std::span(schedule.variants).last(specialized ? schedule.variants.size() : 1)) {
       Residue condition = conditionOf(variant);
       // Where nothing dynamic is left of a condition, it is the general case by another name.
       bool redundant = variant.when && condition.formula == "1" && variant.params.empty();
@@ -116,7 +124,8 @@ private:
   }
 
   Json valueOf(const Parameter &parameter) const {
-    if (named.contains(parameter.slot) || parameter.slot >= slot::FirstParam + std::ssize(schedule.parameters))
+    if (named.contains(parameter.slot) ||
+        parameter.slot >= slot::FirstParam + std::ssize(schedule.parameters))
       return named.contains(parameter.slot) ? named.at(parameter.slot) : Json();
     return parameter.candidates(envOf(product, {})).front();
   }
@@ -195,7 +204,8 @@ class Planner {
 public:
   Planner(const Schedule &schedule, const Workload &workload, const std::shared_ptr<const Cut> &cut,
           const Json &named, const Model &model)
-      : schedule(schedule), workload(workload), sizes(workload.sizes()), named(named), model(model) {
+      : schedule(schedule), workload(workload), sizes(workload.sizes()), named(named),
+        model(model) {
     parts.cut = cut;
     parts.focus = cut->root;
     if (!cut->kernels.empty())
@@ -207,13 +217,15 @@ public:
     std::optional<KernelPlanner> planner;
     bool pinned = plan(planner, kernel, kind);
     if (!planner->takesEverySize && !pinned && kind != "generic" && !workload.source.is_null()) {
-      note = cat("kernel ", parts.running.size(), ", of the kind '", kind, "', runs as 'generic': ", planner->why);
+      note = cat("kernel ", parts.running.size(), ", of the kind '", kind,
+                 "', runs as 'generic': ", planner->why);
       kind = "generic";
       plan(planner, kernel.fallback ? *kernel.fallback : kernel, kind);
     }
     if (!planner->running) {
-      parts.obstacle = cat("for kernel ", parts.running.size(), " (", plainText(kernel.sizes), "), ",
-                           planner->why.empty() ? cat("a size is past ", maxDynamicSize) : planner->why);
+      parts.obstacle =
+          cat("for kernel ", parts.running.size(), " (", plainText(kernel.sizes), "), ",
+              planner->why.empty() ? cat("a size is past ", maxDynamicSize) : planner->why);
       return;
     }
 
@@ -221,14 +233,16 @@ public:
     parts.running.push_back(parts.all.size() + *planner->running);
     for (Part &part : planner->parts)
       parts.all.emplace_back(std::move(part)).number = number;
-    parts.kernels.push_back(recordOf(parts.all[parts.running.back()], kind, planner->params, sizes));
+    parts.kernels.push_back(
+        recordOf(parts.all[parts.running.back()], kind, planner->params, sizes));
     if (!note.empty())
       parts.kernels.back()["note"] = note;
     if (!planner->estimate)
       parts.estimate.reset();
     else if (parts.estimate)
       parts.estimate = {parts.estimate->timeMs + planner->estimate->timeMs,
-                        number == parts.cut->root ? planner->estimate->bound : parts.estimate->bound};
+                        number == parts.cut->root ? planner->estimate->bound
+                                                  : parts.estimate->bound};
   }
 
   void requireAllUsed(const Place &place) const {
@@ -242,7 +256,8 @@ public:
 
 private:
   /// A parameter without a kind is the heaviest kernel's; if that lacks it, it is whoever's has it.
-  const Parameter *parameterFor(const std::string &name, const Schedule &own, const std::string &kind) const {
+  const Parameter *parameterFor(const std::string &name, const Schedule &own,
+                                const std::string &kind) const {
     auto ownOf = [](const Schedule &owner, const std::string &bare) -> const Parameter * {
       auto found = std::ranges::find(owner.parameters, bare, &Parameter::name);
       return found == owner.parameters.end() ? nullptr : &*found;
@@ -251,7 +266,8 @@ private:
       return name.substr(0, dot) == kind ? ownOf(own, name.substr(dot + 1)) : nullptr;
     const Parameter *parameter = ownOf(own, name);
     const std::string &heaviest = parts.cut->kernels[parts.cut->root].kind;
-    bool applies = parameter && (parameter->shared || kind == heaviest || !ownOf(schedule.forKind(heaviest), name));
+    bool applies = parameter && (parameter->shared || kind == heaviest ||
+                                 !ownOf(schedule.forKind(heaviest), name));
     return applies ? parameter : nullptr;
   }
 
@@ -290,14 +306,16 @@ Parts singlePart(const Schedule &schedule, const std::shared_ptr<const Cut> &cut
                  const Estimator &estimator) {
   Parts parts{cut, {{0, &cut->kernels.front(), &schedule}}, {0}};
   addStages(parts.all.front(), env);
-  parts.kernels.push_back(recordOf(parts.all.front(), schedule.accepts, parametersIn(schedule, env), {}));
+  parts.kernels.push_back(
+      recordOf(parts.all.front(), schedule.accepts, parametersIn(schedule, env), {}));
   if (estimator)
     parts.estimate = estimator(env);
   return parts;
 }
 
-Parts planParts(const Schedule &schedule, const Workload &workload, const std::shared_ptr<const Cut> &cut,
-                const Json &named, const Model &model, const Place &place) {
+Parts planParts(const Schedule &schedule, const Workload &workload,
+                const std::shared_ptr<const Cut> &cut, const Json &named, const Model &model,
+                const Place &place) {
   Planner planner(schedule, workload, cut, named, model);
   for (const Kernel &kernel : cut->kernels)
     if (planner.parts.obstacle.empty())

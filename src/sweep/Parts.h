@@ -18,8 +18,10 @@ Parts singlePart(const Schedule &schedule, const std::shared_ptr<const Cut> &cut
                  const Estimator &estimator);
 
 /// Of any workload. What `named` leaves open is chosen for each kernel and variant by itself, and
-/// never depends on the value of a dynamic size. Fails at `place` if no kernel has a named parameter.
-Parts planParts(const Schedule &schedule, const Workload &workload, const std::shared_ptr<const Cut> &cut,
-                const Json &named, const Model &model, const Place &place);
+/// never depends on the value of a dynamic size. Fails at `place` if no kernel has a named
+/// parameter.
+Parts planParts(const Schedule &schedule, const Workload &workload,
+                const std::shared_ptr<const Cut> &cut, const Json &named, const Model &model,
+                const Place &place);
 
 } // namespace lh

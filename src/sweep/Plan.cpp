@@ -8,8 +8,7 @@ uint64_t Contest::legalCount() const {
   return std::accumulate(legal.begin(), legal.end(), uint64_t{0});
 }
 
-Plan::Plan(const Config &config, const Model &model)
-    : config(config) {
+Plan::Plan(const Config &config, const Model &model) : config(config) {
   for (const Case &each : config.cases)
     for (const Grid &grid : each.grids)
       gridCounts.add(spaces.emplace_back(each, grid, model).count());

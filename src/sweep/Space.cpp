@@ -14,7 +14,8 @@ static bool intersects(const std::set<int> &x, const std::set<int> &y) {
 }
 
 Space::Space(const Case &owner, const Grid &grid, Model given)
-    : owner(owner), grid(grid), model(std::move(given)), estimator(model.estimatorOf(*grid.schedule)), env(grid.schedule->scope.slotCount()),
+    : owner(owner), grid(grid), model(std::move(given)),
+      estimator(model.estimatorOf(*grid.schedule)), env(grid.schedule->scope.slotCount()),
       indices(grid.axes.size()), pointsBelow(grid.axes.size() + 1, 1), checks(grid.axes.size() + 1),
       tallies(grid.axes.size() + 1), matters(grid.axes.size()) {
   env.borrow(grid.fixed);
@@ -99,9 +100,10 @@ void Space::addCheck(const std::vector<const Parameter *> &parameters,
   for (const Parameter *parameter : parameters)
     inputs.merge(parameter->inputs());
   Check check{Completion(parameters, constraints)};
-  check.ofProduct = !parameters.empty() || std::ranges::any_of(grid.schedule->rules, [&](const Rule &rule) {
-    return &rule == constraints.front().rule;
-  });
+  check.ofProduct =
+      !parameters.empty() || std::ranges::any_of(grid.schedule->rules, [&](const Rule &rule) {
+        return &rule == constraints.front().rule;
+      });
   if (check.ofProduct)
     inputs.insert(slot::Source);
   size_t depth = 0;
@@ -149,7 +151,8 @@ size_t Space::outcomeAt(size_t depth) {
       const Constraint *obstacle = check.completion.obstacle(env);
       if (!obstacle)
         return legal;
-      return obstacle->rule ? firstRule + (std::ranges::find(rules, obstacle->rule) - rules.begin()) : filtered;
+      return obstacle->rule ? firstRule + (std::ranges::find(rules, obstacle->rule) - rules.begin())
+                            : filtered;
     });
     if (outcome != legal)
       return outcome;
@@ -255,7 +258,8 @@ std::string Space::explainFirst() {
   std::string why;
   for (const std::vector<Check> &atDepth : checks)
     for (const Check &check : atDepth)
-      if (const Constraint *obstacle = check.ofProduct && !isOneProduct() ? nullptr : check.completion.obstacle(env, &why))
+      if (const Constraint *obstacle =
+              check.ofProduct && !isOneProduct() ? nullptr : check.completion.obstacle(env, &why))
         return obstacle->rule ? cat("rule '", obstacle->rule->name, "' (",
                                     obstacle->holds->where().str(), "): ", why)
                               : cat("the 'where' at ", obstacle->holds->where().str(), " is false");
@@ -291,7 +295,8 @@ double Space::estimateMs(const Indices &point, uint64_t &effort) {
   if (!isOneProduct()) {
     constexpr uint64_t effortOfPlanning = 1000;
     effort += effortOfPlanning;
-    return optionalMember<double>(resolve(point).description.estimate, "time_ms").value_or(HUGE_VAL);
+    return optionalMember<double>(resolve(point).description.estimate, "time_ms")
+        .value_or(HUGE_VAL);
   }
   effort += defaults->choose(env, estimator);
   double ms = estimator(env).timeMs;
@@ -319,7 +324,8 @@ static void select(const Axis &axis, const Env &env, const Point &point, const J
       add("workload.mlir", workload.source["file"]);
     else if (index == slot::Batch && workload.matmul)
       add("workload.batch", orNull(workload.matmul->batch));
-    else if (index != slot::Batched && (workload.keys.contains(key) || (workload.matmul && index < slot::Source)))
+    else if (index != slot::Batched &&
+             (workload.keys.contains(key) || (workload.matmul && index < slot::Source)))
       add("workload." + key, env[index]);
   }
 }
@@ -341,7 +347,8 @@ void Space::describeParts(Point &point, const Json &named) const {
     if (!description.params.contains(name))
       description.params[name] = value;
   for (const auto &[name, value] : description.params.items())
-    if (const Parameter *parameter = ofRoot->findParameter(name); named.contains(name) || parameter->shown)
+    if (const Parameter *parameter = ofRoot->findParameter(name);
+        named.contains(name) || parameter->shown)
       description.shown.push_back(name);
   if (parts.estimate && std::isfinite(parts.estimate->timeMs))
     description.estimate = {{"time_ms", parts.estimate->timeMs},
@@ -351,7 +358,8 @@ void Space::describeParts(Point &point, const Json &named) const {
 }
 
 static bool isSinglePart(const Workload &workload, const Schedule &schedule) {
-  return workload.isPlainMatmul() && workload.dynamic().empty() && schedule.accepts == "contraction";
+  return workload.isPlainMatmul() && workload.dynamic().empty() &&
+         schedule.accepts == "contraction";
 }
 
 Point Space::resolve(const Indices &point) {
@@ -360,8 +368,8 @@ Point Space::resolve(const Indices &point) {
   Workload &workload = result.description.workload;
   std::shared_ptr<const Cut> cut = completeWorkload(workload, grid.place);
   Json named = namedParameters();
-  bool namesOthers = std::ranges::any_of(schedule.otherParameters,
-                                         [&](const Parameter &other) { return named.contains(other.name); });
+  bool namesOthers = std::ranges::any_of(
+      schedule.otherParameters, [&](const Parameter &other) { return named.contains(other.name); });
   if (isSinglePart(workload, schedule) && !namesOthers) {
     defaults->choose(env, estimator);
     result.parts = singlePart(schedule, cut, env, estimator);
@@ -384,11 +392,13 @@ Point Space::restore(const bundle::Description &description) {
   Json given = namedParameters(), named = Json::object();
   // A record from an earlier release may lack a parameter, which then takes its default.
   for (const auto &[name, value] : description.params.items())
-    if (given.contains(name) || (isSinglePart(description.workload, schedule) && schedule.findParameter(name)))
+    if (given.contains(name) ||
+        (isSinglePart(description.workload, schedule) && schedule.findParameter(name)))
       named[name] = value;
   Point point{description, &schedule};
   Workload &workload = point.description.workload;
-  point.parts = planParts(schedule, workload, completeWorkload(workload, grid.place), named, model, grid.place);
+  point.parts = planParts(schedule, workload, completeWorkload(workload, grid.place), named, model,
+                          grid.place);
   return point;
 }
 

@@ -71,7 +71,8 @@ private:
   struct Check {
     Completion completion;
     Memo<size_t> memo;
-    /// Whether it reads the workload as a product, for which the schedule's own parameters are chosen.
+    /// Whether it reads the workload as a product, for which the schedule's own parameters are
+    /// chosen.
     bool ofProduct;
   };
 

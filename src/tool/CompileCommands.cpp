@@ -93,7 +93,8 @@ ExitCode planCommand(const ConfigOptions &configOptions, uint64_t top, bool json
 }
 
 /// Adds a config's points to the bundle, and returns how many it has tried.
-static size_t packInto(bundle::Bundle &bundle, const ConfigOptions &configOptions, const RunOptions &options) {
+static size_t packInto(bundle::Bundle &bundle, const ConfigOptions &configOptions,
+                       const RunOptions &options) {
   Config config = loadConfig(configOptions);
   Setup setup(config, Json());
   setup.plan.requireLegalPoint();

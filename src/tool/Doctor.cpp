@@ -1,9 +1,9 @@
 #include "compiler/Compiler.h"
-#include "targets/cpu/SharedObject.h"
-#include "targets/xe/Ocloc.h"
 #include "runtime/vendors/Vendor.h"
 #include "runtime/xe/XeHardware.h"
 #include "support/Host.h"
+#include "targets/cpu/SharedObject.h"
+#include "targets/xe/Ocloc.h"
 #include "tool/Commands.h"
 
 #include <iostream>

@@ -42,14 +42,19 @@ std::string resize(bundle::Point &point, const Sizes &sizes) {
   std::vector<bundle::Launch> launches = point.program.at(workload.sizes()).launches;
   auto root = std::ranges::find(description.kernels, description.variant,
                                 [](const Json &kernel) { return kernel.value("variant", ""); });
-  auto launch = std::ranges::find(launches, root - description.kernels.begin(), &bundle::Launch::kernel);
+  auto launch =
+      std::ranges::find(launches, root - description.kernels.begin(), &bundle::Launch::kernel);
   std::string variant = launch == launches.end() ? "" : launch->variant;
   if (std::exchange(description.variant, variant) != variant)
     description.params = description.params.contains("threads")
                              ? Json{{"threads", description.params["threads"]}}
                              : Json::object();
   for (Json &kernel : description.kernels)
-    kernel = {{"kind", kernel["kind"]}, {"sizes", nullptr}, {"lines", kernel["lines"]}, {"params", nullptr}, {"time_ms", nullptr}};
+    kernel = {{"kind", kernel["kind"]},
+              {"sizes", nullptr},
+              {"lines", kernel["lines"]},
+              {"params", nullptr},
+              {"time_ms", nullptr}};
   description.estimate = nullptr;
   description.id = hashJson({point.program.kernel["sha256"], identityOf(workload)}).substr(0, 16);
   return "";
@@ -125,8 +130,7 @@ ExitCode execute(const Options &options) {
       if (isFailure(record.status))
         record.reproduce =
             cat(shellQuote(programPath().string()), ' ',
-                shellQuote(fs::absolute(options.folder).string()),
-                selectionOf(point, options),
+                shellQuote(fs::absolute(options.folder).string()), selectionOf(point, options),
                 " --device ", plainText(device.info()["selector"]));
       progress.finished(results.points.emplace_back(record));
     }

@@ -1,6 +1,6 @@
 #include "compiler/Compiler.h"
-#include "payload/Payload.h"
 #include "config/WorkloadSlots.h"
+#include "payload/Payload.h"
 #include "tool/Commands.h"
 #include "tool/Completion.h"
 #include "tool/Program.h"
@@ -97,7 +97,10 @@ private:
         ->option_text("I/N");
     addWords(command, "--from-stage", run.fromStage, 2, "STAGE FILE",
              "Go on from an edited dump of that stage");
-    command.add_option("--kernel", config.kernel, "The kernel that the dump is of; by default the heaviest")->needs("--from-stage");
+    command
+        .add_option("--kernel", config.kernel,
+                    "The kernel that the dump is of; by default the heaviest")
+        ->needs("--from-stage");
     command
         .add_option("-j,--jobs", run.jobs,
                     "Points to compile at once; by default one for each core")
@@ -235,10 +238,11 @@ private:
         ->check(CLI::NonNegativeNumber);
     command.add_option("--seed", gen.seed, "Which ones")->needs("--tests");
 
-    CLI::App &inspect =
-        add("inspect", "List a payload's tensors, and the kernels that it is cut into",
-            "lh inspect dispatch.mlir --json", [this] { return inspectCommand(file, gen.sets, json); });
-    inspect.add_option("FILE", file, "An MLIR file, a workload file, or a shipped workload's name")->required();
+    CLI::App &inspect = add(
+        "inspect", "List a payload's tensors, and the kernels that it is cut into",
+        "lh inspect dispatch.mlir --json", [this] { return inspectCommand(file, gen.sets, json); });
+    inspect.add_option("FILE", file, "An MLIR file, a workload file, or a shipped workload's name")
+        ->required();
     inspect.add_option("--set", gen.sets, "Set a key of the workload, such as entry")
         ->allow_extra_args(false)
         ->option_text("KEY=YAML");

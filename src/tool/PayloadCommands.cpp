@@ -1,11 +1,11 @@
 // The commands that make and read payloads: gen and inspect.
 
-#include "payload/MatmulText.h"
-#include "payload/Payload.h"
 #include "config/Overrides.h"
 #include "config/Shipped.h"
 #include "config/WorkloadKeys.h"
 #include "config/WorkloadSlots.h"
+#include "payload/MatmulText.h"
+#include "payload/Payload.h"
 #include "sweep/TestConfigs.h"
 #include "tool/Commands.h"
 
@@ -28,7 +28,8 @@ static ExitCode writeTests(const GenOptions &options) {
 
 static void setKeys(const std::vector<std::string> &assignments, Node &keys) {
   for (const std::string &assignment : assignments)
-    Override(assignment.substr(assignment.starts_with("workload.") ? assignment.find('.') + 1 : 0)).setIn(keys);
+    Override(assignment.substr(assignment.starts_with("workload.") ? assignment.find('.') + 1 : 0))
+        .setIn(keys);
 }
 
 static Workload workloadOf(const GenOptions &options) {
@@ -46,7 +47,8 @@ static Workload workloadOf(const GenOptions &options) {
   setKeys(options.sets, keys);
 
   Node use = scalarNode(options.workload, {"WORKLOAD"});
-  WorkloadChoice choice{WorkloadFile::of(use), keys.find("entry") ? keys.find("entry")->asString() : ""};
+  WorkloadChoice choice{WorkloadFile::of(use),
+                        keys.find("entry") ? keys.find("entry")->asString() : ""};
   Patch patch = loadWorkloadFile(use, choice);
   overlay(patch, parseWorkloadKeys(keys, choice));
   Env env(slot::FirstParam);
@@ -78,7 +80,8 @@ static Payload payloadNamed(const std::string &file, const std::vector<std::stri
   Node keys;
   setKeys(sets, keys);
   keys.allowKeys("an MLIR file's workload", {"entry"});
-  return {.source = readPayloadFile(file), .entry = keys.find("entry") ? keys.find("entry")->asString() : ""};
+  return {.source = readPayloadFile(file),
+          .entry = keys.find("entry") ? keys.find("entry")->asString() : ""};
 }
 
 static std::string tablesOf(const Json &facts) {
@@ -92,7 +95,8 @@ static std::string tablesOf(const Json &facts) {
       }
     } else if (key == "kernel_list") {
       for (const Json &kernel : value)
-        kernels.push_back({cat(kernels.size() - 1), kernel["kind"], plainText(kernel["sizes"]), plainText(kernel["lines"])});
+        kernels.push_back({cat(kernels.size() - 1), kernel["kind"], plainText(kernel["sizes"]),
+                           plainText(kernel["lines"])});
     } else if (key != "obstacle" && (!value.empty() || !facts["root_op"].is_null())) {
       rows.push_back({key, value.empty() ? "none" : replaceAll(plainText(value), "null", "?")});
     }

@@ -123,8 +123,9 @@ static Json chooseArch(const Config &config, const Target &target, const Json &d
 Setup::Setup(const Config &config, const Json &device)
     : config(config), target(targetOf(config.firstSchedule())),
       arch(chooseArch(config, target, device)),
-      plan(config, {arch, [this](const Schedule &schedule) { return target.estimator(schedule, arch); },
-                    [this](const Workload &workload) { return peakOf(workload); }}) {}
+      plan(config,
+           {arch, [this](const Schedule &schedule) { return target.estimator(schedule, arch); },
+            [this](const Workload &workload) { return peakOf(workload); }}) {}
 
 Json Setup::peakOf(const Workload &workload) const {
   Json peak = target.peak(arch, workload.matmul.value_or(Matmul{}));
@@ -140,7 +141,8 @@ Point Setup::find(const std::string &id, std::optional<size_t> kernel) {
   Point point = plan.find(id);
   size_t count = point.parts.cut->kernels.size();
   if (kernel >= count)
-    badInput({"--kernel"}, "there are ", count, " kernel(s), which count from 0; 'lh inspect' lists them");
+    badInput({"--kernel"}, "there are ", count,
+             " kernel(s), which count from 0; 'lh inspect' lists them");
   point.parts.focus = kernel.value_or(point.parts.focus);
   return point;
 }

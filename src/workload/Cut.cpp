@@ -3,7 +3,8 @@
 namespace lh {
 
 std::string spell(DType type) {
-  static const std::map<DType, std::string> others = {{DType::F8E4M3, "f8E4M3FN"}, {DType::F8E5M2, "f8E5M2"}};
+  static const std::map<DType, std::string> others = {{DType::F8E4M3, "f8E4M3FN"},
+                                                      {DType::F8E5M2, "f8E5M2"}};
   return others.contains(type) ? others.at(type) : nameOf(type);
 }
 

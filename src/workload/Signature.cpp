@@ -43,8 +43,9 @@ std::vector<std::string> shapeFromJson(const Json &json) {
 static Json toJson(const std::vector<Declaration> &tensors) {
   Json list = Json::array();
   for (const Declaration &tensor : tensors) {
-    Json &json = list.emplace_back(Json{
-        {"name", tensor.name}, {"dtype", nameOf(tensor.type)}, {"shape", shapeToJson(tensor.shape)}});
+    Json &json = list.emplace_back(Json{{"name", tensor.name},
+                                        {"dtype", nameOf(tensor.type)},
+                                        {"shape", shapeToJson(tensor.shape)}});
     if (tensor.constant)
       json["constant"] = true;
     if (!tensor.draw.is_null())

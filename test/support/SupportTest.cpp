@@ -69,12 +69,12 @@ TEST_CASE("every 16-bit pattern survives a round trip") {
 TEST_CASE("a workload gives its tensors and counts") {
   using enum PostOp::Kind;
   Matmul workload{.m = 2,
-                    .n = 3,
-                    .k = 5,
-                    .batch = 7,
-                    .transposeB = true,
-                    .accumulate = true,
-                    .postOps = {{Bias}, {Scale, 0.5}, {Bias}}};
+                  .n = 3,
+                  .k = 5,
+                  .batch = 7,
+                  .transposeB = true,
+                  .accumulate = true,
+                  .postOps = {{Bias}, {Scale, 0.5}, {Bias}}};
   CHECK(workload.inputs() == std::vector<TensorSpec>{{"a", DType::F16, {7, 2, 5}},
                                                      {"b", DType::F16, {7, 3, 5}},
                                                      {"c", DType::F32, {7, 2, 3}},

@@ -35,7 +35,8 @@ static int64_t multipleOf(Value integer, int depth) {
 
 int64_t knownMultipleOf(Value integer) { return multipleOf(integer, 0); }
 
-Lanes::Lanes(ImplicitLocOpBuilder &b, int64_t width, Value index, Value first) : b(b), width(width) {
+Lanes::Lanes(ImplicitLocOpBuilder &b, int64_t width, Value index, Value first)
+    : b(b), width(width) {
   values[index] = {first, 1};
 }
 
@@ -54,7 +55,8 @@ Value Lanes::vectorOf(Value original) {
   SmallVector<Attribute> steps;
   for (int64_t lane = 0; lane < width; ++lane)
     steps.push_back(b.getIntegerAttr(original.getType(), lane * form.step));
-  return arith::AddIOp::create(b, same, arith::ConstantOp::create(b, DenseElementsAttr::get(type, steps)));
+  return arith::AddIOp::create(b, same,
+                               arith::ConstantOp::create(b, DenseElementsAttr::get(type, steps)));
 }
 
 Value Lanes::laneOf(Value original, OpFoldResult lane) {
@@ -80,7 +82,8 @@ void Lanes::setVectors(ValueRange scalars, ValueRange vectors) {
 SmallVector<Value> Lanes::copy(Block &block) {
   for (Operation &op : block.without_terminator())
     copy(op);
-  return llvm::map_to_vector(block.getTerminator()->getOperands(), [&](Value value) { return vectorOf(value); });
+  return llvm::map_to_vector(block.getTerminator()->getOperands(),
+                             [&](Value value) { return vectorOf(value); });
 }
 
 /// For the first lane.
@@ -104,7 +107,8 @@ std::optional<int64_t> Lanes::stepOf(Operation &op) const {
       llvm::any_of(op.getOperands(), [&](Value operand) { return formOf(operand).isVector(); }))
     return std::nullopt;
   Form x = formOf(op.getOperand(0)), y = formOf(op.getOperands().back());
-  if (isa<arith::IndexCastOp>(op) && (op.getResult(0).getType().isIndex() || op.getResult(0).getType().isInteger(64)))
+  if (isa<arith::IndexCastOp>(op) &&
+      (op.getResult(0).getType().isIndex() || op.getResult(0).getType().isInteger(64)))
     return x.step;
   if (isa<arith::AddIOp>(op))
     return x.step + y.step;
@@ -113,13 +117,16 @@ std::optional<int64_t> Lanes::stepOf(Operation &op) const {
   if (isa<arith::MulIOp>(op)) {
     std::optional<int64_t> factor = getConstantIntValue(x.isUniform() ? x.value : y.value);
     constexpr int64_t safe = 1 << 24;
-    if (factor && (x.isUniform() || y.isUniform()) && std::abs(*factor) < safe && std::abs(x.step + y.step) < safe)
+    if (factor && (x.isUniform() || y.isUniform()) && std::abs(*factor) < safe &&
+        std::abs(x.step + y.step) < safe)
       return (x.step + y.step) * *factor;
   }
   auto compare = dyn_cast<arith::CmpIOp>(op);
   using enum arith::CmpIPredicate;
-  bool splitsAtBoundary = compare && llvm::is_contained({ult, uge, slt, sge}, compare.getPredicate());
-  if ((splitsAtBoundary || isa<arith::DivUIOp, arith::RemUIOp>(op)) && staysWithin(x, op.getOperand(1)))
+  bool splitsAtBoundary =
+      compare && llvm::is_contained({ult, uge, slt, sge}, compare.getPredicate());
+  if ((splitsAtBoundary || isa<arith::DivUIOp, arith::RemUIOp>(op)) &&
+      staysWithin(x, op.getOperand(1)))
     return isa<arith::RemUIOp>(op) ? 1 : 0;
   return std::nullopt;
 }
@@ -135,15 +142,18 @@ bool Lanes::copyAccess(Operation &op) {
   if (stores)
     vector::StoreOp::create(b, vectorOf(op.getOperand(0)), memory.value, offset.value);
   else
-    setVector(op.getResult(0), vector::LoadOp::create(b, cast<VectorType>(vectorType(op.getResult(0).getType())),
-                                                      memory.value, offset.value));
+    setVector(op.getResult(0),
+              vector::LoadOp::create(b, cast<VectorType>(vectorType(op.getResult(0).getType())),
+                                     memory.value, offset.value));
   return true;
 }
 
 void Lanes::copyLoop(scf::ForOp loop) {
-  auto start = llvm::map_to_vector(loop.getInitArgs(), [&](Value value) { return vectorOf(value); });
-  auto wide = scf::ForOp::create(b, formOf(loop.getLowerBound()).value, formOf(loop.getUpperBound()).value,
-                                 formOf(loop.getStep()).value, start, [](auto &&...) {});
+  auto start =
+      llvm::map_to_vector(loop.getInitArgs(), [&](Value value) { return vectorOf(value); });
+  auto wide =
+      scf::ForOp::create(b, formOf(loop.getLowerBound()).value, formOf(loop.getUpperBound()).value,
+                         formOf(loop.getStep()).value, start, [](auto &&...) {});
   wide.setUnsignedCmp(loop.getUnsignedCmp());
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(wide.getBody());
@@ -153,10 +163,12 @@ void Lanes::copyLoop(scf::ForOp loop) {
   setVectors(loop.getResults(), wide.getResults());
 }
 
-SmallVector<Value> Lanes::branchOn(Value condition, TypeRange scalars, function_ref<SmallVector<Value>()> first,
+SmallVector<Value> Lanes::branchOn(Value condition, TypeRange scalars,
+                                   function_ref<SmallVector<Value>()> first,
                                    function_ref<SmallVector<Value>()> second) {
   auto types = llvm::map_to_vector(scalars, [&](Type scalar) { return vectorType(scalar); });
-  auto branch = scf::IfOp::create(b, types, condition, /*addThenBlock=*/true, /*addElseBlock=*/true);
+  auto branch =
+      scf::IfOp::create(b, types, condition, /*addThenBlock=*/true, /*addElseBlock=*/true);
   OpBuilder::InsertionGuard guard(b);
   for (auto [block, build] : {std::pair{branch.thenBlock(), first}, {branch.elseBlock(), second}}) {
     b.setInsertionPointToStart(block);
@@ -167,7 +179,9 @@ SmallVector<Value> Lanes::branchOn(Value condition, TypeRange scalars, function_
 
 void Lanes::copyBranch(scf::IfOp branch) {
   auto first = [&] { return copy(*branch.thenBlock()); };
-  auto second = [&] { return branch.elseBlock() ? copy(*branch.elseBlock()) : SmallVector<Value>(); };
+  auto second = [&] {
+    return branch.elseBlock() ? copy(*branch.elseBlock()) : SmallVector<Value>();
+  };
   TypeRange types = branch.getResultTypes();
   Form condition = formOf(branch.getCondition());
   if (condition.isUniform())
@@ -178,7 +192,8 @@ void Lanes::copyBranch(scf::IfOp branch) {
   // Away from an edge, all lanes take the same side.
   Value all = vector::ReductionOp::create(b, vector::CombiningKind::AND, condition.value);
   setVectors(branch.getResults(), branchOn(all, types, first, [&] {
-               Value any = vector::ReductionOp::create(b, vector::CombiningKind::OR, condition.value);
+               Value any =
+                   vector::ReductionOp::create(b, vector::CombiningKind::OR, condition.value);
                return branchOn(any, types, [&] { return copyForEachLane(*branch); }, second);
              }));
 }
@@ -193,14 +208,15 @@ SmallVector<Value> Lanes::copyForEachLane(Operation &op) {
       after.push_back(vector::InsertOp::create(b, scalar, vector, lane));
     return after;
   };
-  auto vectors = llvm::map_to_vector(op.getResultTypes(), [&](Type type) { return zeroOf(b, vectorType(type)); });
+  auto vectors = llvm::map_to_vector(op.getResultTypes(),
+                                     [&](Type type) { return zeroOf(b, vectorType(type)); });
   if (op.getNumRegions() == 0 || width <= fewLanes) {
     for (int64_t lane = 0; lane < width; ++lane)
       vectors = copyFor(b.getIndexAttr(lane), vectors);
     return vectors;
   }
-  auto loop = scf::ForOp::create(b, indexConstant(b, 0), indexConstant(b, width), indexConstant(b, 1), vectors,
-                                 [](auto &&...) {});
+  auto loop = scf::ForOp::create(b, indexConstant(b, 0), indexConstant(b, width),
+                                 indexConstant(b, 1), vectors, [](auto &&...) {});
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(loop.getBody());
   scf::YieldOp::create(b, copyFor(loop.getInductionVar(), loop.getRegionIterArgs()));
@@ -217,7 +233,8 @@ void Lanes::copy(Operation &op) {
     return;
   if (auto branch = dyn_cast<scf::IfOp>(op))
     return copyBranch(branch);
-  if (auto loop = dyn_cast<scf::ForOp>(op); loop && llvm::all_of(op.getOperands().take_front(3), isUniform))
+  if (auto loop = dyn_cast<scf::ForOp>(op);
+      loop && llvm::all_of(op.getOperands().take_front(3), isUniform))
     return copyLoop(loop);
   if (!op.hasTrait<OpTrait::Vectorizable>())
     return setVectors(op.getResults(), copyForEachLane(op));

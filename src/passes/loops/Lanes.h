@@ -42,7 +42,8 @@ private:
   bool staysWithin(Form form, Value boundary) const;
   bool copyAccess(Operation &op);
   void copyLoop(scf::ForOp loop);
-  SmallVector<Value> branchOn(Value condition, TypeRange scalars, function_ref<SmallVector<Value>()> first,
+  SmallVector<Value> branchOn(Value condition, TypeRange scalars,
+                              function_ref<SmallVector<Value>()> first,
                               function_ref<SmallVector<Value>()> second);
   void copyBranch(scf::IfOp branch);
   SmallVector<Value> copyForEachLane(Operation &op);

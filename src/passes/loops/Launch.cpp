@@ -19,8 +19,10 @@ public:
 
   static LogicalResult check(scf::ParallelOp loop) {
     if (!isa<func::FuncOp>(loop->getParentOp()) || loop.getNumResults() > 0 ||
-        !llvm::all_of(loop.getLowerBound(), isZeroInteger) || !getConstantIntValues(getAsOpFoldResult(loop.getStep())))
-      return loop.emitError("expected a loop without results, from 0 in constant steps, directly in a function");
+        !llvm::all_of(loop.getLowerBound(), isZeroInteger) ||
+        !getConstantIntValues(getAsOpFoldResult(loop.getStep())))
+      return loop.emitError(
+          "expected a loop without results, from 0 in constant steps, directly in a function");
     return success();
   }
 
@@ -51,7 +53,8 @@ public:
   /// `trip` counts along each dimension of the loop.
   void copyBody(ArrayRef<Int> trip) {
     IRMapping mapping;
-    for (auto [index, number, step] : llvm::zip_equal(loop.getInductionVars(), trip, loop.getStep()))
+    for (auto [index, number, step] :
+         llvm::zip_equal(loop.getInductionVars(), trip, loop.getStep()))
       mapping.map(index, (number * step).value);
     for (Operation &op : loop.getBody()->without_terminator())
       b.clone(op, mapping);
@@ -78,7 +81,8 @@ public:
     b.setInsertionPoint(loop);
     Value one = indexConstant(b, 1);
     gpu::LaunchFuncOp::create(b, kernel, gpu::KernelDim3{groups, one, one},
-                              gpu::KernelDim3{indexConstant(b, groupSize), one, one}, nullptr, operands);
+                              gpu::KernelDim3{indexConstant(b, groupSize), one, one}, nullptr,
+                              operands);
     code.erase();
     loop.erase();
     return kernel;
@@ -102,11 +106,13 @@ private:
       return;
     }
     ImplicitLocOpBuilder host(b.getLoc(), code);
-    Value passed = value.getType().isIndex() ? arith::IndexCastOp::create(host, b.getI64Type(), value) : value;
+    Value passed =
+        value.getType().isIndex() ? arith::IndexCastOp::create(host, b.getI64Type(), value) : value;
     (void)kernel.insertArgument(operands.size(), passed.getType(), nullptr, b.getLoc());
     Value argument = kernel.getArgument(operands.size());
     operands.push_back(passed);
-    inKernel.map(value, passed == value ? argument : arith::IndexCastOp::create(b, value.getType(), argument));
+    inKernel.map(value, passed == value ? argument
+                                        : arith::IndexCastOp::create(b, value.getType(), argument));
   }
 
   IRMapping inKernel;
@@ -115,21 +121,24 @@ private:
 
 } // namespace
 
-FailureOr<gpu::GPUFuncOp> mapToTasks(scf::ParallelOp rows, int64_t threads, int64_t trips, int64_t tileRows) {
+FailureOr<gpu::GPUFuncOp> mapToTasks(scf::ParallelOp rows, int64_t threads, int64_t trips,
+                                     int64_t tileRows) {
   if (failed(Outliner::check(rows)))
     return failure();
   Outliner outliner(rows);
   ImplicitLocOpBuilder &b = outliner.b;
   ArrayRef<Int> outer = ArrayRef(outliner.trips).drop_back();
   Int height = outliner.productOf(outer), width = outliner.trips.back();
-  int64_t tileWidth = std::clamp<int64_t>(width.known().value_or(trips), 1, std::max<int64_t>(trips / tileRows, 1));
+  int64_t tileWidth =
+      std::clamp<int64_t>(width.known().value_or(trips), 1, std::max<int64_t>(trips / tileRows, 1));
   int64_t tileHeight = roundUp(std::max<int64_t>(trips / tileWidth, 1), tileRows);
   Int across = width.ceilDiv(tileWidth), tasks = height.ceilDiv(tileHeight) * across.value;
 
   outliner.enterKernel();
   Int task{&b, gpu::BlockIdOp::create(b, gpu::Dimension::x)};
   auto enterLoop = [&](Int first, int64_t count, Int end, int64_t step = 1) {
-    auto loop = scf::ForOp::create(b, first.value, (first + count).min(end.value).value, indexConstant(b, step));
+    auto loop = scf::ForOp::create(b, first.value, (first + count).min(end.value).value,
+                                   indexConstant(b, step));
     b.setInsertionPointToStart(loop.getBody());
     return Int{&b, loop.getInductionVar()};
   };
@@ -166,8 +175,10 @@ FailureOr<gpu::GPUFuncOp> mapToThreads(scf::ParallelOp rows, int64_t workgroup, 
   Int total = outliner.productOf(bases), groups = total.ceilDiv(perGroup);
 
   outliner.enterKernel();
-  Int item{&b, gpu::ThreadIdOp::create(b, gpu::Dimension::x)}, group{&b, gpu::BlockIdOp::create(b, gpu::Dimension::x)};
-  Int number = group * perGroup + (item / (team.size * team.stride) * team.stride + (item % team.stride).value).value;
+  Int item{&b, gpu::ThreadIdOp::create(b, gpu::Dimension::x)},
+      group{&b, gpu::BlockIdOp::create(b, gpu::Dimension::x)};
+  Int number = group * perGroup +
+               (item / (team.size * team.stride) * team.stride + (item % team.stride).value).value;
   auto run = [&](Int own) {
     SmallVector<Int> trip = Outliner::digitsOf(own, bases);
     if (tileRows > 1) {
@@ -182,10 +193,12 @@ FailureOr<gpu::GPUFuncOp> mapToThreads(scf::ParallelOp rows, int64_t workgroup, 
   } else if (team.size == 1) {
     emitIf(b, hasWork, [&] { run(number); });
   } else {
-    // A team past the end must reach the barriers too, so it repeats the last row and stores nothing.
+    // A team past the end must reach the barriers too, so it repeats the last row and stores
+    // nothing.
     run(number.min((total - 1).value));
     for (Operation *op : collect<Operation *>(outliner.code))
-      if (isa<memref::StoreOp, vector::StoreOp>(op) && !cast<MemRefType>(op->getOperand(1).getType()).getMemorySpace()) {
+      if (isa<memref::StoreOp, vector::StoreOp>(op) &&
+          !cast<MemRefType>(op->getOperand(1).getType()).getMemorySpace()) {
         b.setInsertionPoint(op);
         emitIf(b, hasWork, [&] { op->moveBefore(&*b.getInsertionPoint()); });
       }

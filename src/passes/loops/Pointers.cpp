@@ -79,7 +79,8 @@ public:
   FailureOr<LLVM::LLVMFuncOp> run(TypeRange implicit) {
     SmallVector<Type> types;
     for (Type type : kernel.getArgumentTypes())
-      types.push_back(isa<MemRefType>(type) ? b.getType<LLVM::LLVMPointerType>(memories.globalSpace) : type);
+      types.push_back(isa<MemRefType>(type) ? b.getType<LLVM::LLVMPointerType>(memories.globalSpace)
+                                            : type);
     llvm::append_range(types, implicit);
     auto function = LLVM::LLVMFuncOp::create(
         b, kernel.getName(), LLVM::LLVMFunctionType::get(b.getType<LLVM::LLVMVoidType>(), types));
@@ -116,18 +117,20 @@ public:
 
 private:
   void addSharedArray(memref::AllocaOp array) {
-    auto type = LLVM::LLVMArrayType::get(storedTypeOf(array.getType().getElementType()), array.getType().getNumElements());
+    auto type = LLVM::LLVMArrayType::get(storedTypeOf(array.getType().getElementType()),
+                                         array.getType().getNumElements());
     b.setInsertionPoint(kernel);
     constexpr uint64_t alignment = 16;
     auto global = LLVM::GlobalOp::create(b, type, /*isConstant=*/false, LLVM::Linkage::Internal,
-                                         ("shared" + Twine(pointers.size())).str(), Attribute(), alignment,
-                                         memories.workgroupSpace);
+                                         ("shared" + Twine(pointers.size())).str(), Attribute(),
+                                         alignment, memories.workgroupSpace);
     b.setInsertionPoint(array);
     pointers[array] = LLVM::AddressOfOp::create(b, global);
   }
 
   LogicalResult lower(Operation *op) {
-    bool loads = isa<memref::LoadOp, vector::LoadOp>(op), stores = isa<memref::StoreOp, vector::StoreOp>(op);
+    bool loads = isa<memref::LoadOp, vector::LoadOp>(op),
+         stores = isa<memref::StoreOp, vector::StoreOp>(op);
     if (isa<memref::CollapseShapeOp, memref::ExpandShapeOp, memref::AllocaOp>(op)) {
       op->erase();
       return success();
@@ -136,18 +139,22 @@ private:
       return success();
     if ((!loads && !stores) || op->getNumOperands() != 2U + stores ||
         !pointers.contains(wholeBufferOf(op->getOperand(stores))))
-      return op->emitError("expected only loads and stores with one index, on the kernel's arguments");
+      return op->emitError(
+          "expected only loads and stores with one index, on the kernel's arguments");
 
     b.setInsertionPoint(op);
     Value buffer = wholeBufferOf(op->getOperand(stores)), pointer = pointers[buffer];
     Int offset{&b, op->getOperands().back()};
-    Type type = (stores ? op->getOperand(0) : op->getResult(0)).getType(), stored = storedTypeOf(type);
+    Type type = (stores ? op->getOperand(0) : op->getResult(0)).getType(),
+         stored = storedTypeOf(type);
     Type element = getElementTypeOrSelf(stored);
     int64_t bytes = element.getIntOrFloatBitWidth() / 8, alignment = bytes;
     if (auto vector = dyn_cast<VectorType>(type); vector && memories.aligned)
-      alignment = powerOfTwoIn(std::min(knownMultipleOf(offset), vector.getNumElements()) * bytes, 64);
-    Value address = LLVM::GEPOp::create(b, pointer.getType(), element, pointer, offset.as(b.getI64Type()).value,
-                                        LLVM::GEPNoWrapFlags::inbounds);
+      alignment =
+          powerOfTwoIn(std::min(knownMultipleOf(offset), vector.getNumElements()) * bytes, 64);
+    Value address =
+        LLVM::GEPOp::create(b, pointer.getType(), element, pointer, offset.as(b.getI64Type()).value,
+                            LLVM::GEPNoWrapFlags::inbounds);
     if (stores) {
       LLVM::StoreOp::create(b, convert(b, op->getOperand(0), stored), address, alignment);
     } else {
@@ -169,7 +176,8 @@ private:
 
 } // namespace
 
-FailureOr<LLVM::LLVMFuncOp> lowerToPointers(gpu::GPUFuncOp kernel, const Memories &memories, TypeRange implicit) {
+FailureOr<LLVM::LLVMFuncOp> lowerToPointers(gpu::GPUFuncOp kernel, const Memories &memories,
+                                            TypeRange implicit) {
   return PointerLowering(kernel, memories).run(implicit);
 }
 
@@ -180,7 +188,8 @@ void scalarizeArithmetic(LLVM::LLVMFuncOp function) {
       continue;
     ImplicitLocOpBuilder b(op->getLoc(), op);
     SmallVector<SmallVector<Value>> elements(op->getNumResults());
-    for (int64_t lane = 0; lane < cast<VectorType>(op->getResult(0).getType()).getNumElements(); ++lane) {
+    for (int64_t lane = 0; lane < cast<VectorType>(op->getResult(0).getType()).getNumElements();
+         ++lane) {
       IRMapping mapping;
       for (Value operand : op->getOperands())
         if (isa<VectorType>(operand.getType()))

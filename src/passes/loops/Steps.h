@@ -43,7 +43,8 @@ LogicalResult vectorize(Operation *loop, int64_t width);
 
 /// Both make a kernel and its launch. `tileRows` trips of the last dimension but one run close
 /// together, as a transposition needs.
-FailureOr<gpu::GPUFuncOp> mapToTasks(scf::ParallelOp rows, int64_t threads, int64_t trips, int64_t tileRows);
+FailureOr<gpu::GPUFuncOp> mapToTasks(scf::ParallelOp rows, int64_t threads, int64_t trips,
+                                     int64_t tileRows);
 FailureOr<gpu::GPUFuncOp> mapToThreads(scf::ParallelOp rows, int64_t workgroup, int64_t tileRows);
 
 /// On an scf.parallel whose rows are computed by teams: their size and stride.

@@ -10,7 +10,8 @@ public:
   TeamBuilder(scf::ParallelOp rows, const Sharing &sharing)
       : rows(rows), sharing(sharing), team(sharing.team),
         b(ImplicitLocOpBuilder::atBlockBegin(rows.getLoc(), rows.getBody())),
-        item{&b, gpu::ThreadIdOp::create(b, gpu::Dimension::x)}, member(item / team.stride % team.size) {}
+        item{&b, gpu::ThreadIdOp::create(b, gpu::Dimension::x)},
+        member(item / team.stride % team.size) {}
 
   LogicalResult share(scf::ForOp inner) {
     std::optional<Combiners> combiners = Combiners::of(*inner.getBody(), inner.getRegionIterArgs());
@@ -28,7 +29,8 @@ public:
     outer.getInitArgsMutable().assign(combiners->startOfShare(b, start));
     auto uses = llvm::to_vector(llvm::make_pointer_range(outer->getUses()));
     b.setInsertionPointAfter(outer);
-    SmallVector<Value> results = combiners->finish(b, start, combineMembers(*combiners, outer.getResults()));
+    SmallVector<Value> results =
+        combiners->finish(b, start, combineMembers(*combiners, outer.getResults()));
     for (OpOperand *use : uses)
       use->set(results[cast<OpResult>(use->get()).getResultNumber()]);
     takeChunks(inner, trips);
@@ -54,7 +56,8 @@ private:
       mapping.map(original.getRegionIterArgs(), carried);
       for (Operation &op : original.getBody()->without_terminator())
         b.clone(op, mapping);
-      return llvm::map_to_vector(original.getYieldedValues(), [&](Value value) { return mapping.lookupOrDefault(value); });
+      return llvm::map_to_vector(original.getYieldedValues(),
+                                 [&](Value value) { return mapping.lookupOrDefault(value); });
     }
     Value end = first + sharing.chunk;
     auto chunk = cast<scf::ForOp>(b.clone(*original));
@@ -83,10 +86,11 @@ private:
         carried = branch.getResults();
       }
     } else {
-      auto rounds = scf::ForOp::create(b, first.value, loop.getUpperBound(), indexConstant(b, round), carried,
-                                       [](auto &&...) {});
+      auto rounds = scf::ForOp::create(b, first.value, loop.getUpperBound(),
+                                       indexConstant(b, round), carried, [](auto &&...) {});
       b.setInsertionPointToStart(rounds.getBody());
-      scf::YieldOp::create(b, runChunk(loop, {&b, rounds.getInductionVar()}, rounds.getRegionIterArgs()));
+      scf::YieldOp::create(
+          b, runChunk(loop, {&b, rounds.getInductionVar()}, rounds.getRegionIterArgs()));
       carried = rounds.getResults();
     }
     loop.replaceAllUsesWith(carried);
@@ -97,25 +101,31 @@ private:
   Value shuffle(Value value, int64_t distance) {
     Type type = value.getType(), word = b.getI32Type();
     auto shuffleWord = [&](Value bits) {
-      return gpu::ShuffleOp::create(b, bits, distance, sharing.subgroup, gpu::ShuffleMode::XOR).getShuffleResult();
+      return gpu::ShuffleOp::create(b, bits, distance, sharing.subgroup, gpu::ShuffleMode::XOR)
+          .getShuffleResult();
     };
     if (type.isIndex())
-      return arith::IndexCastOp::create(b, type, shuffle(arith::IndexCastOp::create(b, b.getI64Type(), value), distance));
+      return arith::IndexCastOp::create(
+          b, type, shuffle(arith::IndexCastOp::create(b, b.getI64Type(), value), distance));
     Type integer = b.getIntegerType(type.getIntOrFloatBitWidth());
     Int bits{&b, b.createOrFold<arith::BitcastOp>(integer, value)};
     if (integer == word) {
       bits.value = shuffleWord(bits);
     } else if (integer.isInteger(64)) {
-      auto half = [&](Value part) { return Int{&b, shuffleWord(arith::TruncIOp::create(b, word, part))}.as(integer); };
+      auto half = [&](Value part) {
+        return Int{&b, shuffleWord(arith::TruncIOp::create(b, word, part))}.as(integer);
+      };
       Int low = half(bits);
-      bits = half(bits.with<arith::ShRUIOp>(32)).with<arith::ShLIOp>(32).with<arith::OrIOp>(low.value);
+      bits =
+          half(bits.with<arith::ShRUIOp>(32)).with<arith::ShLIOp>(32).with<arith::OrIOp>(low.value);
     } else {
       bits.value = arith::TruncIOp::create(b, integer, shuffleWord(bits.as(word)));
     }
     return b.createOrFold<arith::BitcastOp>(type, bits.value);
   }
 
-  /// An element for each work-item. Every combination ends at a barrier, so the next may use it too.
+  /// An element for each work-item. Every combination ends at a barrier, so the next may use it
+  /// too.
   Value sharedArray(Type type, size_t number) {
     Value &array = arrays[{type, number}];
     auto top = ImplicitLocOpBuilder::atBlockBegin(b.getLoc(), rows.getBody());
@@ -126,11 +136,13 @@ private:
     return array;
   }
 
-  SmallVector<Value> combineSubgroups(const Combiners &combiners, ValueRange values, int64_t distance) {
+  SmallVector<Value> combineSubgroups(const Combiners &combiners, ValueRange values,
+                                      int64_t distance) {
     int64_t count = team.size * team.stride / distance;
     SmallVector<Value> shared;
     for (auto [number, value] : llvm::enumerate(values))
-      memref::StoreOp::create(b, value, shared.emplace_back(sharedArray(value.getType(), number)), item.value);
+      memref::StoreOp::create(b, value, shared.emplace_back(sharedArray(value.getType(), number)),
+                              item.value);
     gpu::BarrierOp::create(b);
     Int first = item - (item / distance % count * distance).value;
     auto load = [&](int64_t partner) {
@@ -145,7 +157,8 @@ private:
     return all;
   }
 
-  /// Leaves every member with the same results. It is one op, so that a vectoriser repeats it whole.
+  /// Leaves every member with the same results. It is one op, so that a vectoriser repeats it
+  /// whole.
   SmallVector<Value> combineMembers(const Combiners &combiners, ValueRange partial) {
     if (partial.empty() || team.size == 1)
       return partial;
@@ -155,7 +168,9 @@ private:
     SmallVector<Value> values(partial);
     int64_t distance = team.stride, end = team.size * team.stride;
     for (; distance < std::min(end, sharing.subgroup); distance *= 2)
-      values = combiners.combine(b, values, llvm::map_to_vector(values, [&](Value value) { return shuffle(value, distance); }));
+      values = combiners.combine(b, values, llvm::map_to_vector(values, [&](Value value) {
+                                   return shuffle(value, distance);
+                                 }));
     if (distance < end)
       values = combineSubgroups(combiners, values, distance);
     scf::YieldOp::create(b, values);
@@ -176,9 +191,11 @@ private:
 FailureOr<SmallVector<scf::ForOp>> shareColumns(scf::ParallelOp rows, ArrayRef<scf::ForOp> columns,
                                                 const Sharing &sharing) {
   auto [size, stride] = sharing.team;
-  if (!llvm::all_of(std::array{size, stride, sharing.workgroup, sharing.subgroup}, llvm::isPowerOf2_64) ||
+  if (!llvm::all_of(std::array{size, stride, sharing.workgroup, sharing.subgroup},
+                    llvm::isPowerOf2_64) ||
       size * stride > sharing.workgroup || sharing.subgroup > sharing.workgroup)
-    return rows.emitError("expected powers of two, and a workgroup that holds a team and a subgroup");
+    return rows.emitError(
+        "expected powers of two, and a workgroup that holds a team and a subgroup");
   TeamBuilder builder(rows, sharing);
   for (scf::ForOp loop : columns)
     if (failed(builder.share(loop)))

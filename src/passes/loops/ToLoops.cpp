@@ -30,7 +30,8 @@ bool dependsOnData(Value index, DenseSet<Value> &seen) {
   if (isa<memref::DimOp, tensor::DimOp>(op))
     return false;
   return isa<memref::LoadOp, tensor::ExtractOp>(op) || op->getNumRegions() > 0 ||
-         llvm::any_of(op->getOperands(), [&](Value operand) { return dependsOnData(operand, seen); });
+         llvm::any_of(op->getOperands(),
+                      [&](Value operand) { return dependsOnData(operand, seen); });
 }
 
 class NestBuilder {
@@ -45,7 +46,8 @@ public:
     Operation *exit = function.front().getTerminator();
     for (BlockArgument argument : function.getArguments())
       if (isa<RankedTensorType>(argument.getType()))
-        addBuffer(argument, function.front().addArgument(memrefLike(argument.getType()), b.getLoc()),
+        addBuffer(argument,
+                  function.front().addArgument(memrefLike(argument.getType()), b.getLoc()),
                   /*sizes=*/std::nullopt);
     SmallVector<Value> results;
     for (Value result : exit->getOperands()) {
@@ -73,26 +75,31 @@ private:
     for (Operation &op : function.front().without_terminator())
       if (!isa<GenericOp, linalg::FillOp, tensor::EmptyOp, tensor::DimOp, arith::ConstantOp>(op))
         return op.emitError("expected only generics, and the fills that they start from");
-    if (ops.empty() || !llvm::all_of(function.front().getTerminator()->getOperands(),
-                                     [](Value result) { return result.getDefiningOp<GenericOp>(); }))
+    if (ops.empty() ||
+        !llvm::all_of(function.front().getTerminator()->getOperands(),
+                      [](Value result) { return result.getDefiningOp<GenericOp>(); }))
       return function.emitError("expected a function that returns the results of generics");
 
     GenericOp widest = *llvm::max_element(ops, [](GenericOp x, GenericOp y) {
-      return std::pair(x.getNumLoops(), x.getNumReductionLoops()) < std::pair(y.getNumLoops(), y.getNumReductionLoops());
+      return std::pair(x.getNumLoops(), x.getNumReductionLoops()) <
+             std::pair(y.getNumLoops(), y.getNumReductionLoops());
     });
     rowLoops = widest.getNumParallelLoops();
     for (const Range &range : cast<linalg::LinalgOp>(*widest).createLoopRanges(b, b.getLoc()))
       trips.push_back(indexOf(b, range.size));
     for (GenericOp op : ops) {
       SmallVector<utils::IteratorType> iterators = op.getIteratorTypesArray();
-      if (op.getNumReductionLoops() > 0 ? iterators != widest.getIteratorTypesArray()
-                                        : iterators.size() != rowLoops && iterators.size() != trips.size())
+      if (op.getNumReductionLoops() > 0
+              ? iterators != widest.getIteratorTypesArray()
+              : iterators.size() != rowLoops && iterators.size() != trips.size())
         return op.emitError("expected generics with the same loops, the reduced ones last");
       for (OpOperand &operand : op->getOpOperands())
         if (auto source = operand.get().getDefiningOp<GenericOp>();
-            source && !readsSamePoint(op.getMatchingIndexingMap(&operand),
-                                      source.getIndexingMapMatchingResult(cast<OpResult>(operand.get()))))
-          return op.emitError("expected this to read another generic's result where that writes it");
+            source &&
+            !readsSamePoint(op.getMatchingIndexingMap(&operand),
+                            source.getIndexingMapMatchingResult(cast<OpResult>(operand.get()))))
+          return op.emitError(
+              "expected this to read another generic's result where that writes it");
     }
     return success();
   }
@@ -102,7 +109,8 @@ private:
   }
 
   SmallVector<OpFoldResult> shapeOf(Value result) {
-    AffineMap map = result.getDefiningOp<GenericOp>().getIndexingMapMatchingResult(cast<OpResult>(result));
+    AffineMap map =
+        result.getDefiningOp<GenericOp>().getIndexingMapMatchingResult(cast<OpResult>(result));
     SmallVector<OpFoldResult> sizes;
     for (unsigned i = 0; i < map.getNumResults(); ++i)
       sizes.push_back(getAsOpFoldResult(trips[map.getDimPosition(i)]));
@@ -113,9 +121,11 @@ private:
     int64_t rank = cast<MemRefType>(memory.getType()).getRank();
     Value flat = memory;
     if (rank == 0)
-      flat = memref::ExpandShapeOp::create(b, ArrayRef<int64_t>{1}, memory, ArrayRef<ReassociationIndices>());
+      flat = memref::ExpandShapeOp::create(b, ArrayRef<int64_t>{1}, memory,
+                                           ArrayRef<ReassociationIndices>());
     else if (rank > 1)
-      flat = memref::CollapseShapeOp::create(b, memory, ReassociationIndices(llvm::to_vector(llvm::seq(rank))));
+      flat = memref::CollapseShapeOp::create(
+          b, memory, ReassociationIndices(llvm::to_vector(llvm::seq(rank))));
     buffers[tensor] = {flat, sizes ? *sizes : memref::getMixedSizes(b, b.getLoc(), memory)};
   }
 
@@ -128,7 +138,8 @@ private:
 
   Value offsetOf(Value tensor, AffineMap map) {
     return offsetOf(buffers[tensor],
-                    *affine::expandAffineMap(b, b.getLoc(), map, ArrayRef(position).take_front(map.getNumDims())));
+                    *affine::expandAffineMap(b, b.getLoc(), map,
+                                             ArrayRef(position).take_front(map.getNumDims())));
   }
 
   Value elementOf(GenericOp op, OpOperand &operand, Elements &known) {
@@ -142,7 +153,8 @@ private:
       return fill.value();
     if (!buffers.contains(tensor)) // a tensor.empty
       return zeroOf(b, getElementTypeOrSelf(tensor));
-    return memref::LoadOp::create(b, buffers[tensor].flat, offsetOf(tensor, op.getMatchingIndexingMap(&operand)));
+    return memref::LoadOp::create(b, buffers[tensor].flat,
+                                  offsetOf(tensor, op.getMatchingIndexingMap(&operand)));
   }
 
   /// `carried` takes the place of the inits, in a reduction.
@@ -150,7 +162,8 @@ private:
     IRMapping mapping;
     mapping.map(op.getRegionOutputArgs(), carried);
     for (OpOperand &operand : op->getOpOperands())
-      if (Value element = op.getMatchingBlockArgument(&operand); !element.use_empty() && !mapping.contains(element))
+      if (Value element = op.getMatchingBlockArgument(&operand);
+          !element.use_empty() && !mapping.contains(element))
         mapping.map(element, elementOf(op, operand, known));
     for (Operation &scalar : op.getBody()->without_terminator()) {
       if (auto index = dyn_cast<linalg::IndexOp>(scalar))
@@ -182,22 +195,24 @@ private:
   /// One pass along the row: it makes the stores that wait, and the reduction if there is one.
   scf::LoopNest buildPass(GenericOp reduction, ValueRange start) {
     ArrayRef<Value> ends = ArrayRef(trips).drop_front(rowLoops);
-    SmallVector<Value> zeros(ends.size(), indexConstant(b, 0)), ones(ends.size(), indexConstant(b, 1));
+    SmallVector<Value> zeros(ends.size(), indexConstant(b, 0)),
+        ones(ends.size(), indexConstant(b, 1));
     OpBuilder outer(b);
-    return scf::buildLoopNest(outer, b.getLoc(), zeros, ends, ones, start,
-                              [&](OpBuilder &body, Location, ValueRange indices, ValueRange carried) {
-                                OpBuilder::InsertionGuard guard(b);
-                                b.restoreInsertionPoint(body.saveInsertionPoint());
-                                position.resize(rowLoops);
-                                llvm::append_range(position, indices);
-                                Elements known = ofRow;
-                                SmallVector<Value> next;
-                                if (reduction)
-                                  next = runBody(reduction, known, carried);
-                                for (GenericOp op : std::exchange(waitingStores, {}))
-                                  store(op, known);
-                                return scf::ValueVector(next.begin(), next.end());
-                              });
+    return scf::buildLoopNest(
+        outer, b.getLoc(), zeros, ends, ones, start,
+        [&](OpBuilder &body, Location, ValueRange indices, ValueRange carried) {
+          OpBuilder::InsertionGuard guard(b);
+          b.restoreInsertionPoint(body.saveInsertionPoint());
+          position.resize(rowLoops);
+          llvm::append_range(position, indices);
+          Elements known = ofRow;
+          SmallVector<Value> next;
+          if (reduction)
+            next = runBody(reduction, known, carried);
+          for (GenericOp op : std::exchange(waitingStores, {}))
+            store(op, known);
+          return scf::ValueVector(next.begin(), next.end());
+        });
   }
 
   void reduce(GenericOp op) {
@@ -207,10 +222,12 @@ private:
     scf::LoopNest pass = buildPass(op, start);
     SmallVector<Value> results(pass.results.begin(), pass.results.end());
 
-    if (std::optional<Combiners> combiners = Combiners::of(*op.getBody(), op.getRegionOutputArgs())) {
+    if (std::optional<Combiners> combiners =
+            Combiners::of(*op.getBody(), op.getRegionOutputArgs())) {
       nest.columns.push_back(pass.loops.back());
       if (Value again = combiners->needsOrder(b, results)) {
-        auto branch = scf::IfOp::create(b, ValueRange(results).getTypes(), again, /*withElseRegion=*/true);
+        auto branch =
+            scf::IfOp::create(b, ValueRange(results).getTypes(), again, /*withElseRegion=*/true);
         b.setInsertionPointToStart(branch.thenBlock());
         scf::YieldOp::create(b, buildPass(op, start).results);
         b.setInsertionPointToStart(branch.elseBlock());
@@ -228,7 +245,8 @@ private:
     SmallVector<Value> ends(ArrayRef(trips).take_front(rowLoops));
     if (ends.empty())
       ends.push_back(indexConstant(b, 1));
-    SmallVector<Value> zeros(ends.size(), indexConstant(b, 0)), ones(ends.size(), indexConstant(b, 1));
+    SmallVector<Value> zeros(ends.size(), indexConstant(b, 0)),
+        ones(ends.size(), indexConstant(b, 1));
     nest.rows = scf::ParallelOp::create(b, zeros, ends, ones);
     b.setInsertionPointToStart(nest.rows.getBody());
     position = nest.rows.getInductionVars();
@@ -253,7 +271,8 @@ private:
   void lowerLeftovers() {
     for (affine::AffineApplyOp apply : collect<affine::AffineApplyOp>(nest.rows)) {
       b.setInsertionPoint(apply);
-      apply.replaceAllUsesWith(affine::expandAffineMap(b, b.getLoc(), apply.getMap(), apply.getMapOperands())->front());
+      apply.replaceAllUsesWith(
+          affine::expandAffineMap(b, b.getLoc(), apply.getMap(), apply.getMapOperands())->front());
       apply.erase();
     }
     for (tensor::ExtractOp extract : collect<tensor::ExtractOp>(nest.rows)) {
@@ -264,7 +283,8 @@ private:
       for (auto [index, size] : llvm::zip(indices, buffer.sizes))
         if (DenseSet<Value> seen; dependsOnData(index, seen))
           index = (indexOf(b, size) - 1).min(index);
-      extract.replaceAllUsesWith(memref::LoadOp::create(b, buffer.flat, offsetOf(buffer, indices)).getResult());
+      extract.replaceAllUsesWith(
+          memref::LoadOp::create(b, buffer.flat, offsetOf(buffer, indices)).getResult());
       extract.erase();
     }
   }
@@ -276,7 +296,8 @@ private:
       if (isOpTriviallyDead(&op))
         op.erase();
     unsigned count = function.getFunctionType().getNumInputs();
-    for (BlockArgument argument : SmallVector<BlockArgument>(block.getArguments().take_front(count))) {
+    for (BlockArgument argument :
+         SmallVector<BlockArgument>(block.getArguments().take_front(count))) {
       if (!isa<RankedTensorType>(argument.getType()))
         continue;
       argument.setType(block.getArgument(count).getType());
@@ -285,10 +306,12 @@ private:
     }
     for (tensor::DimOp size : collect<tensor::DimOp>(function)) {
       b.setInsertionPoint(size);
-      size.replaceAllUsesWith(memref::DimOp::create(b, size->getOperand(0), size.getIndex()).getResult());
+      size.replaceAllUsesWith(
+          memref::DimOp::create(b, size->getOperand(0), size.getIndex()).getResult());
       size.erase();
     }
-    function.setType(b.getFunctionType(block.getArgumentTypes(), block.getTerminator()->getOperandTypes()));
+    function.setType(
+        b.getFunctionType(block.getArgumentTypes(), block.getTerminator()->getOperandTypes()));
   }
 
   func::FuncOp function;

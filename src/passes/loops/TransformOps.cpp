@@ -17,7 +17,9 @@ using Results = transform::TransformResults;
 using State = transform::TransformState;
 
 /// The step has said why, at the payload; this adds the place in the schedule.
-Outcome doesNotApply(Operation *op) { return emitDefiniteFailure(op) << op->getName() << " does not apply"; }
+Outcome doesNotApply(Operation *op) {
+  return emitDefiniteFailure(op) << op->getName() << " does not apply";
+}
 
 /// Null, with an error, unless the handle has one op, of that type.
 template <typename OpType>
@@ -69,8 +71,11 @@ Outcome ShareColumnsOp::apply(Rewriter &, Results &results, State &state) {
     columns.push_back(dyn_cast<scf::ForOp>(op));
   if (!rows || llvm::is_contained(columns, nullptr))
     return emitDefiniteFailure() << "expected the rows and the columns that from_linalg gives";
-  Sharing sharing{{int64_t(getTeam()), int64_t(getStride())}, int64_t(getWorkgroup()), int64_t(getSubgroup()),
-                  int64_t(getChunk()), int64_t(getUnroll())};
+  Sharing sharing{{int64_t(getTeam()), int64_t(getStride())},
+                  int64_t(getWorkgroup()),
+                  int64_t(getSubgroup()),
+                  int64_t(getChunk()),
+                  int64_t(getUnroll())};
   FailureOr<SmallVector<scf::ForOp>> chunks = shareColumns(rows, columns, sharing);
   if (failed(chunks))
     return doesNotApply(*this);
@@ -90,14 +95,17 @@ Outcome MapToTasksOp::apply(Rewriter &, Results &results, State &state) {
   auto rows = onlyOp<scf::ParallelOp>(state, getRows());
   if (!rows)
     return doesNotApply(*this);
-  return returnKernel(*this, results, mapToTasks(rows, int64_t(getThreads()), int64_t(getTrips()), int64_t(getTileRows())));
+  return returnKernel(
+      *this, results,
+      mapToTasks(rows, int64_t(getThreads()), int64_t(getTrips()), int64_t(getTileRows())));
 }
 
 Outcome MapToThreadsOp::apply(Rewriter &, Results &results, State &state) {
   auto rows = onlyOp<scf::ParallelOp>(state, getRows());
   if (!rows)
     return doesNotApply(*this);
-  return returnKernel(*this, results, mapToThreads(rows, int64_t(getWorkgroup()), int64_t(getTileRows())));
+  return returnKernel(*this, results,
+                      mapToThreads(rows, int64_t(getWorkgroup()), int64_t(getTileRows())));
 }
 
 void registerTransformOps(DialectRegistry &registry) { registry.addExtensions<Extension>(); }

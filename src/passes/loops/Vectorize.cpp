@@ -7,12 +7,14 @@
 namespace lh::loops {
 
 /// Halves vectors until scalars are left.
-static SmallVector<Value> combineLanes(ImplicitLocOpBuilder &b, const Combiners &combiners, ValueRange vectors) {
+static SmallVector<Value> combineLanes(ImplicitLocOpBuilder &b, const Combiners &combiners,
+                                       ValueRange vectors) {
   if (vectors.empty())
     return {};
   int64_t width = cast<VectorType>(vectors.front().getType()).getNumElements();
   if (width == 1)
-    return llvm::map_to_vector(vectors, [&](Value vector) { return b.createOrFold<vector::ExtractOp>(vector, 0); });
+    return llvm::map_to_vector(
+        vectors, [&](Value vector) { return b.createOrFold<vector::ExtractOp>(vector, 0); });
   auto part = [&](int64_t first, int64_t count) {
     return llvm::map_to_vector(vectors, [&](Value vector) -> Value {
       return vector::ExtractStridedSliceOp::create(b, vector, first, count, 1);
@@ -27,8 +29,9 @@ static SmallVector<Value> combineLanes(ImplicitLocOpBuilder &b, const Combiners 
 }
 
 /// The trips of `loop` from `first`, as `count` vectors of `width`; returns what they leave.
-static SmallVector<Value> runVectors(ImplicitLocOpBuilder &b, scf::ForOp loop, const Combiners &combiners,
-                                     Int first, Int count, int64_t width, ValueRange start) {
+static SmallVector<Value> runVectors(ImplicitLocOpBuilder &b, scf::ForOp loop,
+                                     const Combiners &combiners, Int first, Int count,
+                                     int64_t width, ValueRange start) {
   if (count.known() == 0 || width == 0)
     return start;
   auto runOne = [&](Value index, ValueRange carried) {
@@ -43,8 +46,8 @@ static SmallVector<Value> runVectors(ImplicitLocOpBuilder &b, scf::ForOp loop, c
   if (count.known() == 1) {
     vectors = runOne(first, vectors);
   } else {
-    auto wide = scf::ForOp::create(b, first.value, (first + (count * width).value).value, indexConstant(b, width),
-                                   vectors, [](auto &&...) {});
+    auto wide = scf::ForOp::create(b, first.value, (first + (count * width).value).value,
+                                   indexConstant(b, width), vectors, [](auto &&...) {});
     b.setInsertionPointToStart(wide.getBody());
     scf::YieldOp::create(b, runOne(wide.getInductionVar(), wide.getRegionIterArgs()));
     b.setInsertionPointAfter(wide);
@@ -58,15 +61,18 @@ static LogicalResult vectorizeColumns(scf::ForOp loop, int64_t width) {
   if (!combiners || !isOneInteger(loop.getStep()) || !loop.getStep().getType().isIndex())
     return loop.emitError("expected a loop in steps of 1, whose trips may run in any order");
   ImplicitLocOpBuilder b(loop.getLoc(), loop);
-  Int first = indexOf(b, loop.getLowerBound()), trips = indexOf(b, loop.getUpperBound()) - first.value;
+  Int first = indexOf(b, loop.getLowerBound()),
+      trips = indexOf(b, loop.getUpperBound()) - first.value;
   Int count = trips / width, rest = first + (count * width).value;
-  SmallVector<Value> carried = runVectors(b, loop, *combiners, first, count, width, loop.getInitArgs());
+  SmallVector<Value> carried =
+      runVectors(b, loop, *combiners, first, count, width, loop.getInitArgs());
   if (!trips.known()) {
     loop.setLowerBound(rest);
     loop.getInitArgsMutable().assign(carried);
     return success();
   }
-  loop.replaceAllUsesWith(runVectors(b, loop, *combiners, rest, indexOf(b, 1), *trips.known() % width, carried));
+  loop.replaceAllUsesWith(
+      runVectors(b, loop, *combiners, rest, indexOf(b, 1), *trips.known() % width, carried));
   loop.erase();
   return success();
 }
@@ -97,7 +103,8 @@ static LogicalResult vectorizeRows(scf::ParallelOp loop, int64_t width) {
     runVector(std::min(*size, width));
     return success();
   }
-  auto branch = scf::IfOp::create(b, (first + (width - 1)).below(end.value), /*withElseRegion=*/true);
+  auto branch =
+      scf::IfOp::create(b, (first + (width - 1)).below(end.value), /*withElseRegion=*/true);
   b.setInsertionPoint(branch.thenYield());
   runVector(width);
   b.setInsertionPoint(branch.elseYield());

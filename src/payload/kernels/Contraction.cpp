@@ -1,5 +1,5 @@
-// The form that the schedules for contractions take: a linalg.matmul or batch_matmul into zeros, and
-// at most one generic after it. Each group of the product's loops becomes one size.
+// The form that the schedules for contractions take: a linalg.matmul or batch_matmul into zeros,
+// and at most one generic after it. Each group of the product's loops becomes one size.
 #include "payload/kernels/Epilogue.h"
 #include "payload/kernels/KernelFunction.h"
 
@@ -9,9 +9,11 @@ namespace {
 class ContractionBuilder {
 public:
   ContractionBuilder(const Group &group, Shapes &shapes, BufferNames bufferOf)
-      : group(group), product(*group.product), function(group, "matmul", shapes, bufferOf), b(function.b) {
+      : group(group), product(*group.product), function(group, "matmul", shapes, bufferOf),
+        b(function.b) {
     for (const auto &[name, loops] : product.groups)
-      sizes[name] = shapes.product(llvm::map_to_vector(loops, [&](unsigned loop) { return group.sizes[loop]; }));
+      sizes[name] = shapes.product(
+          llvm::map_to_vector(loops, [&](unsigned loop) { return group.sizes[loop]; }));
     batched = !product.groups.at("batch").empty();
     matmul.transposeA = *product.isTransposed(product.mapOf(product.a), "m", "k");
     matmul.transposeB = *product.isTransposed(product.mapOf(product.b), "k", "n");
@@ -68,7 +70,8 @@ private:
 
   AffineMap mapOf(const Axes &axes, const Axes &loops) const {
     auto results = llvm::map_to_vector(axes, [&](const std::string &axis) {
-      return axis == "1" ? b.getAffineConstantExpr(0) : b.getAffineDimExpr(llvm::find(loops, axis) - loops.begin());
+      return axis == "1" ? b.getAffineConstantExpr(0)
+                         : b.getAffineDimExpr(llvm::find(loops, axis) - loops.begin());
     });
     return AffineMap::get(loops.size(), 0, results, b.getContext());
   }
@@ -81,9 +84,11 @@ private:
                                   function.addInput(product.b->get(), shapeOf(right))};
     Type sum = getElementTypeOrSelf(product.result->get());
     Value zero = zeroOf(b, sum);
-    Value zeros = linalg::FillOp::create(b, zero, function.empty(shapeOf(result), sum)).getResult(0);
-    NamedAttribute maps("indexing_maps",
-                        b.getAffineMapArrayAttr({mapOf(left, loops), mapOf(right, loops), mapOf(result, loops)}));
+    Value zeros =
+        linalg::FillOp::create(b, zero, function.empty(shapeOf(result), sum)).getResult(0);
+    NamedAttribute maps(
+        "indexing_maps",
+        b.getAffineMapArrayAttr({mapOf(left, loops), mapOf(right, loops), mapOf(result, loops)}));
     return batched ? linalg::BatchMatmulOp::create(b, factors, zeros, maps).getResult(0)
                    : linalg::MatmulOp::create(b, factors, zeros, maps).getResult(0);
   }
@@ -96,7 +101,8 @@ private:
     Axes given(spanned.begin(), spanned.end());
     if (given == Axes{"n"})
       return given;
-    Axes axes = {llvm::is_contained(given, "m") ? "m" : "1", llvm::is_contained(given, "n") ? "n" : "1"};
+    Axes axes = {llvm::is_contained(given, "m") ? "m" : "1",
+                 llvm::is_contained(given, "n") ? "n" : "1"};
     if (llvm::is_contained(given, "batch"))
       axes.insert(axes.begin(), "batch");
     return axes;

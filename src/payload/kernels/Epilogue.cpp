@@ -31,21 +31,25 @@ static bool worksOnTiles(Operation &scalar) {
   Type type = scalar.getResult(0).getType();
   return (isTileElement(type) || type.isInteger(1) || type.isInteger(16)) &&
          llvm::all_of(scalar.getOperands(), [&](Value operand) {
-           return operand.getParentBlock() == scalar.getBlock() || matchPattern(operand, m_Constant());
+           return operand.getParentBlock() == scalar.getBlock() ||
+                  matchPattern(operand, m_Constant());
          });
 }
 
 bool fitsAsEpilogue(const Product &product, const Group::Member &consumer) {
   GenericOp op = consumer.op;
   unsigned loops = GenericOp(product.op).getNumLoops();
-  Type out = getElementTypeOrSelf(op.getType(0)), sums = getElementTypeOrSelf(product.result->get());
-  bool isWritable = out.isInteger() ? sums.isInteger() && isTileElement(out) : out.getIntOrFloatBitWidth() > 8;
+  Type out = getElementTypeOrSelf(op.getType(0)),
+       sums = getElementTypeOrSelf(product.result->get());
+  bool isWritable =
+      out.isInteger() ? sums.isInteger() && isTileElement(out) : out.getIntOrFloatBitWidth() > 8;
   if (op.getNumResults() != 1 || out.isIndex() || !isWritable ||
       consumer.mapOf(*op.getDpsInitOperand(0), loops) != product.mapOf(product.result))
     return false;
   return llvm::all_of(op.getBody()->without_terminator(), worksOnTiles) &&
          llvm::all_of(op.getDpsInputOperands(), [&](OpOperand *input) {
-           return isTileElement(getElementTypeOrSelf(input->get())) && needsElementsOf(op, *input) &&
+           return isTileElement(getElementTypeOrSelf(input->get())) &&
+                  needsElementsOf(op, *input) &&
                   sizesSpannedBy(product, consumer.mapOf(*input, loops)).has_value();
          });
 }
@@ -89,12 +93,13 @@ static std::string nameOfStep(GenericOp epilogue, ArrayRef<Operation *> ops) {
 
   if (zero && isa<arith::MaximumFOp, arith::MaxNumFOp, arith::MaxSIOp, arith::SelectOp>(op))
     return "relu";
-  if (ops.size() > 1) {
-    if (llvm::any_of(ops, llvm::IsaPred<math::ErfOp, math::ErfcOp>))
-      return "gelu";
-    bool isSilu = llvm::any_of(ops, llvm::IsaPred<math::ExpOp>) && llvm::any_of(ops, llvm::IsaPred<arith::DivFOp>);
-    return isSilu ? "silu" : "elementwise";
-  }
+  auto has = [&](auto... kinds) { return llvm::any_of(ops, llvm::IsaPred<decltype(kinds)...>); };
+  if (ops.size() > 1 && has(math::ErfOp(), math::ErfcOp()))
+    return "gelu";
+  if (has(math::ExpOp()) && has(arith::DivFOp()))
+    return has(math::AbsFOp()) && !has(arith::MulFOp()) ? "sigmoid" : "silu";
+  if (ops.size() > 1)
+    return "elementwise";
   if (read && isa<arith::AddFOp, arith::AddIOp>(op))
     return read->isIdentity() ? "residual" : "bias";
   if ((read || constant) && isa<arith::MulFOp, arith::MulIOp>(op))

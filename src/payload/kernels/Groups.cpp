@@ -12,7 +12,8 @@ AffineMap Group::Member::mapOf(OpOperand &operand, unsigned count) const {
 }
 
 bool Group::computes(Value tensor) const {
-  return llvm::any_of(members, [&](const Member &member) { return member.op == tensor.getDefiningOp(); });
+  return llvm::any_of(members,
+                      [&](const Member &member) { return member.op == tensor.getDefiningOp(); });
 }
 
 bool needsElementsOf(GenericOp op, OpOperand &operand) {
@@ -148,7 +149,8 @@ private:
   std::optional<Group::Member> align(const Group &group, GenericOp op) {
     constexpr unsigned unknown = -1;
     Group::Member member{op, SmallVector<unsigned>(op.getNumLoops(), unknown)};
-    if (llvm::any_of(extractedTensorsOf(op), [&](Value tensor) { return group.computes(withoutViews(tensor)); }))
+    if (llvm::any_of(extractedTensorsOf(op),
+                     [&](Value tensor) { return group.computes(withoutViews(tensor)); }))
       return std::nullopt;
     for (OpOperand &operand : op->getOpOperands()) {
       if (!needsElementsOf(op, operand) || !group.computes(withoutViews(operand.get())))

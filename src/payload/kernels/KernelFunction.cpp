@@ -10,7 +10,8 @@
 
 namespace lh::payload {
 
-KernelFunction::KernelFunction(const Group &group, StringRef name, Shapes &shapes, BufferNames bufferOf)
+KernelFunction::KernelFunction(const Group &group, StringRef name, Shapes &shapes,
+                               BufferNames bufferOf)
     : shapes(shapes), b(group.members.front().op.getLoc(), group.members.front().op.getContext()),
       group(group), bufferOf(bufferOf), module(ModuleOp::create(b.getLoc())) {
   b.setInsertionPointToStart(module->getBody());
@@ -18,7 +19,8 @@ KernelFunction::KernelFunction(const Group &group, StringRef name, Shapes &shape
   b.setInsertionPointToStart(function.addEntryBlock());
 }
 
-Declaration KernelFunction::declare(const std::string &name, Value stored, ArrayRef<Size> shape) const {
+Declaration KernelFunction::declare(const std::string &name, Value stored,
+                                    ArrayRef<Size> shape) const {
   Declaration declaration{name, elementOf(stored)};
   for (Size size : shape)
     declaration.shape.push_back(shapes.formula(size));
@@ -26,7 +28,8 @@ Declaration KernelFunction::declare(const std::string &name, Value stored, Array
 }
 
 Value KernelFunction::addInput(Value stored, ArrayRef<Size> shape) {
-  auto type = RankedTensorType::get(llvm::map_to_vector(shape, Shapes::inType), getElementTypeOrSelf(stored));
+  auto type = RankedTensorType::get(llvm::map_to_vector(shape, Shapes::inType),
+                                    getElementTypeOrSelf(stored));
   SmallVector<Attribute> facts;
   for (Size size : shape) {
     NamedAttrList named;
@@ -71,7 +74,8 @@ OpFoldResult KernelFunction::size(Size size) {
 }
 
 Value KernelFunction::empty(ArrayRef<Size> shape, Type element) {
-  return tensor::EmptyOp::create(b, llvm::map_to_vector(shape, [&](Size each) { return size(each); }), element);
+  return tensor::EmptyOp::create(
+      b, llvm::map_to_vector(shape, [&](Size each) { return size(each); }), element);
 }
 
 void KernelFunction::addOutput(Value stored, Value result, ArrayRef<Size> shape) {
@@ -96,7 +100,8 @@ void KernelFunction::adopt(OpBuilder &into, Operation *original, IRMapping &mapp
     } else if (isa<arith::ConstantOp>(source)) {
       into.clone(*source, mapping);
     } else {
-      mapping.map(operand, getValueOrCreateConstantIndexOp(into, b.getLoc(), size(shapes.integer(operand))));
+      mapping.map(operand,
+                  getValueOrCreateConstantIndexOp(into, b.getLoc(), size(shapes.integer(operand))));
     }
   }
 }
@@ -113,7 +118,8 @@ SmallVector<Value> KernelFunction::copyBody(OpBuilder &into, GenericOp op, IRMap
   for (tensor::DimOp original : collect<tensor::DimOp>(op)) {
     Operation *copy = mapping.lookup(original.getResult()).getDefiningOp();
     OpBuilder here(copy);
-    Value known = getValueOrCreateConstantIndexOp(here, b.getLoc(), size(shapes.integer(original.getResult())));
+    Value known = getValueOrCreateConstantIndexOp(here, b.getLoc(),
+                                                  size(shapes.integer(original.getResult())));
     llvm::replace(yielded, Value(copy->getResult(0)), known);
     copy->getResult(0).replaceAllUsesWith(known);
     copy->erase();
@@ -125,7 +131,8 @@ Kernel KernelFunction::finish() {
   func::ReturnOp::create(b, results);
   function.setType(b.getFunctionType(function.getArgumentTypes(), ValueRange(results).getTypes()));
   if (failed(verify(*module)))
-    refuse(b.getLoc(), "lh has cut a kernel here that is not valid; please report this, with the file");
+    refuse(b.getLoc(),
+           "lh has cut a kernel here that is not valid; please report this, with the file");
   kernel.text = textOf(*module);
   llvm::append_range(kernel.buffers, outputBuffers);
 

@@ -7,8 +7,8 @@ namespace {
 class LoopKernelBuilder {
 public:
   LoopKernelBuilder(const Group &group, Shapes &shapes, BufferNames bufferOf)
-      : group(group), shapes(shapes), order(group, shapes), function(group, "kernel", shapes, bufferOf),
-        b(function.b), loopOf(group.sizes.size()) {
+      : group(group), shapes(shapes), order(group, shapes),
+        function(group, "kernel", shapes, bufferOf), b(function.b), loopOf(group.sizes.size()) {
     for (auto [loop, dimensions] : llvm::enumerate(order.loops))
       for (unsigned dimension : dimensions)
         loopOf[dimension] = b.getAffineDimExpr(loop);
@@ -26,7 +26,8 @@ public:
     kernel.sizes = {{"rows", shapes.toJson(shapes.product(sizes.take_front(order.rowLoops)))},
                     {"columns", shapes.toJson(shapes.product(sizes.drop_front(order.rowLoops)))}};
     kernel.traits = order.traits;
-    kernel.weight = shapes.typical(shapes.product(sizes)) * std::max(order.traits["operations"].get<double>(), 1.0);
+    kernel.weight = shapes.typical(shapes.product(sizes)) *
+                    std::max(order.traits["operations"].get<double>(), 1.0);
     return kernel;
   }
 
@@ -66,10 +67,12 @@ private:
 
   void add(const Group::Member &member) {
     GenericOp op = member.op;
-    unsigned count = member.dimensions.size() == group.sizes.size() ? order.loops.size() : order.rowLoops;
+    unsigned count =
+        member.dimensions.size() == group.sizes.size() ? order.loops.size() : order.rowLoops;
     SmallVector<utils::IteratorType> iterators(count, utils::IteratorType::parallel);
     if (!isElementwise(op))
-      std::fill(iterators.begin() + order.rowLoops, iterators.end(), utils::IteratorType::reduction);
+      std::fill(iterators.begin() + order.rowLoops, iterators.end(),
+                utils::IteratorType::reduction);
 
     SmallVector<View> views;
     SmallVector<Value> operands;
@@ -87,7 +90,8 @@ private:
           mapping.map(op.getBody()->getArguments(), elements);
           for (linalg::IndexOp index : op.getBody()->getOps<linalg::IndexOp>()) {
             auto loop = cast<AffineDimExpr>(loopOf[member.dimensions[index.getDim()]]);
-            mapping.map(index.getResult(), linalg::IndexOp::create(body, place, loop.getPosition()));
+            mapping.map(index.getResult(),
+                        linalg::IndexOp::create(body, place, loop.getPosition()));
           }
           linalg::YieldOp::create(body, place, function.copyBody(body, op, mapping));
         });

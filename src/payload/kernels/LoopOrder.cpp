@@ -32,8 +32,8 @@ public:
         bool isWritten = member.op.isDpsInit(&operand) &&
                          llvm::is_contained(group.outputs, member.op.getTiedOpResult(&operand));
         bool isRead = needsElementsOf(member.op, operand) && !group.computes(operand.get());
-        accesses.push_back({member.mapOf(operand, group.sizes.size()), isWritten || isRead, isWritten,
-                            shapes.typical(shapes.product(shapes.shape(operand.get()))),
+        accesses.push_back({member.mapOf(operand, group.sizes.size()), isWritten || isRead,
+                            isWritten, shapes.typical(shapes.product(shapes.shape(operand.get()))),
                             bytesOf(elementOf(operand.get()))});
       }
       for (linalg::IndexOp index : collect<linalg::IndexOp>(member.op))
@@ -41,15 +41,17 @@ public:
     }
     // The largest go first, and of those the written ones.
     std::ranges::sort(accesses, [](const Access &x, const Access &y) {
-      return std::tie(x.isStored, x.elements, x.isWritten) > std::tie(y.isStored, y.elements, y.isWritten);
+      return std::tie(x.isStored, x.elements, x.isWritten) >
+             std::tie(y.isStored, y.elements, y.isWritten);
     });
   }
 
   /// The reduced dimensions or the others, in the order of the tensor that matters most.
   SmallVector<unsigned> orderOf(bool reduced) const {
-    auto wanted = llvm::filter_to_vector(llvm::seq<unsigned>(group.sizes.size()), [&](unsigned dimension) {
-      return llvm::is_contained(group.reduced, dimension) == reduced;
-    });
+    auto wanted =
+        llvm::filter_to_vector(llvm::seq<unsigned>(group.sizes.size()), [&](unsigned dimension) {
+          return llvm::is_contained(group.reduced, dimension) == reduced;
+        });
     for (const Access &access : accesses) {
       if (!access.map.isProjectedPermutation() || (!reduced && !access.isWritten))
         continue;
@@ -99,12 +101,14 @@ private:
       return false;
     return llvm::all_of(accesses, [&](const Access &access) {
       ArrayRef<AffineExpr> indices = access.map.getResults();
-      auto involved = [&](AffineExpr index) { return index.isFunctionOfDim(outer) || index.isFunctionOfDim(inner); };
+      auto involved = [&](AffineExpr index) {
+        return index.isFunctionOfDim(outer) || index.isFunctionOfDim(inner);
+      };
       const AffineExpr *first = llvm::find_if(indices, involved);
       MLIRContext *context = access.map.getContext();
-      return first == indices.end() ||
-             (llvm::count_if(indices, involved) == 2 && first[0] == getAffineDimExpr(outer, context) &&
-              first[1] == getAffineDimExpr(inner, context));
+      return first == indices.end() || (llvm::count_if(indices, involved) == 2 &&
+                                        first[0] == getAffineDimExpr(outer, context) &&
+                                        first[1] == getAffineDimExpr(inner, context));
     });
   }
 
@@ -124,7 +128,8 @@ bool canShareReductions(const Group &group) {
 LoopOrder::LoopOrder(const Group &group, Shapes &shapes) {
   Analysis analysis(group, shapes);
   auto sizeOf = [&](ArrayRef<unsigned> loop) {
-    return shapes.product(llvm::map_to_vector(loop, [&](unsigned dimension) { return group.sizes[dimension]; }));
+    return shapes.product(
+        llvm::map_to_vector(loop, [&](unsigned dimension) { return group.sizes[dimension]; }));
   };
   loops = analysis.merge(analysis.orderOf(/*reduced=*/false));
   SmallVector<SmallVector<unsigned>> reduced = analysis.merge(analysis.orderOf(/*reduced=*/true));
@@ -141,8 +146,10 @@ LoopOrder::LoopOrder(const Group &group, Shapes &shapes) {
 
   // A transposed input is read in tiles, whose other side is the loop before the last.
   bool transposes = false;
-  if (std::optional<unsigned> other = along || loops.empty() ? std::nullopt : analysis.contiguousInstead(loops.back().back())) {
-    auto *loop = llvm::find_if(loops, [&](ArrayRef<unsigned> each) { return each.back() == *other; });
+  if (std::optional<unsigned> other =
+          along || loops.empty() ? std::nullopt : analysis.contiguousInstead(loops.back().back())) {
+    auto *loop =
+        llvm::find_if(loops, [&](ArrayRef<unsigned> each) { return each.back() == *other; });
     transposes = loop < loops.end() - 1;
     if (transposes)
       std::rotate(loop, loop + 1, loops.end() - 1);
@@ -151,7 +158,8 @@ LoopOrder::LoopOrder(const Group &group, Shapes &shapes) {
   Shapes::Size inner = shapes.number(1);
   if (along || !loops.empty())
     inner = sizeOf(along ? reduced.back() : loops.back());
-  bool strided = (along || !loops.empty()) && analysis.stridedElements((along ? reduced : loops).back().back()) > 0;
+  bool strided = (along || !loops.empty()) &&
+                 analysis.stridedElements((along ? reduced : loops).back().back()) > 0;
   loops.append(reduced);
   sizes = llvm::map_to_vector(loops, sizeOf);
 
@@ -171,19 +179,20 @@ LoopOrder::LoopOrder(const Group &group, Shapes &shapes) {
   int64_t rows = whole(shapes.product(ArrayRef(sizes).take_front(rowLoops))),
           columns = whole(shapes.product(ArrayRef(sizes).drop_front(rowLoops)));
   constexpr double narrowLimit = 1 << 30;
-  traits = {{"rows", rows},
-            {"columns", columns},
-            {"inner_columns", reduced.empty() ? 1 : whole(sizes.back())},
-{"along", along},
-            {"shareable", shareable},
-            {"inner", whole(inner)},
-            {"inner_is_static", isa<AffineConstantExpr>(inner)},
-            {"element_bytes", largest.bytes},
-            {"transposes", transposes},
-            {"gathers", gathers || strided},
-            {"operations", static_cast<int64_t>(operations)},
-            {"dynamic", isDynamic},
-            {"large", isDynamic || std::max({mostElements, 1.0 * rows, 1.0 * columns}) > narrowLimit}};
+  traits = {
+      {"rows", rows},
+      {"columns", columns},
+      {"inner_columns", reduced.empty() ? 1 : whole(sizes.back())},
+      {"along", along},
+      {"shareable", shareable},
+      {"inner", whole(inner)},
+      {"inner_is_static", isa<AffineConstantExpr>(inner)},
+      {"element_bytes", largest.bytes},
+      {"transposes", transposes},
+      {"gathers", gathers || strided},
+      {"operations", static_cast<int64_t>(operations)},
+      {"dynamic", isDynamic},
+      {"large", isDynamic || std::max({mostElements, 1.0 * rows, 1.0 * columns}) > narrowLimit}};
 }
 
 } // namespace lh::payload

@@ -22,9 +22,10 @@ static void unroll(scf::ForOp loop) {
   constexpr uint64_t mostTrips = 1024;
   std::optional<APInt> trips = loop.getStaticTripCount();
   if (!trips || trips->ugt(mostTrips))
-    refuse(loop.getLoc(), "a loop that makes tensors or writes memrefs is unrolled, so it needs a "
-                          "constant number of trips, at most ", mostTrips,
-           "; write it as a linalg op");
+    refuse(loop.getLoc(),
+           "a loop that makes tensors or writes memrefs is unrolled, so it needs a "
+           "constant number of trips, at most ",
+           mostTrips, "; write it as a linalg op");
   if (trips->isZero()) {
     loop.replaceAllUsesWith(loop.getInitArgs());
     loop.erase();
@@ -44,8 +45,9 @@ static void takeBothSides(scf::IfOp branch) {
     IRMapping mapping;
     for (Operation &op : side.front().without_terminator())
       b.clone(op, mapping);
-    sides.push_back(llvm::map_to_vector(side.front().getTerminator()->getOperands(),
-                                        [&](Value value) { return mapping.lookupOrDefault(value); }));
+    sides.push_back(
+        llvm::map_to_vector(side.front().getTerminator()->getOperands(),
+                            [&](Value value) { return mapping.lookupOrDefault(value); }));
   }
   for (auto [result, first, second] : llvm::zip(branch.getResults(), sides[0], sides[1]))
     result.replaceAllUsesWith(arith::SelectOp::create(b, branch.getCondition(), first, second));
@@ -74,13 +76,13 @@ static void serialize(scf::ForallOp loop) {
     return llvm::map_to_vector<2>(loop.getRegionIterArgs(),
                                   [&](Value tensor) { return mapping.lookup(tensor); });
   };
-  scf::LoopNest nest = scf::buildLoopNest(
-      rewriter, place, loop.getLowerBound(rewriter), loop.getUpperBound(rewriter),
-      loop.getStep(rewriter), loop.getOutputs(),
-      [&](OpBuilder &b, Location inner, ValueRange position, ValueRange shared) {
-        SmallVector<Value, 2> results = buildBody(b, inner, position, shared);
-        return scf::ValueVector(results.begin(), results.end());
-      });
+  scf::LoopNest nest =
+      scf::buildLoopNest(rewriter, place, loop.getLowerBound(rewriter),
+                         loop.getUpperBound(rewriter), loop.getStep(rewriter), loop.getOutputs(),
+                         [&](OpBuilder &b, Location inner, ValueRange position, ValueRange shared) {
+                           SmallVector<Value, 2> results = buildBody(b, inner, position, shared);
+                           return scf::ValueVector(results.begin(), results.end());
+                         });
   rewriter.replaceOp(loop, nest.results);
 }
 
@@ -94,7 +96,8 @@ static void flatten(Operation *op) {
     return serialize(loop);
   auto parallel = dyn_cast<scf::ParallelOp>(op);
   if (!parallel || failed(scf::parallelForToNestedFors(rewriter, parallel)))
-    refuse(op->getLoc(), "'", nameOf(op), "' cannot make tensors or write memrefs here; write it "
+    refuse(op->getLoc(), "'", nameOf(op),
+           "' cannot make tensors or write memrefs here; write it "
            "as a linalg op, or as an scf.for with a constant number of trips");
 }
 

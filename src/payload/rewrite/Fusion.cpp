@@ -10,8 +10,8 @@ namespace {
 
 /// Whether it only transposes, broadcasts or widens.
 bool isCopy(GenericOp op) {
-  return op.getNumDpsInputs() == 1 &&
-         llvm::all_of(op.getBody()->without_terminator(), llvm::IsaPred<arith::ExtFOp, arith::ExtSIOp>);
+  return op.getNumDpsInputs() == 1 && llvm::all_of(op.getBody()->without_terminator(),
+                                                   llvm::IsaPred<arith::ExtFOp, arith::ExtSIOp>);
 }
 
 /// Whether computing an element again is about as quick as loading it.
@@ -67,13 +67,15 @@ struct FuseProducer : OpRewritePattern<GenericOp> {
       Operation *own = rewriter.clone(*producer);
       rewriter.modifyOpInPlace(consumer, [&] { use->set(own->getResult(0)); });
       SmallVector<Location> places = {consumer.getLoc(), producer.getLoc()};
-      FailureOr<linalg::ElementwiseOpFusionResult> fused = linalg::fuseElementwiseOps(rewriter, use);
+      FailureOr<linalg::ElementwiseOpFusionResult> fused =
+          linalg::fuseElementwiseOps(rewriter, use);
       if (failed(fused)) {
         rewriter.replaceOp(own, producer);
         continue;
       }
       fused->fusedOp->setLoc(rewriter.getFusedLoc(places));
-      rewriter.replaceOp(consumer, fused->fusedOp->getResults().take_back(consumer.getNumResults()));
+      rewriter.replaceOp(consumer,
+                         fused->fusedOp->getResults().take_back(consumer.getNumResults()));
       rewriter.eraseOp(own);
       return success();
     }

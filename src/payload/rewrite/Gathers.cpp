@@ -59,7 +59,9 @@ public:
     return fromPieces(op.getInputs(), op.getDim(), position, indexConstant(b, 0));
   }
 
-  Value element(tensor::GenerateOp op, ValueRange position) { return inlined(op.getBody(), position); }
+  Value element(tensor::GenerateOp op, ValueRange position) {
+    return inlined(op.getBody(), position);
+  }
 
   Value element(tensor::SplatOp op, ValueRange) { return op.getInput(); }
 
@@ -85,7 +87,9 @@ private:
     return getConstantIntValue(size) == type.getDimSize(dimension);
   }
 
-  Value sizeOf(Value tensor, int64_t dimension) { return b.createOrFold<tensor::DimOp>(tensor, dimension); }
+  Value sizeOf(Value tensor, int64_t dimension) {
+    return b.createOrFold<tensor::DimOp>(tensor, dimension);
+  }
   Value both(Value x, Value y) { return b.createOrFold<arith::AndIOp>(y, x); }
   Value extract(Value tensor, ValueRange position) {
     return tensor::ExtractOp::create(b, tensor, position);
@@ -102,7 +106,8 @@ private:
       type = scf::YieldOp::create(b, build()).getOperand(0).getType();
     }
     b.setInsertionPoint(outer, here);
-    auto branch = scf::IfOp::create(b, type, condition, /*addThenBlock=*/false, /*addElseBlock=*/false);
+    auto branch =
+        scf::IfOp::create(b, type, condition, /*addThenBlock=*/false, /*addElseBlock=*/false);
     branch.getThenRegion().takeBody(sides[0]);
     branch.getElseRegion().takeBody(sides[1]);
     return branch.getResult(0);

@@ -54,16 +54,18 @@ TypedAttr filledValueOf(Value tensor) {
   auto op = tensor.getDefiningOp<GenericOp>();
   TypedAttr value;
   if (op && isElementwise(op))
-    matchPattern(op.getBody()->getTerminator()->getOperand(cast<OpResult>(tensor).getResultNumber()),
-                 m_Constant(&value));
+    matchPattern(
+        op.getBody()->getTerminator()->getOperand(cast<OpResult>(tensor).getResultNumber()),
+        m_Constant(&value));
   return value;
 }
 
 Value createCopy(ImplicitLocOpBuilder &b, Value tensor, ArrayRef<int64_t> order, Type type) {
   SmallVector<OpFoldResult> sizes = tensor::getMixedSizes(b, b.getLoc(), tensor);
   applyPermutationToVector(sizes, order);
-  AffineMap read = order.empty() ? b.getMultiDimIdentityMap(0)
-                                 : inversePermutation(AffineMap::getPermutationMap(order, b.getContext()));
+  AffineMap read = order.empty()
+                       ? b.getMultiDimIdentityMap(0)
+                       : inversePermutation(AffineMap::getPermutationMap(order, b.getContext()));
   return createParallel(b, tensor, {read}, sizes, type, [&](ValueRange elements) {
     return convertScalarToDtype(b, b.getLoc(), elements[0], type, /*isUnsignedCast=*/false);
   });

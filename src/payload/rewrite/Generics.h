@@ -21,7 +21,8 @@ Value createFilled(ImplicitLocOpBuilder &b, ArrayRef<OpFoldResult> sizes, TypedA
 /// Null unless every element is one constant.
 TypedAttr filledValueOf(Value tensor);
 
-/// A copy whose dimension i is `order[i]` of the tensor, with elements widened or rounded to `type`.
+/// A copy whose dimension i is `order[i]` of the tensor, with elements widened or rounded to
+/// `type`.
 Value createCopy(ImplicitLocOpBuilder &b, Value tensor, ArrayRef<int64_t> order, Type type);
 Value createConverted(ImplicitLocOpBuilder &b, Value tensor, Type type);
 

@@ -21,11 +21,15 @@ static bool multipliesAndAdds(GenericOp op) {
 
 std::optional<Product> Product::match(GenericOp op) {
   if (op.getNumDpsInputs() != 2 || op.getNumResults() != 1 || !multipliesAndAdds(op) ||
-      !filledValueOf(op.getOutputs()[0]) || llvm::any_of(op.getInputs(), filledValueOf) || llvm::is_contained(op.getStaticLoopRanges(), 0) ||
-      !llvm::all_of(op.getIndexingMapsArray(), [](AffineMap map) { return map.isProjectedPermutation(); }))
+      !filledValueOf(op.getOutputs()[0]) || llvm::any_of(op.getInputs(), filledValueOf) ||
+      llvm::is_contained(op.getStaticLoopRanges(), 0) ||
+      !llvm::all_of(op.getIndexingMapsArray(),
+                    [](AffineMap map) { return map.isProjectedPermutation(); }))
     return std::nullopt;
   Product product{op, &op->getOpOperand(0), &op->getOpOperand(1), &op->getOpOperand(2)};
-  auto has = [&](OpOperand *operand, unsigned loop) { return product.mapOf(operand).isFunctionOfDim(loop); };
+  auto has = [&](OpOperand *operand, unsigned loop) {
+    return product.mapOf(operand).isFunctionOfDim(loop);
+  };
   for (unsigned loop = 0; loop < op.getNumLoops(); ++loop)
     if (has(product.a, loop) + has(product.b, loop) + has(product.result, loop) < 2)
       return std::nullopt;
@@ -60,7 +64,8 @@ SmallVector<unsigned> Product::loopsAlong(ArrayRef<const char *> sizes) const {
   return loops;
 }
 
-std::optional<bool> Product::isTransposed(AffineMap map, const char *rows, const char *columns) const {
+std::optional<bool> Product::isTransposed(AffineMap map, const char *rows,
+                                          const char *columns) const {
   if (loopsOf(map) == loopsAlong({"batch", rows, columns}))
     return false;
   if (loopsOf(map) == loopsAlong({"batch", columns, rows}))
@@ -92,7 +97,8 @@ void Product::arrangeOperand(OpOperand *operand, const char *rows, const char *c
   if (!isTransposed(mapOf(operand), rows, columns).has_value()) {
     // The copy reads and writes along the same dimension where it can.
     bool endsInRows = llvm::is_contained(groups.at(rows), given.back());
-    wanted = endsInRows ? loopsAlong({"batch", columns, rows}) : loopsAlong({"batch", rows, columns});
+    wanted =
+        endsInRows ? loopsAlong({"batch", columns, rows}) : loopsAlong({"batch", rows, columns});
   }
   BlockArgument element = op.getMatchingBlockArgument(operand);
   if (wanted == given && element.getType() == type)

@@ -19,7 +19,9 @@ public:
   /// Copies the operands and the result that are no matrices, and widens the narrower operand.
   void arrange();
 
-  AffineMap mapOf(OpOperand *operand) const { return GenericOp(op).getMatchingIndexingMap(operand); }
+  AffineMap mapOf(OpOperand *operand) const {
+    return GenericOp(op).getMatchingIndexingMap(operand);
+  }
   SmallVector<unsigned> loopsAlong(ArrayRef<const char *> sizes) const;
 
   GenericOp op;

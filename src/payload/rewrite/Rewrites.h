@@ -21,7 +21,8 @@ void convertToGenerics(func::FuncOp function);
 /// Keeps narrow sums in 32 bits, and adds what a sum starts from after it.
 void normalizeSums(func::FuncOp function);
 
-/// Fuses elementwise ops into their neighbours, through reshapes, and lays products out as matrices.
+/// Fuses elementwise ops into their neighbours, through reshapes, and lays products out as
+/// matrices.
 void fuse(func::FuncOp function);
 
 /// Gives a reduction with few results and many terms a first step with more results.

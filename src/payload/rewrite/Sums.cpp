@@ -38,7 +38,8 @@ static void normalizeSum(GenericOp op, Operation *addition) {
   if (own.isIntOrFloat() && own.getIntOrFloatBitWidth() < 32 && !own.isInteger(1))
     wide = own.isInteger() ? Type(b.getI32Type()) : b.getF32Type();
   TypedAttr constant = filledValueOf(start);
-  bool fromZero = constant && (matchPattern(constant, m_AnyZeroFloat()) || matchPattern(constant, m_Zero()));
+  bool fromZero =
+      constant && (matchPattern(constant, m_AnyZeroFloat()) || matchPattern(constant, m_Zero()));
   if (fromZero && wide == own)
     return;
 
@@ -81,7 +82,8 @@ static int64_t partsFor(GenericOp op) {
   SmallVector<unsigned> reduced = reducedLoopsOf(op);
   if (reduced.empty() || op.hasDynamicShape() || op.hasIndexSemantics() ||
       op.getNumResults() != 1 || !Combiners::of(*op.getBody(), op.getRegionOutputArgs()) ||
-      !llvm::all_of(op.getIndexingMapsArray(), [](AffineMap map) { return map.isProjectedPermutation(); }))
+      !llvm::all_of(op.getIndexingMapsArray(),
+                    [](AffineMap map) { return map.isProjectedPermutation(); }))
     return 1;
   SmallVector<int64_t> trips = op.getStaticLoopRanges();
   int64_t results = cast<ShapedType>(op.getType(0)).getNumElements(), terms = 1;
@@ -100,7 +102,8 @@ void splitLongReductions(func::FuncOp function) {
   for (GenericOp op : llvm::to_vector(function.getOps<GenericOp>())) {
     int64_t parts = partsFor(op);
     // A product's own schedule splits it, where that pays.
-    if (parts == 1 || llvm::none_of(op.getIndexingMapsArray(), [](AffineMap map) { return map.isPermutation(); }))
+    if (parts == 1 ||
+        llvm::none_of(op.getIndexingMapsArray(), [](AffineMap map) { return map.isPermutation(); }))
       continue;
     IRRewriter rewriter(op);
     FailureOr<linalg::SplitReductionResult> split = linalg::splitReduction(

@@ -18,7 +18,8 @@ RankedTensorType tensorLike(Type type) {
 class TensorConversion {
 public:
   explicit TensorConversion(func::FuncOp function)
-      : function(function), b(ImplicitLocOpBuilder::atBlockBegin(function.getLoc(), &function.front())) {}
+      : function(function),
+        b(ImplicitLocOpBuilder::atBlockBegin(function.getLoc(), &function.front())) {}
 
   void run() {
     Block &block = function.front();
@@ -53,7 +54,8 @@ private:
     elementOf(old);
     Value tensor = function.front().addArgument(tensorLike(old.getType()), old.getLoc());
     if (auto type = dyn_cast<MemRefType>(old.getType())) {
-      if (!type.getLayout().isIdentity() && !memref::CastOp::areCastCompatible(
+      if (!type.getLayout().isIdentity() &&
+          !memref::CastOp::areCastCompatible(
               type, MemRefType::get(type.getShape(), type.getElementType())))
         refuse(old.getLoc(), "a memref argument must be dense and row-major, and ", textOf(type),
                " is not");
@@ -143,10 +145,12 @@ private:
           return define(tensor::EmptyOp::create(b, tensorLike(op.getType()), op.getDynamicSizes()));
         })
         .Case([&](memref::GetGlobalOp op) {
-          auto global = SymbolTable::lookupNearestSymbolFrom<memref::GlobalOp>(op, op.getNameAttr());
+          auto global =
+              SymbolTable::lookupNearestSymbolFrom<memref::GlobalOp>(op, op.getNameAttr());
           if (!global.getConstantInitValue())
             refuse(op.getLoc(), "a global must be a constant; pass this one as an argument");
-          return define(arith::ConstantOp::create(b, cast<TypedAttr>(global.getConstantInitValue())));
+          return define(
+              arith::ConstantOp::create(b, cast<TypedAttr>(global.getConstantInitValue())));
         })
         .Case([&](bufferization::ToBufferOp op) { return define(op.getTensor()); })
         .Case([&](bufferization::ToTensorOp op) { return replace(read(op.getBuffer())); })
@@ -156,8 +160,9 @@ private:
         })
         .Case([&](memref::CopyOp op) { return update(op.getTarget(), read(op.getSource())); })
         .Case([&](memref::StoreOp op) {
-          return update(op.getMemref(), tensor::InsertOp::create(b, op.getValue(), read(op.getMemref()),
-                                                                 op.getIndices()));
+          return update(
+              op.getMemref(),
+              tensor::InsertOp::create(b, op.getValue(), read(op.getMemref()), op.getIndices()));
         })
         .Case([&](linalg::LinalgOp op) {
           if (op.hasPureTensorSemantics())

@@ -25,9 +25,10 @@ static void decomposeAggregates(func::FuncOp function) {
           succeeded(results))
         rewriter.replaceOp(&op, *results);
     } else if (auto fresh = dyn_cast<bufferization::AllocTensorOp>(op)) {
-      rewriter.replaceOp(&op, fresh.getCopy() ? Value(fresh.getCopy())
-                                              : tensor::EmptyOp::create(rewriter, op.getLoc(), fresh.getType(),
-                                                                        fresh.getDynamicSizes()));
+      rewriter.replaceOp(&op, fresh.getCopy()
+                                  ? Value(fresh.getCopy())
+                                  : tensor::EmptyOp::create(rewriter, op.getLoc(), fresh.getType(),
+                                                            fresh.getDynamicSizes()));
     }
   }
 }

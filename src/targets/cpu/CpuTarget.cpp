@@ -1,10 +1,10 @@
 #include "targets/cpu/CpuTarget.h"
 
+#include "config/Arch.h"
+#include "support/Host.h"
 #include "targets/cpu/CostModel.h"
 #include "targets/cpu/Passes.h"
 #include "targets/cpu/SharedObject.h"
-#include "config/Arch.h"
-#include "support/Host.h"
 
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/X86TargetParser.h>

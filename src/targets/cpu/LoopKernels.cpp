@@ -12,11 +12,13 @@ struct LoopKernels : SimplePass<LoopKernels, LLVM::LLVMDialect> {
     // The task's three coordinates and the thread's number follow the launch's arguments.
     unsigned task = kernel.getNumArguments();
     SmallVector<Type> place(4, IntegerType::get(kernel.getContext(), 64));
-    FailureOr<LLVM::LLVMFuncOp> function = loops::lowerToPointers(kernel, {0, 0, /*aligned=*/false}, place);
+    FailureOr<LLVM::LLVMFuncOp> function =
+        loops::lowerToPointers(kernel, {0, 0, /*aligned=*/false}, place);
     if (failed(function))
       return failure();
     loops::replaceEach<gpu::BlockIdOp>(*function, [&](ImplicitLocOpBuilder &b, gpu::BlockIdOp id) {
-      return arith::IndexCastOp::create(b, id.getType(), function->getArgument(task + unsigned(id.getDimension())));
+      return arith::IndexCastOp::create(b, id.getType(),
+                                        function->getArgument(task + unsigned(id.getDimension())));
     });
     return success();
   }

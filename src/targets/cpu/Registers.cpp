@@ -1,8 +1,8 @@
 // A piece of a tile is one register: `lanes` neighbours in a row. LLVM would split longer vectors
 // by itself, but turns those of three registers into shuffles.
 
-#include "targets/cpu/Groups.h"
 #include "passes/PieceLowering.h"
+#include "targets/cpu/Groups.h"
 
 #include <mlir/Conversion/LLVMCommon/MemRefBuilder.h>
 #include <mlir/Conversion/LLVMCommon/TypeConverter.h>

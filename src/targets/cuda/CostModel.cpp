@@ -1,8 +1,8 @@
 #include "targets/cuda/CostModel.h"
 
-#include "targets/Costs.h"
 #include "config/Arch.h"
 #include "config/WorkloadSlots.h"
+#include "targets/Costs.h"
 
 namespace lh::cuda {
 namespace {

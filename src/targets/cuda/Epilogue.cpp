@@ -1,10 +1,10 @@
 // What is still on whole tiles goes to the threads: the post-ops, their loads, and the store.
 
+#include "passes/PieceLowering.h"
+#include "passes/Tiles.h"
 #include "targets/cuda/Steps.h"
 #include "targets/cuda/TileLayout.h"
 #include "targets/cuda/TmaStore.h"
-#include "passes/PieceLowering.h"
-#include "passes/Tiles.h"
 
 namespace lh::cuda {
 namespace {

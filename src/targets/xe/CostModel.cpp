@@ -1,9 +1,9 @@
 #include "targets/xe/CostModel.h"
 
-#include "targets/Costs.h"
-#include "targets/xe/Hardware.h"
 #include "config/Arch.h"
 #include "config/WorkloadSlots.h"
+#include "targets/Costs.h"
+#include "targets/xe/Hardware.h"
 
 #include <cmath>
 

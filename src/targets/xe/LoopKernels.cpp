@@ -15,15 +15,18 @@ struct LoopKernels : SimplePass<LoopKernels, LLVM::LLVMDialect, vector::VectorDi
   static void replaceIds(Operation *function, const char *builtin) {
     loops::replaceEach<IdOp>(function, [&](ImplicitLocOpBuilder &b, IdOp id) {
       Value dimension = intConstant(b, static_cast<int64_t>(id.getDimension()));
-      return arith::IndexCastUIOp::create(b, id.getType(), callBuiltin(b, builtin, "j", b.getI64Type(), dimension));
+      return arith::IndexCastUIOp::create(b, id.getType(),
+                                          callBuiltin(b, builtin, "j", b.getI64Type(), dimension));
     });
   }
 
   static LogicalResult lower(gpu::GPUFuncOp kernel) {
     gpu::LaunchFuncOp launch = launchOf(kernel);
-    std::optional<int64_t> items = launch ? getConstantIntValue(launch.getBlockSizeX()) : std::nullopt;
+    std::optional<int64_t> items =
+        launch ? getConstantIntValue(launch.getBlockSizeX()) : std::nullopt;
     if (!items)
-      return kernel.emitError("expected a kernel that is launched in workgroups of a constant size");
+      return kernel.emitError(
+          "expected a kernel that is launched in workgroups of a constant size");
     FailureOr<LLVM::LLVMFuncOp> lowered = loops::lowerToPointers(kernel, {1, 3, /*aligned=*/true});
     if (failed(lowered))
       return failure();
@@ -38,9 +41,11 @@ struct LoopKernels : SimplePass<LoopKernels, LLVM::LLVMDialect, vector::VectorDi
       constexpr int64_t localMemoryFence = 1;
       return callBuiltin(b, "barrier", "j", nullptr, intConstant(b, localMemoryFence));
     });
-    loops::replaceEach<gpu::ShuffleOp>(function, [](ImplicitLocOpBuilder &b, gpu::ShuffleOp shuffle) {
-      return callBuiltin(b, "sub_group_shuffle_xor", "jj", b.getI32Type(), {shuffle.getValue(), shuffle.getOffset()});
-    });
+    loops::replaceEach<gpu::ShuffleOp>(
+        function, [](ImplicitLocOpBuilder &b, gpu::ShuffleOp shuffle) {
+          return callBuiltin(b, "sub_group_shuffle_xor", "jj", b.getI32Type(),
+                             {shuffle.getValue(), shuffle.getOffset()});
+        });
     loops::scalarizeArithmetic(function);
     return success();
   }

@@ -1,9 +1,9 @@
 // Upstream's conversion misnames the builtins for i8 and for one row, puts its allocas inside
 // loops, and leaves vectors that are too long for SPIR-V.
 
+#include "support/Text.h"
 #include "targets/xe/Builtins.h"
 #include "targets/xe/Passes.h"
-#include "support/Text.h"
 
 namespace lh::xe {
 namespace {
