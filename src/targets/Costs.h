@@ -2,6 +2,8 @@
 
 // What the targets' cost models share.
 
+#include "workload/Matmul.h"
+
 #include <cmath>
 #include <initializer_list>
 
@@ -9,6 +11,14 @@ namespace lh {
 
 /// How many pieces of that size cover the whole.
 inline double piecesOf(double whole, double piece) { return std::ceil(whole / piece); }
+
+/// Every input read once and the output written once.
+inline double tensorBytesOf(const Matmul &product) {
+  auto total = static_cast<double>(product.output().bytes());
+  for (const TensorSpec &input : product.inputs())
+    total += static_cast<double>(input.bytes());
+  return total;
+}
 
 /// Resources overlap, but never perfectly: a little above the largest.
 inline double overlapped(std::initializer_list<double> times) {

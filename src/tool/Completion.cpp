@@ -38,7 +38,7 @@ static std::vector<std::string> stagesOrKeys(bool stages) {
       if (!stages)
         names.insert("params." + parameter.name);
   }
-  for (const std::string &key : stages ? std::vector<std::string>() : workloadKeys())
+  for (const std::string &key : stages ? std::vector<std::string>() : WorkloadChoice().keys())
     names.insert("workload." + key);
   return {names.begin(), names.end()};
 }

@@ -45,7 +45,7 @@ public:
     double shared = threads == 1 ? work
                                  : startOfThreads + 0.03 * largest +
                                        std::max(largest, piecesOf(tasks, threads) * work / tasks);
-    double memory = w.bytes() / rateFrom(w.bytes()) / threads;
+    double memory = tensorBytesOf(w) / rateFrom(tensorBytesOf(w)) / threads;
     return {overlapped({shared, memory}) / cpu.cyclesPerMs,
             memory > shared                                   ? "memory"
             : threads < 0.75 * std::min(t.threads, cpu.cores) ? "occupancy"
@@ -98,10 +98,10 @@ private:
         (t.packB ? columns * w.k / lanes * (w.transposeB ? 3 / t.group : 3 * cpu.vectorBytes / 64)
                  : 0);
     // Prefetches hide most of this.
-    double reading = 0.25 * (bytesOfA + bytesOfB) / rateFrom(w.bytes());
+    double reading = 0.25 * (bytesOfA + bytesOfB) / rateFrom(tensorBytesOf(w));
     // Each run along a row of b starts with a wait for memory.
     if (bytesOfB * w.n / columns > cpu.l2Bytes && !w.transposeB)
-      reading += w.k * startOfRunBytes / rateFrom(w.bytes());
+      reading += w.k * startOfRunBytes / rateFrom(tensorBytesOf(w));
     return 30 + t.regM + packing + reading +
            overTiles(rows, columns, t.regM, t.regN,
                      [&](double height, double width) { return tileCycles(height, width); });

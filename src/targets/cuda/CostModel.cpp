@@ -89,7 +89,7 @@ Estimate estimate(const Card &card, const Matmul &w, const Tuning &t) {
   double loop = grid.waves * grid.steps * stepTime(card, w, t, grid);
   // Each half of L2 keeps a copy of what its SMs read.
   double copiesOfB = w.m > t.rows * t.down ? 0.08 * w.batches() * w.n * w.k * bytesOf(w.b) : 0;
-  double memory = (w.bytes() + copiesOfB) / card.memoryRate * grid.crowding;
+  double memory = (tensorBytesOf(w) + copiesOfB) / card.memoryRate * grid.crowding;
   double storedBytes = grid.parts > 1 ? 4 : bytesOf(w.out) * (t.swap ? 1.25 : 1);
   double store =
       card.latency + std::min<double>(t.rows, w.m) * t.columns * storedBytes / card.storeRate;
