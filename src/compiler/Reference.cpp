@@ -1,5 +1,6 @@
 #include "payload/reference/Reference.h"
 #include "compiler/Compiler.h"
+#include "compiler/Registry.h"
 #include "payload/Parse.h"
 #include "targets/cpu/SharedObject.h"
 
@@ -10,6 +11,8 @@ namespace lh {
 
 bundle::Program compileReference(const Cut &cut) {
   payload::Parsed parsed(cut.payload);
+  DialectRegistry registry;
+  registerEverything(registry); // its pipelines name passes
   bundle::Program program = payload::lowerToReference(parsed.function, cut.signature);
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> lowered =

@@ -44,8 +44,8 @@ public:
   Grouping(func::FuncOp function, Shapes &shapes) : shapes(shapes) {
     for (Value result : function.front().getTerminator()->getOperands())
       returned.insert(withoutViews(result));
-    SmallVector<GenericOp> needed;
-    for (GenericOp op : llvm::reverse(llvm::to_vector(function.getOps<GenericOp>()))) {
+    SmallVector<GenericOp> all(function.getOps<GenericOp>()), needed;
+    for (GenericOp op : llvm::reverse(all)) {
       if (llvm::none_of(op.getResults(), [&](Value result) { return isNeeded(result); }))
         continue;
       needed.push_back(op);
