@@ -44,7 +44,7 @@ public:
     if (failed(readLoops()))
       return failure();
     Operation *exit = function.front().getTerminator();
-    for (BlockArgument argument : function.getArguments())
+    for (BlockArgument argument : llvm::to_vector(function.getArguments()))
       if (isa<RankedTensorType>(argument.getType()))
         addBuffer(argument,
                   function.front().addArgument(memrefLike(argument.getType()), b.getLoc()),

@@ -88,13 +88,20 @@ private:
       if (!product && addEpilogue(*source.group, op)) {
         // Nothing else reads the product, so it can wait for what the epilogue reads.
         groups.splice(groups.end(), groups, source.group);
-        homes[op] = homes[source.group->members.front().op] = {source.group, turns++};
+        homes[source.group->members.front().op] = {source.group, turns};
+        homes[op] = {source.group, turns++};
         return;
       }
     // Whatever else it reads is ready before the latest of its sources.
     if (!product && !sources.empty() && !sources.front().group->product &&
         addMember(*sources.front().group, op)) {
       homes[op] = sources.front();
+      return;
+    }
+
+    // Two reductions of one tensor, such as a mean and a mean square, read it together.
+    if (!product && !isElementwise(op) && !groups.empty() && addSibling(groups.back(), op)) {
+      homes[op] = homes.lookup(groups.back().members.front().op);
       return;
     }
 
@@ -120,12 +127,26 @@ private:
     return true;
   }
 
-  bool addMember(Group &group, GenericOp op) {
+  bool addSibling(Group &group, GenericOp op) {
+    if (group.product || group.reduced.empty())
+      return false;
+    for (OpOperand *input : op.getDpsInputOperands())
+      for (const Group::Member &member : group.members)
+        for (OpOperand *other : member.op.getDpsInputOperands()) {
+          AffineMap own = op.getMatchingIndexingMap(input), theirs = member.mapOf(*other, group.sizes.size());
+          if (input->get() == other->get() && own.isPermutation() && theirs.isPermutation())
+            return addMember(group, op, loopsOf(inversePermutation(own).compose(theirs)));
+        }
+    return false;
+  }
+
+  /// `known` is empty, or the group's dimension for each loop.
+  bool addMember(Group &group, GenericOp op, ArrayRef<unsigned> known = {}) {
     constexpr size_t mostOperands = 96;
     size_t operands = op->getNumOperands();
     for (const Group::Member &member : group.members)
       operands += member.op->getNumOperands();
-    std::optional<Group::Member> member = align(group, op);
+    std::optional<Group::Member> member = align(group, op, known);
     if (!member || operands > mostOperands)
       return false;
 
@@ -146,9 +167,10 @@ private:
 
   /// Finds the group's dimension for each loop, such that what the op reads from the group lies at
   /// the same point. The loops are then all the dimensions, or all that are not reduced.
-  std::optional<Group::Member> align(const Group &group, GenericOp op) {
+  std::optional<Group::Member> align(const Group &group, GenericOp op, ArrayRef<unsigned> known = {}) {
     constexpr unsigned unknown = -1;
     Group::Member member{op, SmallVector<unsigned>(op.getNumLoops(), unknown)};
+    llvm::copy(known, member.dimensions.begin());
     if (llvm::any_of(extractedTensorsOf(op),
                      [&](Value tensor) { return group.computes(withoutViews(tensor)); }))
       return std::nullopt;

@@ -19,7 +19,7 @@ bool isCheap(GenericOp op) {
   constexpr size_t fewOps = 8;
   SmallVector<Operation *> ops = collect<Operation *>(op);
   return ops.size() <= fewOps + 2 && llvm::none_of(ops, [](Operation *scalar) {
-           return isa<math::MathDialect>(scalar->getDialect()) ||
+           return (isa<math::MathDialect>(scalar->getDialect()) && !isa<math::AbsFOp>(scalar)) ||
                   isa<arith::DivFOp, arith::RemFOp, tensor::ExtractOp>(scalar);
          });
 }
@@ -85,10 +85,23 @@ struct FuseProducer : OpRewritePattern<GenericOp> {
   Pays pays;
 };
 
+/// Whether a reshape keeps two generics apart, so that it is worth moving out of the way.
+bool liesBetweenGenerics(OpOperand *use) {
+  Operation *reshape = isView(use->getOwner()) ? use->getOwner() : use->get().getDefiningOp();
+  auto isUnit = [](int64_t size) { return size == 1; };
+  auto rankOf = [&](Value tensor) {
+    ArrayRef<int64_t> shape = cast<ShapedType>(tensor.getType()).getShape();
+    return shape.size() - llvm::count_if(shape, isUnit);
+  };
+  return rankOf(reshape->getOperand(0)) != rankOf(reshape->getResult(0)) &&
+         reshape->getOperand(0).getDefiningOp<GenericOp>() &&
+         llvm::any_of(reshape->getUsers(), llvm::IsaPred<GenericOp>);
+}
+
 void fuseWhere(func::FuncOp function, FuseProducer::Pays pays) {
   RewritePatternSet patterns(function.getContext());
   patterns.add<FuseProducer>(function.getContext(), pays);
-  linalg::populateFoldReshapeOpsByExpansionPatterns(patterns, [](OpOperand *) { return true; });
+  linalg::populateFoldReshapeOpsByExpansionPatterns(patterns, liesBetweenGenerics);
   linalg::populateEraseUnnecessaryInputsPatterns(patterns);
   simplify(function, std::move(patterns));
 }

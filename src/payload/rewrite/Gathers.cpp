@@ -189,11 +189,18 @@ Value createGather(ImplicitLocOpBuilder &b, Operation *any) {
 
 void inlineIntoGathers(func::FuncOp function) {
   constexpr size_t mostOps = 128;
-  for (GenericOp op : llvm::to_vector(function.getOps<GenericOp>())) {
+  // From the end, since an op that is inlined gathers its own operands from then on.
+  SmallVector<GenericOp> ops(function.getOps<GenericOp>());
+  DenseSet<Operation *> spent;
+  for (GenericOp op : llvm::reverse(ops)) {
     if (op.getNumResults() != 1 || !isElementwise(op) || collect<Operation *>(op).size() > mostOps)
       continue;
     auto users = llvm::filter_to_vector(op->getUsers(),
-                                        [](Operation *user) { return !isa<tensor::DimOp>(user); });
+                                        [&](Operation *user) {
+      return !isa<tensor::DimOp>(user) && !spent.contains(function.front().findAncestorOpInBlock(*user));
+    });
+    if (llvm::all_of(users, llvm::IsaPred<tensor::ExtractOp>) && (users.size() <= 1 || filledValueOf(op.getResult(0))))
+      spent.insert(op);
     // A constant costs nothing to repeat.
     if (users.size() != 1 && !filledValueOf(op.getResult(0)))
       continue;
