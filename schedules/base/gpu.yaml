@@ -72,12 +72,11 @@ stages:
     help: each member of a team takes chunks of the row, and they combine their results
     when: kernel.along || members > 1
     transform: |
-      %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
       %columns = transform.structured.match attributes {columns} in %root : (!transform.any_op) -> !transform.any_op
-      transform.lh.loops.share_columns %rows, %columns
+      transform.lh.loops.share_columns %columns
           {team = ${members}, stride = ${kernel.along ? 1 : workgroup / members}, workgroup = ${workgroup},
            subgroup = ${subgroup}, chunk = ${kernel.along ? lanes : 1}, unroll = ${unroll}}
-          : (!transform.any_op, !transform.any_op) -> (!transform.any_op, !transform.any_op)
+          : (!transform.any_op) -> !transform.any_op
 
   - name: vectorized
     help: the loop that runs along memory takes several elements at once

@@ -65,12 +65,14 @@ Outcome FromLinalgOp::apply(Rewriter &, Results &results, State &state) {
 }
 
 Outcome ShareColumnsOp::apply(Rewriter &, Results &results, State &state) {
-  auto rows = onlyOp<scf::ParallelOp>(state, getRows());
   SmallVector<scf::ForOp> columns;
   for (Operation *op : state.getPayloadOps(getColumns()))
     columns.push_back(dyn_cast<scf::ForOp>(op));
-  if (!rows || llvm::is_contained(columns, nullptr))
-    return emitDefiniteFailure() << "expected the rows and the columns that from_linalg gives";
+  auto rows = columns.empty() || llvm::is_contained(columns, nullptr)
+                  ? nullptr
+                  : columns.front()->getParentOfType<scf::ParallelOp>();
+  if (!rows)
+    return emitDefiniteFailure() << "expected the columns that from_linalg gives";
   Sharing sharing{{int64_t(getTeam()), int64_t(getStride())},
                   int64_t(getWorkgroup()),
                   int64_t(getSubgroup()),
@@ -79,7 +81,6 @@ Outcome ShareColumnsOp::apply(Rewriter &, Results &results, State &state) {
   FailureOr<SmallVector<scf::ForOp>> chunks = shareColumns(rows, columns, sharing);
   if (failed(chunks))
     return doesNotApply(*this);
-  results.set(cast<OpResult>(getSharedRows()), {rows});
   results.set(cast<OpResult>(getChunks()), *chunks);
   return Outcome::success();
 }

@@ -25,9 +25,9 @@ def FromLinalgOp : LoopStep<"from_linalg"> {
 
 def ShareColumnsOp : LoopStep<"share_columns"> {
   let summary = "Lets a team of work-items compute each row, and returns the loops over a chunk";
-  let arguments = (ins Handle:$rows, Handle:$columns, Count:$team, CountOrOne:$stride, Count:$workgroup,
+  let arguments = (ins Handle:$columns, Count:$team, CountOrOne:$stride, Count:$workgroup,
                        Count:$subgroup, CountOrOne:$chunk, CountOrOne:$unroll);
-  let results = (outs Handle:$shared_rows, Handle:$chunks);
+  let results = (outs Handle:$chunks);
 }
 
 def VectorizeOp : LoopStep<"vectorize"> {
