@@ -45,6 +45,11 @@ struct GenOptions {
   uint64_t count = 0, seed = 0;
 };
 
+struct SimOptions {
+  std::string arch = "b580", output;
+  bool tolerate = false, counters = false;
+};
+
 ExitCode genCommand(const GenOptions &options);
 ExitCode inspectCommand(const std::string &file, bool json);
 ExitCode initCommand(const std::string &file, const std::string &schedule);
@@ -62,6 +67,9 @@ ExitCode mergeCommand(const std::vector<std::string> &inputs, const std::string 
 void requireBestPoints(const Results &results, const std::string &file);
 ExitCode exportCommand(const ExportOptions &options);
 ExitCode reportCommand(const std::vector<std::string> &inputs, const std::string &output);
+
+/// Returns the command's own exit code, unless the simulator finds a fault.
+ExitCode simCommand(const SimOptions &options, const std::vector<std::string> &command);
 
 ExitCode doctorCommand();
 ExitCode devicesCommand(bool json);

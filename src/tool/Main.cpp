@@ -1,6 +1,6 @@
 #include "compiler/Compiler.h"
-#include "payload/Source.h"
 #include "config/WorkloadKeys.h"
+#include "payload/Source.h"
 #include "tool/Commands.h"
 #include "tool/Completion.h"
 #include "tool/Program.h"
@@ -19,6 +19,7 @@ public:
     addPlanAndPack();
     addResultCommands();
     addPayloadCommands();
+    addSim();
     addSetUpCommands();
     add("opt", "mlir-opt with this project's passes", "lh opt payload.mlir --canonicalize", {});
     add("doctor", "Say what was found on this machine, what is missing, and how to get it",
@@ -29,9 +30,9 @@ public:
   }
 
   int main(int argc, char **argv) {
-    // What follows `--` is for sbatch.
+    // What follows `--` is for sbatch, or is the command to simulate.
     char **end = std::find(argv, argv + argc, std::string_view("--"));
-    std::vector<std::string> passedOn(std::min(end + 1, argv + argc), argv + argc);
+    passedOn.assign(std::min(end + 1, argv + argc), argv + argc);
     return runProgramMain(app, static_cast<int>(end - argv), argv, [&] {
       run.sbatchOptions.insert(run.sbatchOptions.end(), passedOn.begin(), passedOn.end());
       return actions.at(app.get_subcommands().front())();
@@ -240,6 +241,20 @@ private:
     inspect.add_flag("--json", json, "Print JSON");
   }
 
+  void addSim() {
+    CLI::App &command =
+        add("sim", "Run the Level Zero program after -- on the simulator, and find its faults",
+            "lh sim --counters -- ./program input.bin",
+            [this] { return simCommand(simulation, passedOn); });
+    command.add_option("--arch", simulation.arch, "The card to pose as; by default b580");
+    command.add_flag("--tolerate", simulation.tolerate,
+                     "Only warn of breaches that hardware is known to tolerate");
+    command.add_flag("--counters", simulation.counters,
+                     "Print each kernel's bytes moved, DPAS, barriers and bank conflicts");
+    command.add_option("-o,--output", simulation.output,
+                       "Write the findings and the counters to this JSON file");
+  }
+
   void addSetUpCommands() {
     CLI::App &init = add("init", "Start a sweep file", "lh init sweep.yaml --schedule cpu", [this] {
       return initCommand(file.empty() ? "sweep.yaml" : file, schedule);
@@ -263,7 +278,8 @@ private:
   DumpOptions dump;
   ExportOptions exported;
   GenOptions gen;
-  std::vector<std::string> files;
+  SimOptions simulation;
+  std::vector<std::string> files, passedOn;
   std::string file, schedule = "xegpu", shell;
   std::string threshold = "5";
   uint64_t top = 20;

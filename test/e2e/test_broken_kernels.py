@@ -45,16 +45,18 @@ class Broken(LhTest):
                          "crashed: .*a write .* out of bounds.* argument 2, which has 15360 bytes")
 
     def test_write_to_an_input(self):
-        self.assertIn("wrong: the kernel wrote to its input 'a'",
-                      self.outcome("llvm", r"(call.*block_write.*addrspace\(1\)) %2", r"\1 %0"))
+        edit = "llvm", r"(call.*block_write.*addrspace\(1\)) %2", r"\1 %0"
+        self.assertRegex(self.outcome(*edit), "crashed: .*a race in global memory.* of argument 0")
+        one_subgroup = "--sizes", 16, 32, 128, "--wg-tile-size", 16, 32, "--set", "params.split_k=1"
+        self.assertIn("wrong: the kernel wrote to its input 'a'", self.outcome(*edit, *one_subgroup))
 
     def test_unknown_block_shape(self):
         self.assertRegex(self.outcome("llvm", "read_16b_16r", "read_16b_24r"),
                          "compile_error: .*unknown block shape: .*read_16b_24r16x2c")
 
-    def test_unknown_opcode(self):
-        self.assertRegex(self.outcome("spirv", "OpIMul", "OpSMod"),
-                         "compile_error: .*unknown opcode OpSMod")
+    def test_unknown_builtin(self):
+        self.assertRegex(self.outcome("llvm", "matrix_mad_k16", "matrix_mad_k17"),
+                         "compile_error: .*unknown builtin intel_sub_group_f16_f16_matrix_mad_k17")
 
     def test_lanes_that_disagree(self):
         self.assertRegex(self.outcome("xevm", "xevm.subgroup_id", "xevm.lane_id"),

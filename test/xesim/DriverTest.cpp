@@ -23,9 +23,9 @@ struct Host {
     ZE(zeDeviceGet, driver, &one, &device);
     ze_context_desc_t contextDesc = {ZE_STRUCTURE_TYPE_CONTEXT_DESC};
     ZE(zeContextCreate, driver, &contextDesc, &context);
-    ze_command_queue_desc_t queueDesc = {ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC, nullptr, 1};
+    ze_command_queue_desc_t queueDesc = {ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC};
     ZE(zeCommandQueueCreate, context, device, &queueDesc, &queue);
-    ze_command_list_desc_t listDesc = {ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC, nullptr, 1};
+    ze_command_list_desc_t listDesc = {ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC};
     ZE(zeCommandListCreate, context, device, &listDesc, &list);
     ze_event_pool_desc_t poolDesc = {ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, nullptr,
                                      ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP, 1};
@@ -131,9 +131,11 @@ TEST_CASE("a missing barrier is a race") {
 TEST_CASE("memory is used only as the specification allows") {
   CHECK_HAS(outcomeOf([](Host &host) { static_cast<volatile char *>(host.buffers[2])[5] = 1; }),
             "the host touched device memory, at byte 5 of a buffer of 1024 bytes");
-  CHECK_HAS(
-      outcomeOf([](Host &host) { host.copy(std::string(1024, ' ').data(), host.buffers[0]); }),
-      "did not allocate");
+  CHECK_HAS(outcomeOf([](Host &host) {
+              ZE(zeMemFree, host.context, host.buffers[0]);
+              host.copy(host.staging, host.buffers[0]);
+            }),
+            "did not allocate, or has freed");
   CHECK_HAS(outcomeOf([](Host &host) { host.bind(2, host.allocate(1000)), host.launch(); }),
             "of argument 2, which has 1000 bytes");
   CHECK_HAS(outcomeOf([](Host &host) {

@@ -3,13 +3,13 @@
 // and one named after the library's file holds settings for that copy alone.
 
 #include "support/Json.h"
-#include "xesim/Settings.h"
+#include "sim/xe/driver/Settings.h"
 
 #include <csignal>
 #include <dlfcn.h>
 #include <unistd.h>
 
-namespace lh::xesim {
+namespace lh::sim::xe {
 
 static DeviceSettings deviceFrom(const Json &json) {
   DeviceSettings device;
@@ -51,6 +51,8 @@ static Settings read() {
   result.apiVersion = static_cast<ze_api_version_t>(ZE_MAKE_VERSION(1, json.value("api_minor", 3)));
   result.driverVersion = json.value("driver_version", 0x01030000U);
   result.relaxedAllocations = json.value("relaxed_allocations", true);
+  // So that a host which takes the first queue group for granted fails.
+  result.computeOrdinal = 1;
   result.timerBits = json.value("timer_bits", result.timerBits);
   result.ticksPerSecond = json.value("ticks_per_second", uint64_t{20'000'000});
   result.firstTick = json.value("first_tick", result.firstTick);
@@ -68,4 +70,4 @@ const Settings &settings() {
   return given;
 }
 
-} // namespace lh::xesim
+} // namespace lh::sim::xe
