@@ -4,7 +4,7 @@ project(lh VERSION 0.1.0 LANGUAGES C CXX)
 option(LH_COMPILER "Build lh and the simulator, which need MLIR; off leaves lh-exec alone" ON)
 option(LH_TESTS "Build the tests" OFF)
 option(LH_FUZZ "Build the fuzzer, with all that it links under ASan and UBSan" OFF)
-option(LH_WERROR "Treat warnings as errors" OFF)
+option(LH_WERROR "Treat warnings as errors, with the compiler that is tested" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -18,7 +18,11 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 add_compile_definitions(LH_VERSION="${PROJECT_VERSION}")
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${LH_WERROR}>:-Werror>)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# Every compiler has warnings of its own, which must not stop a user's build.
+if(LH_WERROR AND CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION MATCHES "^22\\.")
+  add_compile_options(-Werror)
+endif()
 
 if(LH_FUZZ)
   add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow

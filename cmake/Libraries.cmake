@@ -1,6 +1,6 @@
 # How the folders of src/ and test/ are compiled. Most of a file's time would go to the headers of
-# the standard library, of the JSON library and of MLIR, so each file starts from one of two
-# precompiled sets.
+# the standard library, of the JSON library and of MLIR, so each file starts from a
+# precompiled set.
 
 # Only the files that lh_optimize names are worth the time of an optimising compiler.
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
@@ -21,10 +21,9 @@ if(LH_COMPILER)
   target_compile_options(lh_mlir_headers PRIVATE ${LH_MLIR_OPTIONS})
 endif()
 
-# Such files instantiate and optimise the same templates, so several are compiled as one.
-function(lh_use_standard_headers target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
-  target_precompile_headers(${target} REUSE_FROM lh_standard_headers)
+# lh_start_from(TARGET HEADER_SET)
+function(lh_start_from target headers)
+  target_precompile_headers(${target} REUSE_FROM ${headers})
   get_target_property(type ${target} TYPE)
   if(type STREQUAL EXECUTABLE) # the headers were compiled for a library
     set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
@@ -32,11 +31,17 @@ function(lh_use_standard_headers target)
   endif()
 endfunction()
 
+# Such files instantiate and optimise the same templates, so several are compiled as one.
+function(lh_use_standard_headers target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
+  lh_start_from(${target} lh_standard_headers)
+endfunction()
+
 # Such code spends its time inside MLIR's own libraries, so it is not optimised.
 function(lh_use_mlir_headers target)
   target_link_libraries(${target} PRIVATE mlir_libraries)
   target_compile_options(${target} PRIVATE ${LH_MLIR_OPTIONS})
-  target_precompile_headers(${target} REUSE_FROM lh_mlir_headers)
+  lh_start_from(${target} lh_mlir_headers)
 endfunction()
 
 # lh_library(NAME [MLIR] USES ...): every source file in and under the current folder.
@@ -59,6 +64,9 @@ function(lh_optimize)
                               COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
+# What clang-tidy needs of a build, besides the precompiled headers.
+add_custom_target(lh_generated_headers)
+
 # lh_transform_ops(LIBRARY FILE.td NAME): generates NAME.h.inc and NAME.cpp.inc.
 function(lh_transform_ops library definitions name)
   list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
@@ -69,7 +77,9 @@ function(lh_transform_ops library definitions name)
     COMMAND ${tablegen} -gen-op-decls -o ${name}.h.inc
     COMMAND ${tablegen} -gen-op-defs -o ${name}.cpp.inc
     DEPENDS ${definitions})
-  target_sources(${library} PRIVATE ${name}.h.inc)
+  add_custom_target(${name} DEPENDS ${name}.h.inc ${name}.cpp.inc)
+  add_dependencies(${library} ${name})
+  add_dependencies(lh_generated_headers ${name})
   # As a system folder, since generated code is not held to our warnings.
   target_include_directories(${library} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()

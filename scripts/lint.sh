@@ -1,23 +1,61 @@
 #!/usr/bin/env bash
-# Checks the formatting and lint of all code; clang-tidy needs a build with the tests.
-# With --format, formats the C++ instead.
+# Usage: lint.sh [--format] [FILE...]
+#
+# Checks the formatting and lint of those files, or of all code. clang-tidy needs a build folder
+# that is configured with the tests. With --format, formats the C++ instead.
 set -euo pipefail
-cd "$(dirname "$0")/.."
+root=$(dirname "$(readlink -f "$0")")/..
+# shellcheck source=scripts/packages.sh
+source "$root/scripts/packages.sh"
 
-mapfile -t sources < <(find src test examples benchmarks -name '*.cpp' | sort)
-mapfile -t headers < <(find src test -name '*.h' | sort)
+format=false
 if [ "${1:-}" = --format ]; then
-  exec clang-format-22 -i "${sources[@]}" "${headers[@]}"
+  format=true
+  shift
+fi
+files=()
+for file in "$@"; do
+  files+=("$(realpath -e --relative-to "$root" "$file")")
+done
+cd "$root"
+if [ $# -eq 0 ]; then
+  mapfile -t files < <(find . \( -path './build*' -o -path ./results -o -path './.*' \) -prune -o -type f -printf '%P\n' | sort)
+  files+=(.ci/run)
 fi
 
-echo "lint: clang-format, shellcheck, flake8, eslint, tsc"
-clang-format-22 --dry-run --Werror "${sources[@]}" "${headers[@]}"
-shellcheck -x dev .ci/run scripts/*.sh scripts/lh-qualify
-/usr/bin/flake8 --max-line-length 120 test
+cpp=() tidied=() shell=() python=() typed=() javascript=()
+for file in "${files[@]}"; do
+  case $file in
+    cmake/*.cpp | cmake/*.h) cpp+=("$file") ;;
+    *.cpp | *.h) cpp+=("$file") tidied+=("$file") ;;
+    *.sh | dev | .ci/run | scripts/lh-qualify) shell+=("$file") ;;
+    test/*.py) python+=("$file") ;;
+    *.py) python+=("$file") typed+=("$file") ;;
+    *.js) javascript+=("$file") ;;
+  esac
+done
+
+if $format; then
+  [ ${#cpp[@]} -eq 0 ] || clang-format-22 -i "${cpp[@]}"
+  exit
+fi
+
+failed=0
+# check LIST COMMAND...: on the files of that list, if it has any. A failure does not stop the others.
+check() {
+  local -n list=$1
+  [ ${#list[@]} -eq 0 ] || "${@:2}" "${list[@]}" || failed=1
+}
+
+echo "lint: clang-format, shellcheck, ruff, mypy, eslint, tsc"
+[ ${#python[@]} -eq 0 ] || fetch_python_linters
+check cpp clang-format-22 --dry-run --Werror
+check shell shellcheck -x
+check python "$tools/linters/bin/ruff" check --quiet
+check typed "$tools/linters/bin/mypy" --no-error-summary
 # Debian's Node packages lie where only Debian's own Node looks by itself.
 export NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs
-/usr/bin/eslint --format unix src/report/page.js
-/usr/bin/tsc --allowJs --checkJs --noEmit --strict --target es2020 --typeRoots src/report src/report/page.js
-
-echo "lint: clang-tidy on ${#sources[@]} files"
-printf '%s\n' "${sources[@]}" | xargs -P "$(nproc)" -n 1 clang-tidy-22 -p build --quiet
+check javascript /usr/bin/eslint --format unix
+check javascript /usr/bin/tsc --allowJs --checkJs --noEmit --strict --target es2020 --typeRoots src/report
+check tidied python3 scripts/tidy.py build
+exit $failed

@@ -1,15 +1,23 @@
 # shellcheck shell=bash disable=SC2034
 # What ./dev installs, and how. No GPU driver's package is among them.
 
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/lh/tools
+# Without these, ccache passes over every file that uses a precompiled header.
+export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+# And without this it reads the whole of one again for each file.
+export CCACHE_INODECACHE=1
+
 build_packages=(cmake ninja-build ccache clang-22 lld-22 libyaml-cpp-dev nlohmann-json3-dev
   libcli11-dev libze-dev libze1 spirv-tools spirv-headers zlib1g-dev libopenblas0-pthread)
 [ -n "${MLIR_DIR:-}" ] || build_packages+=(libmlir-22-dev mlir-22-tools llvm-22-dev)
 packaging_packages=(dpkg-dev file patchelf)
 fuzzing_packages=(libclang-rt-22-dev python3)
-test_packages=(catch2 llvm-22-tools clang-format-22 clang-tidy-22 shellcheck python3-numpy flake8
+test_packages=(catch2 llvm-22-tools clang-format-22 clang-tidy-22 shellcheck python3-numpy python3-venv
   eslint node-typescript chromium opencl-c-headers python3-yaml python3-jsonschema procps
   "${packaging_packages[@]}")
 extended_packages=(slurm-wlm munge)
+# From PyPI, since Debian 12 has no ruff.
+python_linters=(ruff==0.17.8 mypy==2.5.0)
 
 apt_options=()
 is_available() { apt-cache "${apt_options[@]}" show "$1" 2>/dev/null | grep '^Version:' >/dev/null; }
@@ -79,4 +87,13 @@ fetch_from_conda() {
   echo "dev: fetching $* into $prefix" >&2
   "$client" create -q -y -p "$prefix" --override-channels -c conda-forge "$@" >&2
   echo "$*" >"$prefix/lh-packages"
+}
+
+fetch_python_linters() {
+  local prefix=$tools/linters
+  [ "$(cat "$prefix/lh-packages" 2>/dev/null)" != "${python_linters[*]}" ] || return 0
+  echo "dev: fetching ${python_linters[*]} into $prefix" >&2
+  python3 -m venv --clear "$prefix"
+  "$prefix/bin/pip" install --quiet --disable-pip-version-check "${python_linters[@]}" >&2
+  echo "${python_linters[*]}" >"$prefix/lh-packages"
 }

@@ -5,17 +5,25 @@ find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 
 lh_simulated_driver(ze_test_card xesim/TestCard.cpp)
 
-add_library(cuda_test_card MODULE
-  cudacard/Arithmetic.cpp cudacard/Control.cpp cudacard/Driver.cpp cudacard/Machine.cpp
-  cudacard/Memory.cpp cudacard/Product.cpp cudacard/Ptx.cpp)
+file(GLOB card_sources CONFIGURE_DEPENDS cudacard/*.cpp)
+add_library(cuda_test_card MODULE ${card_sources})
+lh_use_standard_headers(cuda_test_card)
 target_include_directories(cuda_test_card PRIVATE .)
 target_link_libraries(cuda_test_card PRIVATE lh_workload)
 set_target_properties(cuda_test_card PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lh)
 
-add_executable(lh-tests
-  compiler/CompilerTest.cpp config/ConfigTest.cpp config/ExpressionTest.cpp config/YamlTest.cpp
-  expr/FormulaTest.cpp expr/ScopeTest.cpp measure/CheckTest.cpp measure/TimerTest.cpp runtime/PciTest.cpp support/SupportTest.cpp
-  sweep/JournalTest.cpp sweep/SpaceTest.cpp xesim/DriverTest.cpp)
+# The tests of a folder are compiled as one, and are not optimised.
+lh_header_set(lh_test_headers TestHeaders.h Catch2::Catch2)
+target_compile_options(lh_test_headers PRIVATE -O0)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *Test.cpp)
+foreach(source ${test_sources})
+  get_filename_component(folder ${source} DIRECTORY)
+  string(MAKE_C_IDENTIFIER "${folder}" group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+add_executable(lh-tests ${test_sources})
+set_target_properties(lh-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+lh_start_from(lh-tests lh_test_headers)
 target_include_directories(lh-tests PRIVATE .)
 target_compile_options(lh-tests PRIVATE -O0)
 target_link_libraries(lh-tests PRIVATE lh_compiler lh_exec lh_sweep Catch2::Catch2WithMain)
@@ -33,6 +41,10 @@ target_link_libraries(lh-engine-example PRIVATE lh_runtime)
 add_executable(lh-in-turns ../benchmarks/InTurns.cpp)
 target_link_libraries(lh-in-turns PRIVATE lh_measure)
 
+foreach(program lh-opencl lh-engine-example lh-in-turns)
+  lh_start_from(${program} lh_standard_headers)
+endforeach()
+
 add_test(NAME unit COMMAND lh-tests)
 add_test(NAME lit COMMAND ${LIT} -sv ${CMAKE_CURRENT_SOURCE_DIR}/lit --param build=${PROJECT_BINARY_DIR}
                           --param llvm=${LLVM_TOOLS_BINARY_DIR})
@@ -41,4 +53,11 @@ foreach(file ${scenarios})
   get_filename_component(name ${file} NAME_WE)
   add_test(NAME ${name} COMMAND ${PYTHON} -B -m unittest -v ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT LH_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 7200)
+endforeach()
+
+# The tests run side by side. These take longest, so they start first, in this order.
+set(cost 10000)
+foreach(name test_xe_draws test_cpu test_cuda test_dynamic test_sweeps test_manual test_own_mlir)
+  math(EXPR cost "${cost} - 100")
+  set_tests_properties(${name} PROPERTIES COST ${cost})
 endforeach()

@@ -30,6 +30,8 @@ class Docs(LhTest):
             for command in commands_of(page) if page.stem != "figures" else []:
                 # The simulator is slow at the shipped sizes.
                 command = re.sub("^(lh run xegpu_first_sweep|lh-qualify)", r"\1 --sizes 32 32 32", command)
+                # No time is looked at, so none needs to be steady.
+                command = re.sub(r"^lh run( \w\S*)?", r"\g<0> --set measure.max_time_s=0.01", command)
                 done = subprocess.run(["bash", "-c", command], cwd=self.folder / page.stem, env=self.env,
                                       capture_output=True, text=True)
                 needs_hopper = page.stem == "hopper" and command.startswith("lh-exec")

@@ -84,7 +84,7 @@ class Journal(SweepTest):
             workers = children(process.pid)
             process.kill()
             printed |= set(process.communicate()[0].replace(" (cached)", "").splitlines())
-            wait_for(lambda: not any(map(is_running, workers)))
+            wait_for(lambda workers=workers: not any(map(is_running, workers)))
         results = self.run_lh("c.yaml")
         self.assertEqual(statuses(results), ["ok"] * LEGAL)
         lines = set(self.last.stdout.splitlines())

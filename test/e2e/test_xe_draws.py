@@ -3,7 +3,7 @@
 import subprocess
 
 import draws
-from harness import BUILD, EXTENDED, OCLOC, SOURCE, TOOLS, LhTest, extended
+from harness import BUILD, EXTENDED, LH_EXEC, OCLOC, SOURCE, TOOLS, LhTest, extended, statuses
 
 
 class Draws(LhTest):
@@ -14,16 +14,16 @@ class Draws(LhTest):
         self.call("pack", self.write("draws.yaml", {"cases": cases}), "-o", "bundle", *flags)
         return self.read("bundle/manifest.json")["points"]
 
-    def test_random_points_are_right(self):
+    def test_random_points_are_right_and_pass_a_current_validator(self):
         if EXTENDED:
             self.use_ocloc()
-        results = self.assert_all_ok(draws.xe_cases(2000 if EXTENDED else 200, seed=1))
+        count = 2000 if EXTENDED else 200
+        for point in self.pack(draws.xe_cases(count, seed=1)):
+            self.call("bundle/" + point["launches"][0]["file"], program=OCLOC.with_name("spirv-val"))
+        self.call("bundle", "-o", "results.json", program=LH_EXEC)
+        results = self.results("results.json")
+        self.assertEqual(statuses(results), ["ok"] * count)
         self.assertEqual({"registers" in p["kernel"] for p in results["points"]}, {EXTENDED})
-
-    def test_random_points_pass_a_current_validator(self):
-        for point in self.pack(draws.xe_cases(2000 if EXTENDED else 200, seed=1)):
-            file = "bundle/" + point["launches"][0]["file"]
-            self.call(file, program=OCLOC.with_name("spirv-val"))
 
     def test_known_hard_shapes(self):
         shapes = [[1, 1, 1], [18, 32, 96], [1020, 1152, 1152], [7, 13, 36], [64, 64, 16],

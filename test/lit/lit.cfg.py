@@ -1,5 +1,4 @@
 # lit provides config and lit_config.
-# flake8: noqa
 import os
 
 import lit.formats
