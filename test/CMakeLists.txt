@@ -6,10 +6,13 @@ find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 lh_simulated_driver(ze_test_card xesim/TestCard.cpp)
 
 file(GLOB card_sources CONFIGURE_DEPENDS cudacard/*.cpp)
-add_library(cuda_test_card MODULE ${card_sources})
-lh_use_standard_headers(cuda_test_card)
-target_include_directories(cuda_test_card PRIVATE .)
-target_link_libraries(cuda_test_card PRIVATE lh_workload)
+list(FILTER card_sources EXCLUDE REGEX Driver.cpp)
+add_library(ptx_interpreter STATIC ${card_sources})
+lh_use_standard_headers(ptx_interpreter)
+target_include_directories(ptx_interpreter PUBLIC .)
+target_link_libraries(ptx_interpreter PUBLIC lh_workload)
+add_library(cuda_test_card MODULE cudacard/Driver.cpp)
+target_link_libraries(cuda_test_card PRIVATE ptx_interpreter)
 set_target_properties(cuda_test_card PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lh)
 
 # The tests of a folder are compiled as one, and are not optimised.

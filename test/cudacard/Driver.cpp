@@ -125,7 +125,7 @@ int cuLaunchKernelEx(const lh::cuda::LaunchConfig *config, Kernel *kernel, std::
   if (capturedLaunches)
     return give(&*capturedLaunches, *capturedLaunches + 1);
   Launch launch = {std::to_array(config->grid),
-                   int(config->block[0]),
+                   std::to_array(config->block),
                    config->sharedBytes,
                    config->attributeCount > 0,
                    {}};
@@ -133,10 +133,7 @@ int cuLaunchKernelEx(const lh::cuda::LaunchConfig *config, Kernel *kernel, std::
     launch.arguments.emplace_back(*arguments, *arguments + bytes);
     ++arguments;
   }
-  return attempt([&] {
-    require(launch.blockThreads <= 1024, "a block of more than 1024 threads");
-    run(*kernel, launch, allocations);
-  });
+  return attempt([&] { run(*kernel, launch, allocations); });
 }
 
 int cuStreamCreate(Handle *, unsigned) { return success; }

@@ -1,6 +1,7 @@
 #include "cudacard/Machine.h"
 
 #include <algorithm>
+#include <bit>
 #include <stdexcept>
 #include <utility>
 
@@ -8,9 +9,13 @@ namespace cudacard {
 namespace {
 
 Step stepOf(const Instruction &instruction) {
-  for (auto kind : {controlStep, memoryStep, productStep, arithmeticStep})
-    if (Step step = kind(instruction))
-      return step;
+  try {
+    for (auto kind : {controlStep, memoryStep, productStep, arithmeticStep})
+      if (Step step = kind(instruction))
+        return step;
+  } catch (const std::runtime_error &error) {
+    throw std::runtime_error(error.what() + (":" + instruction.text));
+  }
   throw std::runtime_error("the test card does not know " + instruction.text);
 }
 
@@ -43,30 +48,41 @@ bool runAhead(std::span<Thread> block, const Kernel &kernel, std::span<const Ste
 
 void runCluster(const Kernel &kernel, std::span<const Step> steps, const Launch &launch,
                 const Allocations &allocations, std::array<unsigned, 3> firstBlock) {
+  constexpr std::byte garbage{0xFF}; // NaN in every type
+  int blockThreads = launch.blockThreads();
   Block fresh;
-  fresh.shared.resize(launch.sharedBytes, std::byte{0xFF}); // NaN in every type
-  fresh.warps.resize(launch.blockThreads / warpThreads);
-  fresh.running = launch.blockThreads;
-  Cluster cluster = {allocations, std::vector(kernel.cluster, fresh), launch.blockThreads, {}};
+  fresh.shared.resize(kernel.sharedBytes + launch.sharedBytes, garbage);
+  for (int left = blockThreads; left > 0; left -= warpThreads)
+    fresh.warps.push_back({.running = UINT32_MAX >> std::max(warpThreads - left, 0)});
+  fresh.running = blockThreads;
+  Cluster cluster = {allocations, std::vector(kernel.cluster, fresh), blockThreads, {}};
 
   std::vector<uint64_t> registers(kernel.registers);
   for (size_t i = 0; i < launch.arguments.size(); ++i)
     registers[FirstParameter + i] = reinterpret_cast<uint64_t>(launch.arguments[i].data());
   std::ranges::copy(firstBlock, &registers[BlockX]);
+  std::ranges::copy(launch.block, &registers[BlockSizeX]);
+  std::ranges::copy(launch.grid, &registers[GridSizeX]);
+  registers[DynamicShared] = sharedBase + kernel.sharedBytes;
+  std::vector<std::byte> local(kernel.localBytes, garbage);
   std::vector<Thread> threads;
-  threads.reserve(size_t(kernel.cluster) * launch.blockThreads);
+  threads.reserve(size_t(kernel.cluster) * blockThreads);
   for (Block &block : cluster.blocks) {
-    for (int x = 0; x < launch.blockThreads; ++x) {
-      registers[ThreadX] = x;
-      threads.emplace_back(cluster, block, registers).mayTouchGlobal = !launch.earlyStart;
+    for (int index = 0; index < blockThreads; ++index) {
+      registers[ThreadX] = index % launch.block[0];
+      registers[ThreadX + 1] = index / launch.block[0] % launch.block[1];
+      registers[ThreadX + 2] = index / launch.block[0] / launch.block[1];
+      registers[Lane] = index % warpThreads;
+      registers[WarpInBlock] = index / warpThreads;
+      threads.emplace_back(cluster, block, registers, local).mayTouchGlobal = !launch.earlyStart;
     }
     ++registers[BlockX];
     ++registers[ClusterRank];
   }
 
   for (bool moved = true; std::exchange(moved, false);)
-    for (size_t first = 0; first < threads.size(); first += launch.blockThreads)
-      moved |= runAhead(std::span(threads).subspan(first, launch.blockThreads), kernel, steps);
+    for (size_t first = 0; first < threads.size(); first += blockThreads)
+      moved |= runAhead(std::span(threads).subspan(first, blockThreads), kernel, steps);
   for (const Thread &thread : threads)
     if (!thread.exited)
       throw std::runtime_error("a thread waits for ever:" + kernel.instructions[thread.next].text);
@@ -106,10 +122,17 @@ bool Groups::idle() const {
 bool Thread::passes(Gate &gate, int threads) {
   if (!ticket)
     ticket = gate.arrive(threads);
+  if (gate.openings == *ticket && gate.arrived >= threads)
+    gate = {0, gate.openings + 1};
   if (gate.openings == *ticket)
     return false;
   ticket.reset();
   return true;
+}
+
+bool Thread::meetsWarp(uint32_t members) {
+  require(members >> lane() & 1, "a lane outside its own member mask");
+  return passes(warp().meetings[members].gate, std::popcount(members & warp().running));
 }
 
 std::byte *Thread::globalAt(uint64_t address, uint64_t bytes) const {
@@ -121,7 +144,16 @@ std::byte *Thread::globalAt(uint64_t address, uint64_t bytes) const {
   return &memory[address - start];
 }
 
-void run(const Kernel &kernel, const Launch &launch, const Allocations &allocations) {
+void run(const Kernel &kernel, const Launch &launch, Allocations allocations) {
+  require(launch.blockThreads() >= 1 && launch.blockThreads() <= 1024 && launch.block[2] <= 64,
+          "a block of no threads, or of more than 1024");
+  require(launch.blockThreads() <= kernel.mostThreads, "more threads than the kernel declares");
+  require(std::ranges::min(launch.grid) >= 1 && launch.grid[0] <= INT32_MAX &&
+              std::max(launch.grid[1], launch.grid[2]) <= 65535,
+          "a grid that is empty or too large");
+  require(kernel.sharedBytes <= 48 << 10, "more than 48 KiB of static shared memory");
+  for (auto &[name, table] : *kernel.tables)
+    allocations[reinterpret_cast<uint64_t>(table.data())] = table;
   require(launch.grid[0] % kernel.cluster == 0, "the grid is not whole clusters");
   std::vector<Step> steps(kernel.instructions.size());
   std::ranges::transform(kernel.instructions, steps.begin(), stepOf);

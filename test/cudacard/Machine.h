@@ -39,17 +39,25 @@ struct MemoryBarrier {
   uint64_t phase = 0;
 };
 
-struct Warp {
+/// Where the lanes of one member mask meet.
+struct Meeting {
   Gate gate;
-  /// What the lanes offer to a shuffle. A lane can be one shuffle ahead of another.
-  std::array<std::array<uint64_t, warpThreads>, 2> offers;
+  /// What they offer to a shuffle. A lane can be one meeting ahead of another.
+  std::array<std::array<uint32_t, warpThreads>, 2> offers;
+  std::array<uint32_t, 2> offering = {};
+};
+
+struct Warp {
+  std::map<uint32_t, Meeting> meetings;
+  /// A bit for each lane that has not ended.
+  uint32_t running = 0;
 };
 
 struct Block {
   std::vector<std::byte> shared;
   std::map<uint64_t, MemoryBarrier> barriers;
   std::vector<Warp> warps;
-  Gate gate;
+  std::array<Gate, 16> gates;
   int running = 0;
 
   std::byte *sharedAt(uint64_t address, uint64_t bytes);
@@ -79,6 +87,7 @@ struct Thread {
   Cluster &cluster;
   Block &block;
   std::vector<uint64_t> registers;
+  std::vector<std::byte> local;
   bool mayTouchGlobal = true, exited = false;
   size_t next = 0;
   std::optional<int> ticket;
@@ -86,10 +95,12 @@ struct Thread {
   Groups products, stores;
 
   uint64_t operator[](Term term) const { return registers[term.reg] + term.constant; }
-  int lane() const { return registers[ThreadX] % warpThreads; }
-  Warp &warp() { return block.warps[registers[ThreadX] / warpThreads]; }
-  /// Arrives at the first call, and is true once the others have.
+  int lane() const { return registers[Lane]; }
+  Warp &warp() { return block.warps[registers[WarpInBlock]]; }
+  /// Arrives at the first call, and is true once the others have. Their number may fall meanwhile.
   bool passes(Gate &gate, int threads);
+  /// The same for those of `members` that have not ended.
+  bool meetsWarp(uint32_t members = UINT32_MAX);
   std::byte *globalAt(uint64_t address, uint64_t bytes) const;
 };
 
@@ -114,13 +125,14 @@ Step productStep(const Instruction &instruction);
 inline uint64_t swizzled(uint64_t address) { return address ^ (address >> 7 & 7) << 4; }
 
 struct Launch {
-  std::array<unsigned, 3> grid;
-  int blockThreads;
+  std::array<unsigned, 3> grid, block;
   uint64_t sharedBytes;
   bool earlyStart;
   std::vector<std::vector<std::byte>> arguments;
+
+  int blockThreads() const { return block[0] * block[1] * block[2]; }
 };
 
-void run(const Kernel &kernel, const Launch &launch, const Allocations &allocations);
+void run(const Kernel &kernel, const Launch &launch, Allocations allocations);
 
 } // namespace cudacard

@@ -1,6 +1,6 @@
 // Loads and stores, by threads and by TMA, and the barriers in shared memory that count them.
 
-#include "cudacard/Machine.h"
+#include "cudacard/Type.h"
 
 #include <algorithm>
 #include <cstring>
@@ -123,28 +123,77 @@ Step bulkStep(const Instruction &in) {
   });
 }
 
+enum class Space { Generic, Global, Shared, Local, Parameter };
+
+Space spaceOf(const Instruction &in) {
+  static const std::map<std::string, Space> spaces = {
+      {"global", Space::Global},      {"const", Space::Global}, {"shared", Space::Shared},
+      {"shared::cta", Space::Shared}, {"local", Space::Local},  {"param", Space::Parameter}};
+  for (const auto &[name, space] : spaces)
+    if (in.has(name))
+      return space;
+  return Space::Generic;
+}
+
+std::byte *memoryAt(Thread &t, Space space, uint64_t address, uint64_t bytes) {
+  require(address % bytes == 0, "a misaligned address");
+  if (space == Space::Parameter)
+    return reinterpret_cast<std::byte *>(address);
+  if (space == Space::Global || (space == Space::Generic && address >= localEnd))
+    return t.globalAt(address, bytes);
+  if (space == Space::Shared || (space == Space::Generic && address < localBase))
+    return t.block.sharedAt(uint32_t(address), bytes);
+  require(address >= localBase && address - localBase + bytes <= t.local.size(),
+          "outside local memory");
+  return &t.local[address - localBase];
+}
+
+/// A load extends to its register as its type says.
 Step accessStep(const Instruction &in) {
-  bool loads = in.words[0] == "ld", global = in.has("global"), shared = in.has("shared");
-  if (!global && !shared && !in.has("param"))
-    return {};
-  uint64_t width = std::stoi(in.words.back().substr(1)) / 8;
+  bool loads = in.words[0] == "ld";
+  Type type(in.words.back());
   const std::vector<Term> &values = in.operands[loads ? 0 : 1];
-  return always([=, &values, where = in.operands[loads ? 1 : 0][0]](Thread &t) {
-    uint64_t address = t[where], bytes = width * values.size();
-    require(address % bytes == 0, "a misaligned address");
-    std::byte *memory = global   ? t.globalAt(address, bytes)
-                        : shared ? t.block.sharedAt(uint32_t(address), bytes)
-                                 : reinterpret_cast<std::byte *>(address);
-    for (Term term : values) {
-      uint64_t value = loads ? 0 : t[term];
-      if (loads) {
-        std::memcpy(&value, memory, width);
-        t.registers[term.reg] = value;
-      } else {
-        std::memcpy(memory, &value, width);
-      }
-      memory += width;
-    }
+  return always(
+      [=, &values, space = spaceOf(in), where = in.operands[loads ? 1 : 0][0]](Thread &t) {
+        uint64_t width = type.bits / 8;
+        std::byte *memory = memoryAt(t, space, t[where], width * values.size());
+        for (Term term : values) {
+          uint64_t value = loads ? 0 : t[term];
+          if (loads) {
+            std::memcpy(&value, memory, width);
+            t.registers[term.reg] = type.integer(value);
+          } else {
+            std::memcpy(memory, &value, width);
+          }
+          memory += width;
+        }
+      });
+}
+
+/// Only one thread runs at a time, so it is a load, the plain instruction, and a store.
+Step atomicStep(const Instruction &in) {
+  const auto &operands = in.operands;
+  Type type(in.words.back());
+  Instruction plain = {.operands = {{{Discard}}, {{Discard}}, operands.back()}};
+  for (const char *name : {"add", "min", "max", "and", "or", "xor"})
+    if (in.has(name))
+      plain.words = {name, in.words.back()};
+  bool compares = in.has("cas");
+  Step combine =
+      always([value = operands.back()[0]](Thread &t) { t.registers[Discard] = t[value]; });
+  if (!plain.words.empty())
+    combine = type.isFloat() ? floatStep(plain, type) : integerStep(plain, type);
+  else if (!compares && !in.has("exch"))
+    return {};
+  return always([=, &operands, space = spaceOf(in)](Thread &t) {
+    uint64_t bytes = type.bits / 8 * (type.isPair ? 2 : 1), old = 0;
+    std::byte *memory = memoryAt(t, space, t[operands[1][0]], bytes);
+    std::memcpy(&old, memory, bytes);
+    t.registers[Discard] = old;
+    if (!compares || old == type.cut(t[operands[2][0]]))
+      combine(t);
+    std::memcpy(memory, &t.registers[Discard], bytes);
+    t.registers[operands[0][0].reg] = old;
   });
 }
 
@@ -160,6 +209,8 @@ Step memoryStep(const Instruction &in) {
     });
   if (name == "mbarrier")
     return barrierStep(in);
+  if (name == "atom")
+    return atomicStep(in);
   if (name == "cp")
     return bulkStep(in);
   return name == "ld" || name == "st" ? accessStep(in) : Step();

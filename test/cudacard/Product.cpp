@@ -55,7 +55,7 @@ private:
 
 /// Of every 8 columns, a thread has two neighbours in each of two rows.
 void multiply(Thread &t, const std::vector<Term> &sums, Operand a, Operand b, bool adds) {
-  int firstRow = t.registers[ThreadX] / warpThreads % 4 * 16 + t.lane() / 4;
+  int firstRow = t.registers[WarpInBlock] % 4 * 16 + t.lane() / 4;
   Operand::Row rows[] = {a.row(t.block, firstRow), a.row(t.block, firstRow + 8)};
   for (size_t i = 0; i < sums.size() / 2; ++i) {
     Operand::Row column = b.row(t.block, i / 2 * 8 + t.lane() % 4 * 2 + i % 2);
@@ -85,7 +85,7 @@ Step productStep(const Instruction &in) {
   if (in.has("wait_group"))
     return [&](Thread &t) {
       t.products.finishAllBut(t[operands[0][0]]);
-      return t.passes(t.warp().gate, warpThreads);
+      return t.meetsWarp();
     };
   return always(
       [&, aType = typeOf(in.words.end()[-2]), bType = typeOf(in.words.back())](Thread &t) {
