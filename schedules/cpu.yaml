@@ -196,11 +196,8 @@ stages:
 
   - name: llvm
     passes:
-      - lh-widen-float8
-      - math-expand-ops{ops=rsqrt,fpowi,clampf}
-      - lh-approximate-math # of f32; f64 calls the C library
-      - convert-math-to-llvm{approximate-log1p=false} # first, since the library takes one lane at a time
-      - convert-math-to-libm
+      - lh-lower-math{keep=bf16}
+      - convert-math-to-llvm
       - arith-expand{include-bf16}
       - canonicalize
       - {pass: expand-strided-metadata, within: gpu.module}

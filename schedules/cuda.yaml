@@ -198,9 +198,7 @@ stages:
 
   - name: nvvm
     steps:
-      - lh-widen-float8 # what an epilogue reads
-      - math-expand-ops{ops=rsqrt,fpowi,clampf,powf,tan,sinh,cosh,asinh,acosh,atanh}
-      - lh-approximate-math
+      - lh-lower-math{keep=bf16,exp2,maximumf,minimumf}
       - transform: |
           %kernels = transform.structured.match ops{["gpu.func"]} in %root : (!transform.any_op) -> !transform.any_op
           transform.lh.cuda.epilogue %kernels

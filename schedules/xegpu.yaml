@@ -185,10 +185,8 @@ stages:
   - name: llvm
     passes:
       - lh-xe-xevm-to-calls
-      - math-expand-ops{ops=fpowi,clampf,asinh,acosh,atanh}
-      - lh-approximate-math{only=erf,erfc,cbrt} # the builtin erf has branches, which make the kernel spill
-      - arith-emulate-unsupported-floats{source-types=bf16 target-type=f32}
-      - arith-expand{include-bf16}
+      - lh-lower-math{keep=exp,exp2,log,log2} # other builtins have branches, which make a kernel spill
+      - arith-expand
       - canonicalize
       - cse
       - convert-scf-to-cf

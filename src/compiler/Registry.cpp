@@ -1,10 +1,11 @@
 #include "compiler/Registry.h"
 
 #include "compiler/Compiler.h"
+#include "passes/Passes.h"
+#include "passes/maths/LowerMath.h"
 #include "targets/cpu/CpuTarget.h"
 #include "targets/cuda/CudaTarget.h"
 #include "targets/cuda/Steps.h"
-#include "passes/Passes.h"
 #include "targets/xe/XeTarget.h"
 
 #include <dlfcn.h>
@@ -35,8 +36,8 @@ void registerEverything(DialectRegistry &registry) {
   static std::once_flag once;
   std::call_once(once, [] {
     registerAllPasses();
-    for (auto create : {createApproximateMath, createOutlineKernels, createRepack, createSplitK,
-                        createVectorizeTiles, createWidenFloat8})
+    for (auto create : {createApproximateMath, createLowerMath, createOutlineKernels, createRepack,
+                        createSplitK, createVectorizeTiles, createWidenFloat8})
       registerPass(create);
     for (const Target *target : allTargets())
       target->registerPasses();

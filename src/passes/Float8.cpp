@@ -1,6 +1,7 @@
 #include "passes/Float8.h"
 
 #include "passes/Passes.h"
+#include "passes/maths/Functions.h"
 
 #include <mlir/Dialect/Arith/Utils/Utils.h>
 
@@ -39,19 +40,10 @@ struct WidenFloat8 : SimplePass<WidenFloat8> {
 
   static LogicalResult run(Operation *root) {
     for (arith::ExtFOp op : collect<arith::ExtFOp>(root)) {
-      Value in = op.getIn();
-      Type type = getElementTypeOrSelf(in);
-      if (!isa<Float8E5M2Type, Float8E4M3FNType>(type))
+      if (!maths::isFloat8(getElementTypeOrSelf(op.getIn())))
         continue;
       ImplicitLocOpBuilder b(op.getLoc(), op);
-      Value bits =
-          arith::ExtUIOp::create(b, shapedLike(in, b.getI16Type()),
-                                 arith::BitcastOp::create(b, shapedLike(in, b.getI8Type()), in));
-      Value byte = createScalarOrSplatConstant(b, op.getLoc(), bits.getType(), 8);
-      Value wide = widenFloat8(b, arith::ShLIOp::create(b, bits, byte), type);
-      if (wide.getType() != op.getType())
-        wide = arith::ExtFOp::create(b, op.getType(), wide);
-      op.replaceAllUsesWith(wide);
+      op.replaceAllUsesWith(maths::extendFloat8({b, op.getIn()}, getElementTypeOrSelf(op)).get());
       op.erase();
     }
     return success();

@@ -212,10 +212,12 @@ std::vector<std::string> Epilogue::names() const {
     }
     if (zero && isa<arith::MaximumFOp, arith::MaxNumFOp, arith::MaxSIOp, arith::SelectOp>(op))
       return "relu";
+    if (ops.size() > 1 && (has(math::ErfOp()) || has(math::ErfcOp())))
+      return "gelu";
+    if (has(math::ExpOp()) && has(arith::DivFOp()))
+      return has(math::AbsFOp()) && !has(arith::MulFOp()) ? "sigmoid" : "silu";
     if (ops.size() > 1)
-      return has(math::ErfOp())                           ? "gelu"
-             : has(math::ExpOp()) && has(arith::DivFOp()) ? "silu"
-                                                          : "elementwise";
+      return "elementwise";
     if (read && isa<arith::AddFOp, arith::AddIOp>(op))
       return read == Span::Whole ? "residual" : "bias";
     if ((read || constant) && isa<arith::MulFOp, arith::MulIOp>(op))

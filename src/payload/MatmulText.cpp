@@ -70,8 +70,10 @@ private:
     return emit("arith.", op, isInteger(acc) ? "i " : "f ", x, ", ", y, " : ", spell(acc));
   }
   std::string onePlus(const std::string &x) { return binary("add", x, constant(1)); }
-  std::string onePlusExpOfMinus(const std::string &x) {
-    return onePlus(unary("math.exp", unary("arith.negf", x)));
+  /// `value` where x is negative, and 1 elsewhere.
+  std::string whereNegative(const std::string &x, const std::string &value) {
+    std::string isNegative = emit("arith.cmpf olt, ", x, ", ", constant(0), " : ", spell(acc));
+    return emit("arith.select ", isNegative, ", ", value, ", ", constant(1), " : ", spell(acc));
   }
 
   std::string apply(const PostOp &op, const std::string &x) {
@@ -88,14 +90,21 @@ private:
       return binary(isInteger(acc) ? "maxs" : "maximum", x, constant(0));
     case Tanh:
       return unary("math.tanh", x);
+    // These three stay accurate for a negative x: nothing overflows, and nothing cancels.
     case Sigmoid: {
-      std::string divisor = onePlusExpOfMinus(x);
-      return binary("div", constant(1), divisor);
+      std::string small = unary("math.exp", unary("arith.negf", unary("math.absf", x)));
+      std::string dividend = whereNegative(x, small);
+      return binary("div", dividend, onePlus(small));
     }
-    case Silu:
-      return binary("div", x, onePlusExpOfMinus(x));
+    case Silu: {
+      // e^x comes as two factors, since it underflows before x e^x does.
+      std::string size = unary("math.absf", x);
+      std::string root = unary("math.exp", binary("mul", size, constant(-0.5)));
+      std::string factor = whereNegative(x, root), dividend = binary("mul", x, factor);
+      return binary("mul", binary("div", dividend, onePlus(binary("mul", root, root))), factor);
+    }
     case Gelu: {
-      std::string gate = onePlus(unary("math.erf", binary("mul", x, constant(M_SQRT1_2))));
+      std::string gate = unary("math.erfc", binary("mul", x, constant(-M_SQRT1_2)));
       return binary("mul", binary("mul", x, constant(0.5)), gate);
     }
     }

@@ -24,7 +24,7 @@ constexpr auto pipeline =
     "buffer-deallocation-pipeline,convert-bufferization-to-memref,convert-linalg-to-loops,"
     "math-extend-to-supported-types,arith-emulate-unsupported-floats{source-types=bf16,f16 "
     "target-type=f32},"
-    "lh-widen-float8,arith-expand{include-bf16},math-expand-ops{ops=fpowi,clampf},"
+    "lh-approximate-math{only=clampf},arith-expand{include-bf16},math-expand-ops{ops=fpowi},"
     "convert-math-to-llvm{approximate-log1p=false},convert-math-to-libm,expand-strided-metadata,"
     "lower-affine,convert-scf-to-cf,convert-to-llvm,reconcile-unrealized-casts";
 

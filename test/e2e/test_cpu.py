@@ -68,7 +68,7 @@ class Kernels(LhTest):
     def test_activations_stay_in_whole_registers(self):
         text = self.call("dump", "cpu_llm", "--stage", "asm", "--sizes", 96, 96, 96, "--set", "arch=avx2",
                          "--set", "workload.post_ops=[gelu, silu, tanh, sigmoid]").stdout
-        self.assertIn("vroundps", text)
+        self.assertIn("vdivps", text)
         self.assertEqual(re.findall(r"\b(?:call\w*\s+\S+|vfmadd\w*ss|vroundss)", text), [])
 
     def test_a_bundle_for_another_cpu_is_refused(self):

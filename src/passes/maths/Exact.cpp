@@ -1,0 +1,103 @@
+// Ops that have one right result, which some back end does not give.
+
+#include "passes/maths/Functions.h"
+
+#include <mlir/IR/Matchers.h>
+
+namespace lh::maths {
+namespace {
+
+using Test = arith::CmpFPredicate;
+
+/// `wins` holds where x is the result, or either is NaN.
+Number extreme(Test wins, Number x, Number y) {
+  bool isMaximum = wins == Test::UGT;
+  Number ordered = select(compare(wins, x, y), x, y);
+  Number result = select(isNaN(y), y, ordered);
+  // A tie gives y, which is wrong only if y is the zero that should lose.
+  if (APFloat known(0.0); matchPattern(y.get(), m_ConstantFloat(&known)) &&
+                          !(known.isZero() && known.isNegative() == isMaximum))
+    return result;
+  Number tie = isMaximum ? x.bits() & y.bits() : x.bits() | y.bits();
+  return select(x == y, tie.asFloat(x.element()), result);
+}
+
+/// A positive float is its significand times a power of two; `exponent` is biased, and at least 1.
+struct Fields {
+  Number significand, exponent;
+};
+
+Fields fieldsOf(Number size) {
+  Number exponent = atLeast(size.bits() >> size.fractionBits(), 1);
+  return {size.bits() - ((exponent - 1) << size.fractionBits()), exponent};
+}
+
+} // namespace
+
+Number maximum(Number x, Number y) { return extreme(Test::UGT, x, y); }
+Number minimum(Number x, Number y) { return extreme(Test::ULT, x, y); }
+
+/// With significands a and m, and exponents d apart, it is a 2^d mod m; 2^d comes by squaring.
+Number truncatedRemainder(Number x, Number y) {
+  Fields dividend = fieldsOf(abs(x)), divisor = fieldsOf(abs(y));
+  Number modulus = atLeast(divisor.significand, 1);
+  auto real = [&](Number whole) { return whole.to<arith::SIToFPOp>(x.element()); };
+  Number inverse = 1 / real(modulus);
+  auto product = [&](Number a, Number b) {
+    // The quotient is off by less than 64, so what is left fits a word though the products wrap.
+    Number quotient = (real(a) * real(b) * inverse).to<arith::FPToSIOp>(a.element());
+    return (a * b - (quotient - 64) * modulus) % modulus;
+  };
+  Number distance = dividend.exponent - divisor.exponent, power = modulus.like(1);
+  for (int bit = x.width() - x.fractionBits() - 2; bit >= 0; --bit)
+    power = product(power, power << ((distance >> bit) & 1));
+  Number rest = real(product(power, dividend.significand % modulus));
+  Number scale = (divisor.exponent << x.fractionBits()).asFloat(x.element());
+  Number result = copySign(rest * std::ldexp(1.0, -x.fractionBits()) * scale, x);
+  return select((abs(x) < INFINITY) & (abs(y) > 0), select(abs(x) < abs(y), x, result), NAN);
+}
+
+Number integerPower(Number x, Number y) {
+  Number result = x.like(1), square = x;
+  for (int bit = 0; bit < x.width() - 1; ++bit) {
+    result = select(((y >> bit) & 1) == 0, result, result * square);
+    square = square * square;
+  }
+  // A negative power is a fraction, and so 0, unless x is 1 or -1.
+  return select((y < 0) & (abs(x) != 1), 0, result);
+}
+
+Number countOnes(Number x) {
+  // Neighbouring fields are added, and so double in width.
+  for (int field = 1; field < x.width(); field *= 2) {
+    uint64_t lowerFields = UINT64_MAX / ((uint64_t{1} << field) + 1);
+    x = (x & lowerFields) + ((x >> field) & lowerFields);
+  }
+  return x;
+}
+
+Number countLeadingZeros(Number x) {
+  for (int shift = 1; shift < x.width(); shift *= 2)
+    x = x | (x >> shift);
+  return countOnes(x ^ -1);
+}
+
+Number countTrailingZeros(Number x) { return countOnes((x - 1) & (x ^ -1)); }
+
+Number unsignedHighProduct(Number x, Number y) {
+  if (x.width() <= 32) {
+    Type wide = x.builder().getI64Type();
+    Number product = x.to<arith::ExtUIOp>(wide) * y.to<arith::ExtUIOp>(wide);
+    return (product >> x.width()).to<arith::TruncIOp>(x.element());
+  }
+  Number xLow = x & UINT32_MAX, xHigh = x >> 32, yLow = y & UINT32_MAX, yHigh = y >> 32;
+  Number first = xHigh * yLow + ((xLow * yLow) >> 32);
+  Number second = xLow * yHigh + (first & UINT32_MAX);
+  return xHigh * yHigh + (first >> 32) + (second >> 32);
+}
+
+Number signedHighProduct(Number x, Number y) {
+  return unsignedHighProduct(x, y) - select(x < 0, y, 0) - select(y < 0, x, 0);
+}
+
+} // namespace lh::maths
