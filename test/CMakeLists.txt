@@ -6,7 +6,7 @@ find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 lh_simulated_driver(ze_test_card xesim/TestCard.cpp)
 
 file(GLOB card_sources CONFIGURE_DEPENDS cudacard/*.cpp)
-list(FILTER card_sources EXCLUDE REGEX "(Driver|Test).cpp")
+list(FILTER card_sources EXCLUDE REGEX Driver.cpp)
 add_library(ptx_interpreter STATIC ${card_sources})
 lh_use_standard_headers(ptx_interpreter)
 target_include_directories(ptx_interpreter PUBLIC .)

@@ -47,6 +47,11 @@ struct GenOptions {
   uint64_t count = 0, seed = 0;
 };
 
+struct SimOptions {
+  std::string arch = "b580", output;
+  bool tolerate = false, counters = false;
+};
+
 ExitCode genCommand(const GenOptions &options);
 /// `file` is MLIR or a workload, whose keys `sets` give.
 ExitCode inspectCommand(const std::string &file, const std::vector<std::string> &sets, bool json);
@@ -65,6 +70,9 @@ ExitCode mergeCommand(const std::vector<std::string> &inputs, const std::string 
 void requireBestPoints(const Results &results, const std::string &file);
 ExitCode exportCommand(const ExportOptions &options);
 ExitCode reportCommand(const std::vector<std::string> &inputs, const std::string &output);
+
+/// Returns the command's own exit code, unless the simulator finds a fault.
+ExitCode simCommand(const SimOptions &options, const std::vector<std::string> &command);
 
 ExitCode doctorCommand();
 ExitCode devicesCommand(bool json);
