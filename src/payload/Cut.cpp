@@ -41,6 +41,8 @@ public:
     flattenControlFlow(function);
     convertToTensors(function);
     linalg::LinalgOp root = findRootOp(function);
+    if (root && llvm::is_contained(loopRangesOf(root), 0))
+      root = nullptr;
     result.units = nameSizes(function, root, parsed.formulas, shapes);
     declareSignature();
     chooseDraws(*asWritten, result.signature);

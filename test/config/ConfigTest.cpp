@@ -2,7 +2,6 @@
 #include "ConfigFixture.h"
 #include "config/Shipped.h"
 #include "config/WorkloadKeys.h"
-#include "payload/Source.h"
 
 using namespace lh;
 
@@ -122,7 +121,6 @@ TEST_CASE_METHOD(ConfigFixture, "a workload file is read relative to its config"
 TEST_CASE_METHOD(ConfigFixture, "every shipped config has legal points") {
   for (const std::string &name : shippedNames("config")) {
     INFO(name);
-    readMlirWorkload = source::read;
     std::string text = readFile(dataFolder() / "configs" / (name + ".yaml"));
     CHECK(load(replaceAll(text, "../", dataFolder().string() + '/')).counts().legal() > 0);
   }

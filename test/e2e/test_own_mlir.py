@@ -59,7 +59,8 @@ class OwnMlir(LhTest):
         t = self.run_file("f.mlir", "cpu")
         np.testing.assert_array_equal(t["out"], t["arg0"] @ t["arg1"] + t["arg2"])
         self.write("f.mlir", (PAYLOADS / "scaled.mlir").read_text().replace("tensor<?x1xf32>", "tensor<9x1xf32>"))
-        self.assertRegex(self.inspect("f.mlir")["obstacle"], r"f.mlir:3:\d+: this tensor fixes a size")
+        self.assertEqual(self.inspect("f.mlir")["dynamic"], [])
+        self.assertEqual(self.run_file("f.mlir", "cpu")["out"].shape[0], 9)
 
     def test_the_dispatch_runs_everywhere_from_one_compilation(self):
         self.assertEqual(self.inspect(SOURCE / "examples/dispatch.mlir")["m"], [None])
@@ -98,6 +99,14 @@ class OwnMlir(LhTest):
             hidden = np.tanh(t["arg0"] @ t["arg1"]) * (t["arg0"] @ t["arg2"])
             np.testing.assert_allclose(t["out"], hidden @ t["arg3"], atol=0.01)
 
+    def test_groups_that_do_not_collapse_are_copied(self):
+        text = (PAYLOADS / "groups.mlir").read_text().replace("(b, p, q, k, l)>", "(b, p, q, l, k)>")
+        self.write("f.mlir", text.replace("16x5x8", "16x8x5"))
+        for schedule in SCHEDULES:
+            t = self.run_file("f.mlir", schedule, m=28)
+            product = np.einsum("bijkl,bmnlk->bijmn", t["arg0"], t["arg1"])
+            np.testing.assert_array_equal(t["out"], np.maximum(product + t["arg2"], 0) * t["arg3"])
+
     def test_the_check_can_fail(self):
         self.write("c.yaml", {"schedule": "cpu", "measure": QUICK,
                               "workload": {"mlir": str(PAYLOADS / "linear.mlir"), "m": 9}})
@@ -113,22 +122,17 @@ class OwnMlir(LhTest):
         self.assertFalse(self.run_lh("c.yaml")["points"][0]["cached"])
 
     def test_refusals_give_place_and_cause(self):
-        add = "linalg.add ins(%c, %c : tensor<20x32xf32>, tensor<20x32xf32>) outs(%c : tensor<20x32xf32>)"
         for text, message in ((function("linalg.matmul ins(%a %b"), r":2:\d+: expected"),
-                              (function(add), ":1:1: there is no contraction"),
-                              ("", ":1:1: there is no contraction"),
-                              ("(" * 9999, ":1:1: nesting is deeper"),
-                              ((PAYLOADS / "convolution.mlir").read_text(), r":2:8: .* is a convolution")):
+                              ("", ":1:1: there is no function"),
+                              ("(" * 9999, ":1:1: nesting is deeper")):
             self.write("f.mlir", text)
             for command in (["inspect", "f.mlir"], ["run", "--set", "workload={mlir: f.mlir}"]):
                 self.assertRegex(self.call(*command, code=2).stderr, "f.mlir" + message)
 
-        groups, linear = ((PAYLOADS / name).read_text() for name in ("groups.mlir", "linear.mlir"))
-        for text, message in ((groups.replace("(b, p, q, k, l)>", "(b, p, q, l, k)>").replace("16x5x8", "16x8x5"),
-                               "do not collapse"),
-                              (linear.replace("outs(%zeros", "outs(%empty"), "holds garbage"),
+        linear = (PAYLOADS / "linear.mlir").read_text()
+        for text, message in ((linear.replace("outs(%zeros", "outs(%empty"), "holds garbage"),
                               (linear.replace("arith.negf %x : f16", "func.call @g(%x) : (f16) -> f16")
-                               + "func.func private @g(f16) -> f16", "'func.call' cannot be scheduled")):
+                               + "func.func private @g(f16) -> f16", "'g', which has no body")):
             self.write("f.mlir", text)
             self.assertRegex(self.call("run", "--set", "workload={mlir: f.mlir, m: 4}", code=2).stderr,
                              r"f.mlir:\d+:\d+: .*" + message)

@@ -133,7 +133,7 @@ class Own(ProgramTest):
         self.assertEqual(point["workload"]["sizes"], [8, 16, 32])
 
     def test_faults_name_their_place(self):
-        text = open(OWN).read()
+        text = (SOURCE / "examples/column_peak.yaml").read_text()
         line = next(i for i, each in enumerate(text.splitlines(), 1) if "math.absf" in each)
         for workload, edit, message in (
                 ({"row": 3}, text, r"c.yaml:\d+:\d+: unknown key 'row' .* did you mean 'rows'"),

@@ -2,7 +2,7 @@
 // input. Any other exception is a finding.
 
 #include "config/Arch.h"
-#include "config/WorkloadKeys.h"
+#include "config/WorkloadSlots.h"
 #include "measure/Npy.h"
 #include "report/Export.h"
 #include "support/Sha256.h"
@@ -58,9 +58,8 @@ void plan(const Config &config) {
   if (points > 8)
     return;
   Json arch = loadArch(config.arch.value_or(scalarNode("b580", {})));
-  Plan(config, [&](const Schedule &) {
-    return Model{arch, {}, [](const Workload &) { return Json(); }};
-  }).find("");
+  Model model{arch, [](const Schedule &) { return Estimator(); }, [](const Workload &) { return Json(); }};
+  Plan(config, model).find("");
 }
 
 void set(const std::string &text) {
@@ -115,8 +114,14 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
           {"expression", expression}, {"set", set},         {"config", config},  {"npy", npy},
           {"manifest", manifest},     {"journal", journal}, {"results", results}}
           .at(environment("LH_FUZZ_PARSER"));
-  readMlirWorkload = [](const fs::path &path) -> Workload {
-    badInput({path}, "MLIR's parser is not ours");
+  // MLIR's parser is not ours, so only a product has its kernel here.
+  cutWorkload = [](const Workload &workload) {
+    if (!workload.source.is_null())
+      badInput({"payload"}, "this needs MLIR");
+    Kernel kernel{.kind = "contraction", .matmul = workload.matmul};
+    for (const std::string &size : workload.matmul->dynamic)
+      kernel.sizes[size] = size;
+    return std::make_shared<const Cut>(Cut{.signature = workload.signature(), .kernels = {kernel}});
   };
   try {
     parse(std::string(reinterpret_cast<const char *>(data), size));

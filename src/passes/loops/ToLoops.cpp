@@ -85,8 +85,13 @@ private:
              std::pair(y.getNumLoops(), y.getNumReductionLoops());
     });
     rowLoops = widest.getNumParallelLoops();
-    for (const Range &range : cast<linalg::LinalgOp>(*widest).createLoopRanges(b, b.getLoc()))
-      trips.push_back(indexOf(b, range.size));
+    for (unsigned loop = 0; loop < widest.getNumLoops(); ++loop) {
+      Value tensor;
+      unsigned dimension = 0;
+      if (failed(cast<linalg::LinalgOp>(*widest).mapIterationSpaceDimToOperandDim(loop, tensor, dimension)))
+        return widest.emitError("expected each loop to index some operand by itself");
+      trips.push_back(sizeOf(tensor, dimension));
+    }
     for (GenericOp op : ops) {
       SmallVector<utils::IteratorType> iterators = op.getIteratorTypesArray();
       if (op.getNumReductionLoops() > 0
@@ -102,6 +107,15 @@ private:
               "expected this to read another generic's result where that writes it");
     }
     return success();
+  }
+
+  /// From the arguments alone, so that no generic is needed for it.
+  Value sizeOf(Value tensor, unsigned dimension) {
+    while (auto op = tensor.getDefiningOp<DestinationStyleOpInterface>())
+      tensor = op.getTiedOpOperand(cast<OpResult>(tensor))->get();
+    if (auto empty = tensor.getDefiningOp<tensor::EmptyOp>())
+      return indexOf(b, empty.getMixedSizes()[dimension]);
+    return b.createOrFold<tensor::DimOp>(tensor, dimension);
   }
 
   static bool readsSamePoint(AffineMap read, AffineMap written) {

@@ -76,42 +76,76 @@ void normalizeSums(func::FuncOp function) {
       normalizeSum(op, addition);
 }
 
-/// Into how many parts the first reduced loop should go; 1 to leave it.
-static int64_t partsFor(GenericOp op) {
-  constexpr int64_t enoughResults = 512, longRow = 1 << 18, shortestPart = 1 << 13;
-  SmallVector<unsigned> reduced = reducedLoopsOf(op);
-  if (reduced.empty() || op.hasDynamicShape() || op.hasIndexSemantics() ||
-      op.getNumResults() != 1 || !Combiners::of(*op.getBody(), op.getRegionOutputArgs()) ||
-      !llvm::all_of(op.getIndexingMapsArray(),
-                    [](AffineMap map) { return map.isProjectedPermutation(); }))
-    return 1;
+/// The terms of each result, if there are too many of them and too few results; else 0.
+static int64_t termsToSplit(GenericOp op) {
+  constexpr int64_t enoughResults = 512, longRow = 1 << 18;
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  // A product's own schedule splits it, where that pays.
+  if (isElementwise(op) || op.hasDynamicShape() || op.hasIndexSemantics() || op.getNumResults() != 1 ||
+      !Combiners::of(*op.getBody(), op.getRegionOutputArgs()) ||
+      !llvm::all_of(maps, [](AffineMap map) { return map.isProjectedPermutation(); }) ||
+      llvm::none_of(maps, [](AffineMap map) { return map.isPermutation(); }))
+    return 0;
   SmallVector<int64_t> trips = op.getStaticLoopRanges();
   int64_t results = cast<ShapedType>(op.getType(0)).getNumElements(), terms = 1;
-  for (unsigned loop : reduced)
+  for (unsigned loop : reducedLoopsOf(op))
     terms *= trips[loop];
-  if (results == 0 || results >= enoughResults || terms < longRow)
-    return 1;
-  int64_t parts = std::min(4 * enoughResults / results, terms / shortestPart);
-  while (trips[reduced.front()] % parts != 0)
+  return results > 0 && results < enoughResults && terms >= longRow ? terms : 0;
+}
+
+/// Upstream splits only an op with a single reduced loop. Of several, this keeps the first apart,
+/// and reduces it afterwards.
+static void postponeFirstLoop(GenericOp op) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  unsigned loop = reducedLoopsOf(op).front();
+  Operation *combiner = op.getBody()->getTerminator()->getOperand(0).getDefiningOp();
+  Value start = op.getOutputs()[0], result = op.getResult(0);
+  SmallVector<OpFoldResult> sizes = tensor::getMixedSizes(b, b.getLoc(), start);
+  sizes.insert(sizes.begin(), b.getIndexAttr(op.getStaticLoopRanges()[loop]));
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  maps.back() = maps.back().insertResult(b.getAffineDimExpr(loop), 0);
+  SmallVector<utils::IteratorType> iterators = op.getIteratorTypesArray();
+  iterators[loop] = utils::IteratorType::parallel;
+
+  Value neutral = createFilled(b, sizes, *arith::getNeutralElement(combiner));
+  auto partial = GenericOp::create(b, neutral.getType(), op.getInputs(), neutral, maps, iterators);
+  partial.getRegion().takeBody(op.getRegion());
+  auto total = linalg::ReduceOp::create(
+      b, partial.getResults(), start, ArrayRef<int64_t>{0}, [&](OpBuilder &inner, Location place, ValueRange elements) {
+        ImplicitLocOpBuilder body(place, inner);
+        linalg::YieldOp::create(body, combineLike(body, combiner, elements[0], elements[1]));
+      });
+  result.replaceAllUsesWith(total.getResult(0));
+  op.erase();
+}
+
+/// Returns whether it has.
+static bool split(GenericOp op, int64_t terms) {
+  if (reducedLoopsOf(op).size() > 1) {
+    postponeFirstLoop(op);
+    return true;
+  }
+  constexpr int64_t manyResults = 2048, shortestPart = 1 << 13;
+  int64_t parts = std::min(manyResults / cast<ShapedType>(op.getType(0)).getNumElements(), terms / shortestPart);
+  while (terms % parts != 0)
     --parts;
-  return parts;
+  IRRewriter rewriter(op);
+  return parts > 1 && succeeded(linalg::splitReduction(rewriter, op, [&](linalg::LinalgOp) {
+           return linalg::SplitReductionOptions{parts};
+         }));
 }
 
 void splitLongReductions(func::FuncOp function) {
-  bool changed = false;
-  for (GenericOp op : llvm::to_vector(function.getOps<GenericOp>())) {
-    int64_t parts = partsFor(op);
-    // A product's own schedule splits it, where that pays.
-    if (parts == 1 ||
-        llvm::none_of(op.getIndexingMapsArray(), [](AffineMap map) { return map.isPermutation(); }))
-      continue;
-    IRRewriter rewriter(op);
-    FailureOr<linalg::SplitReductionResult> split = linalg::splitReduction(
-        rewriter, op, [&](linalg::LinalgOp) { return linalg::SplitReductionOptions{parts}; });
-    changed |= succeeded(split);
-  }
-  if (changed)
+  constexpr int mostRounds = 3;
+  for (int round = 0; round < mostRounds; ++round) {
+    bool changed = false;
+    for (GenericOp op : llvm::to_vector(function.getOps<GenericOp>()))
+      if (int64_t terms = termsToSplit(op); terms > 0)
+        changed |= split(op, terms);
+    if (!changed)
+      return;
     convertToGenerics(function);
+  }
 }
 
 } // namespace lh::payload
