@@ -2,7 +2,7 @@
 version: 1
 target: xe
 ocloc_device: bmg
-pci_ids: [0xE20B]
+pci_ids: [0xE209, 0xE20B, 0xE202, 0xE20D, 0xE210, 0xE215, 0xE216] # and the same chip without a name
 
 xe_cores: 20
 clock_ghz: 2.85

@@ -62,7 +62,7 @@ install_missing() {
   fi
   for package in "${missing[@]}"; do
     if ! is_available "$package"; then
-      echo "dev: apt does not offer $package. Debian 12 and 13 have every package here; elsewhere," \
+      echo "dev: apt does not offer $package. Debian 12 has every package here; elsewhere," \
         "add the LLVM project's apt repository for LLVM 22, or set MLIR_DIR to an MLIR 22 of your own," \
         "such as conda-forge's 'mlir=22'. The archive from './dev package' needs neither." >&2
       exit 3

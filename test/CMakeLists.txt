@@ -5,6 +5,16 @@ find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 
 lh_simulated_driver(ze_test_card xesim/TestCard.cpp)
 
+# They pose as Intel's libraries, on top of the real Level Zero loader.
+find_library(ZE_LOADER ze_loader REQUIRED)
+add_library(ze_test_loader MODULE runtime/TestLoader.cpp)
+add_library(dnnl_test MODULE runtime/TestOneDnn.cpp)
+foreach(mock ze_test_loader dnnl_test)
+  target_include_directories(${mock} PRIVATE ../src)
+  target_link_libraries(${mock} PRIVATE level_zero_headers -Wl,--no-as-needed ${ZE_LOADER})
+  set_target_properties(${mock} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lh)
+endforeach()
+
 file(GLOB card_sources CONFIGURE_DEPENDS cudacard/*.cpp)
 list(FILTER card_sources EXCLUDE REGEX Driver.cpp)
 add_library(ptx_interpreter STATIC ${card_sources})
@@ -30,7 +40,7 @@ lh_start_from(lh-tests lh_test_headers)
 target_include_directories(lh-tests PRIVATE .)
 target_compile_options(lh-tests PRIVATE -O0)
 target_link_libraries(lh-tests PRIVATE lh_compiler lh_exec lh_sweep ptx_interpreter Catch2::Catch2WithMain)
-add_dependencies(lh-tests lh ze_test_card)
+add_dependencies(lh-tests lh ze_test_card ze_test_loader dnnl_test)
 
 add_subdirectory(measure)
 

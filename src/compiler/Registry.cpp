@@ -56,7 +56,16 @@ int runOpt(int argc, char **argv) {
   // Its diagnostics are all that lh ever colours, and they ask the terminal's name.
   if (!environment("NO_COLOR").empty())
     setenv("TERM", "dumb", 1);
-  return asMainReturnCode(MlirOptMain(argc, argv, "mlir-opt with the passes of lh\n", registry));
+  auto [input, output] =
+      registerAndParseCLIOptions(argc, argv, "mlir-opt with the passes of lh\n", registry);
+  // MLIR reads and writes these itself, and removes the output when a pass fails.
+  if (std::error_code ignored;
+      fs::is_regular_file(input, ignored) && fs::equivalent(input, output, ignored)) {
+    llvm::errs() << "error: " << output
+                 << ": this is also an input, and would be lost; name another file\n";
+    return static_cast<int>(ExitCode::BadInput);
+  }
+  return asMainReturnCode(MlirOptMain(argc, argv, input, output, registry));
 }
 
 std::string mlirVersion() { return LLVM_VERSION_STRING; }

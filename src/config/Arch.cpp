@@ -44,4 +44,13 @@ Json archOfCard(int64_t pciId) {
   return {};
 }
 
+Json archOfDevice(const Json &device) {
+  Json arch = archOfCard(device.at("pci_id"));
+  auto engines = optionalMember<int64_t>(device, "engines").value_or(0);
+  if (auto perCore = optionalMember<int64_t>(arch, "engines_per_core");
+      perCore && engines >= *perCore)
+    arch["xe_cores"] = engines / *perCore;
+  return arch;
+}
+
 } // namespace lh

@@ -17,5 +17,8 @@ double archNumber(const Json &arch, const std::string &key);
 bool hasPciId(const Json &arch, int64_t pciId);
 /// The shipped architecture of a card, or null.
 Json archOfCard(int64_t pciId);
+/// The same for an open device, with the cores that its driver counts: one id may stand for chips
+/// with more cores or fewer.
+Json archOfDevice(const Json &device);
 
 } // namespace lh

@@ -4,7 +4,6 @@
 #include "measure/Check.h"
 #include "runtime/vendors/Vendor.h"
 
-#include <chrono>
 #include <unistd.h>
 
 namespace lh {
@@ -16,7 +15,8 @@ public:
 
   Json answer(const Json &request) {
     if (request.at("request") == "start") {
-      vendor = vendors::open(name, request.at("target"), request.at("threads"));
+      vendor = vendors::open(name, request.at("target"), request.at("threads"),
+                             request.value("uuid", ""));
       return {{"version", vendor->version()}};
     }
     if (request["request"] == "load" && vendor)
@@ -24,11 +24,11 @@ public:
     if (request["request"] != "time" || !gemm)
       throw std::invalid_argument("expected 'start', then 'load', then 'time'");
     call(request.at("warm_up"));
-    auto start = std::chrono::steady_clock::now();
+    gemm->takeDeviceMs();
+    WallClock host;
     call(request.at("calls"));
-    return {{"time_ms",
-             std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
-                 .count()}};
+    double hostMs = host.lapMs();
+    return {{"time_ms", gemm->takeDeviceMs().value_or(hostMs)}};
   }
 
 private:

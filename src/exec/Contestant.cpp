@@ -10,15 +10,16 @@
 
 namespace lh {
 
-Contestant::Contestant(std::string name, std::string command, std::string target)
-    : name(std::move(name)), command(std::move(command)), target(std::move(target)) {}
+Contestant::Contestant(std::string name, std::string command, std::string target, std::string uuid)
+    : name(std::move(name)), command(std::move(command)), target(std::move(target)),
+      uuid(std::move(uuid)) {}
 
 Json Contestant::ask(const Json &request) {
   if (!worker)
     throw Refusal("it has failed before");
   worker->freeze(false);
   Reply reply = worker->ask(request, timeoutSeconds);
-  worker->freeze(true);
+  worker->freeze(target == "cpu");
   if (reply.kind != Reply::Kind::Answered || !reply.message.is_object()) {
     worker.reset();
     throw Refusal(
@@ -45,8 +46,11 @@ std::string Contestant::start(int64_t wanted) {
                                             fs::path());
   }
   try {
-    Json answer =
-        ask({{"request", "start"}, {"version", 1}, {"target", target}, {"threads", threads}});
+    Json answer = ask({{"request", "start"},
+                       {"version", 1},
+                       {"target", target},
+                       {"threads", threads},
+                       {"uuid", uuid}});
     return version = plainText(answer.value("version", Json("unknown")));
   } catch (const Refusal &refusal) {
     bool explained = worker && command.empty();

@@ -7,12 +7,13 @@
 namespace lh {
 
 /// A program that computes and times workloads by the exchange of docs/measuring.md: a user's
-/// command, or lh-exec with a vendor's library. It is frozen between requests, so that threads
-/// which spin while they wait take no core from the next contestant.
+/// command, or lh-exec with a vendor's library. On a CPU it is frozen between requests, so that
+/// threads which spin while they wait take no core from the next contestant. On a GPU it is not:
+/// its driver must keep running, to end the loop in which the card waits for more of its work.
 class Contestant {
 public:
-  /// With an empty `command`, the library of that name.
-  Contestant(std::string name, std::string command, std::string target);
+  /// With an empty `command`, the library of that name. `uuid` is the device's.
+  Contestant(std::string name, std::string command, std::string target, std::string uuid);
 
   /// It does not take the workload, or has failed.
   struct Refusal : std::runtime_error {
@@ -33,7 +34,7 @@ private:
   Json ask(const Json &request);
   void load(const Matmul &workload, const Tensors &inputs, uint64_t copies, Tensor *output);
 
-  std::string command, target, version;
+  std::string command, target, uuid, version;
   int64_t threads = 0;
   std::unique_ptr<Worker> worker;
 };

@@ -52,6 +52,10 @@ std::string DeviceProcess::open(const std::string &device) {
 DeviceProcess::DeviceProcess(std::string target, const std::string &device, const Place &place,
                              MeasureOptions measure, TensorFolders tensors)
     : target(std::move(target)), measure(measure), tensors(std::move(tensors)) {
+  std::error_code ignored;
+  for (const fs::path &file : fs::directory_iterator(this->tensors.load, ignored))
+    if (file.extension() == ".npy")
+      addInput(file);
   DeviceChoice choice(device, place);
   std::string absence = open(device);
   if (!absence.empty() && choice.kind == DeviceChoice::Kind::Auto && this->target == "xe") {
@@ -122,6 +126,10 @@ std::vector<Record> DeviceProcess::run(std::span<const bundle::Point> points) {
   std::vector<Record> records;
   for (const Json &record : member(reply.message, "records"))
     records.push_back(recordFromJson(record));
+  if (records.size() == 1) {
+    Spent &spent = records.front().spent;
+    spent.otherMs = std::max(0.0, reply.ms - spent.checkMs - spent.timingMs);
+  }
   if (!records.empty())
     return records;
 

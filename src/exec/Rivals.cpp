@@ -23,7 +23,7 @@ std::string Rivals::open(const std::string &name, const std::string &command) {
   const std::string &target = device.info().target;
   Rival rival{name};
   if (!command.empty() || vendors::runsApart(name, target))
-    rival.apart = std::make_unique<Contestant>(name, command, target);
+    rival.apart = std::make_unique<Contestant>(name, command, target, device.info().uuid);
   std::string version = rival.apart ? rival.apart->start(1) : device.openBaseline(name);
   rivals.push_back(std::move(rival));
   return version;

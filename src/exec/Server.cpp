@@ -102,6 +102,7 @@ private:
   Json run(const Json &request) {
     std::vector<Record> records;
     std::vector<Passed> passed;
+    WallClock clock;
     for (const Json &point : request["points"]) {
       Record &record =
           records.emplace_back(Record{bundle::descriptionFromJson(point["description"])});
@@ -114,9 +115,12 @@ private:
         passed.push_back({records.size() - 1, std::move(program), std::move(*entrant)});
       else if (entrant && !device->info().simulated)
         record.timing = {{"method", "none, as the program has no launch"}};
+      record.spent.checkMs = clock.lapMs();
     }
-    if (!passed.empty() && !device->info().simulated)
+    if (!passed.empty() && !device->info().simulated) {
       time(records, passed, measureOptionsFromJson(request["measure"]));
+      records[passed.front().record].spent.timingMs = clock.lapMs();
+    }
     Json answers = Json::array();
     for (const Record &record : records)
       answers.push_back(toJson(record));
@@ -156,6 +160,8 @@ private:
     Entrant entrant;
     try {
       entrant = entrantOf(*device, program);
+      if (entrant.executable)
+        entrant.executable->describeCode(record.kernel);
     } catch (const BuildError &error) {
       record.status = Status::CompileError;
       record.reason = error.what();

@@ -182,7 +182,8 @@ Json TimingBench::method() const {
   return {{"method",
            cat(device.info().timer, cold ? ", cold cache by rotating buffers" : ", warm cache")},
           {"cache", cold ? "cold" : "warm"},
-          {"buffer_copies", copies}};
+          {"buffer_copies", copies},
+          {"fill", "uniform random"}};
 }
 
 } // namespace lh

@@ -161,6 +161,18 @@ std::string exportCsv(const Results &results) {
   return text;
 }
 
+/// T4's schema says `compilation_time`. Kernel Tuner, whose files most readers were made for,
+/// writes `compilation` and adds `benchmark`.
+static Json timesOf(const Spent &spent, const Json &runtimes) {
+  return {{"compilation_time", spent.compileMs},
+          {"compilation", spent.compileMs},
+          {"benchmark", spent.timingMs},
+          {"framework", spent.otherMs},
+          {"search_algorithm", spent.searchMs},
+          {"validation", spent.checkMs},
+          {"runtimes", runtimes}};
+}
+
 Json exportT4(const Results &results) {
   const std::map<Status, const char *> invalidity = {
       {Status::Ok, "correct"},           {Status::Illegal, "constraints"},
@@ -179,7 +191,7 @@ Json exportT4(const Results &results) {
                        {"unit", "GFLOP/s"}}};
     }
     entries.push_back({{"configuration", settingsOf(record.point)},
-                       {"times", {{"runtimes", runtimes}}},
+                       {"times", timesOf(record.spent, runtimes)},
                        {"invalidity", invalidity.at(record.status)},
                        {"correctness", record.status == Status::Ok ? 1 : 0},
                        {"measurements", measurements},

@@ -1,5 +1,7 @@
 #include "report/Progress.h"
 
+#include "support/RelativePaths.h"
+
 #include <iomanip>
 #include <iostream>
 #include <sys/ioctl.h>
@@ -71,6 +73,9 @@ void Progress::finished(const Record &record) {
   if (!record.reason.empty())
     std::cerr << "  " << (record.rule.empty() ? "" : cat("rule '", record.rule, "': "))
               << record.reason << '\n';
+  if (const Json &built = member(record.kernel, "driver"); member(built, "spill_bytes") > 0)
+    std::cerr << "  warning: as the driver builds it, the kernel spills " << built["spill_bytes"]
+              << " bytes of registers; try a smaller sg_tile, or 256 registers\n";
   if (!record.suspect.empty())
     std::cerr << "  " << record.suspect << '\n';
   if (!record.reproduce.empty())
@@ -119,7 +124,7 @@ static ExitCode conclude(const Results &results, const fs::path &path) {
   try {
     writeJsonFile(path, json);
   } catch (const Error &error) {
-    std::cout << compactJson(json) << '\n' << std::flush;
+    std::cout << compactJson(withRelativePaths(json, {})) << '\n' << std::flush;
     throw Error(error.code,
                 cat(error.what(), "; the results are on the last line of standard output instead"));
   }

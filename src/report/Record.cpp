@@ -22,6 +22,20 @@ static Json peakShareOf(const Record &record) {
              : Json();
 }
 
+static Json toJson(const Spent &spent) {
+  auto rounded = [](double ms) { return std::round(1000 * ms) / 1000; };
+  return {{"search", rounded(spent.searchMs)},
+          {"compile", rounded(spent.compileMs)},
+          {"check", rounded(spent.checkMs)},
+          {"timing", rounded(spent.timingMs)},
+          {"other", rounded(spent.otherMs)}};
+}
+
+static Spent spentFromJson(const Json &json) {
+  auto ms = [&](const char *step) { return optionalMember<double>(json, step).value_or(0); };
+  return {ms("search"), ms("compile"), ms("check"), ms("timing"), ms("other")};
+}
+
 Json toJson(const Record &record) {
   Json json = toJson(record.point);
   json.update(
@@ -37,7 +51,8 @@ Json toJson(const Record &record) {
        {"timing", record.timing},
        {"suspect", textOrNull(record.suspect)},
        {"kernel", record.kernel},
-       {"baselines", record.baselines}});
+       {"baselines", record.baselines},
+       {"spent_ms", toJson(record.spent)}});
   return json;
 }
 
@@ -58,6 +73,7 @@ Record recordFromJson(const Json &json) {
                 text("suspect"),
                 member(json, "kernel"),
                 member(json, "baselines").is_array() ? json["baselines"] : Json::array()};
+  record.spent = spentFromJson(member(json, "spent_ms"));
   if (record.timeMs && *record.timeMs <= 0)
     throw std::invalid_argument("time_ms must be above 0, or null");
   return record;

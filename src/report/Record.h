@@ -9,6 +9,11 @@ enum class Status { Ok, Illegal, Skipped, CompileError, Wrong, Crashed, Timeout 
 const std::string &nameOf(Status status);
 inline bool isFailure(Status status) { return status >= Status::CompileError; }
 
+/// The wall time of each step of trying a point. None of these is the kernel's time.
+struct Spent {
+  double searchMs = 0, compileMs = 0, checkMs = 0, timingMs = 0, otherMs = 0;
+};
+
 /// What became of one point.
 struct Record {
   bundle::Description point;
@@ -27,6 +32,7 @@ struct Record {
   std::string suspect;
   Json kernel;
   Json baselines = Json::array();
+  Spent spent;
 
   bool isMeasured() const { return status == Status::Ok && timeMs && suspect.empty(); }
   std::optional<double> estimateMs() const {

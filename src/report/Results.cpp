@@ -75,9 +75,13 @@ ExitCode Results::exitCode() const {
 
 Json toJson(const Results &results) {
   std::map<std::string, uint64_t> illegalByRule = results.grid.illegalByRule;
-  Json points = Json::array(), winners = Json::array();
+  Json points = Json::array(), winners = Json::array(), spent = Json::object();
   for (const Record &record : results.points) {
     points.push_back(toJson(record));
+    // Apart from the points, which are then the same whenever a run finds the same.
+    if (record.status != Status::Skipped)
+      spent[record.point.id] = points.back()["spent_ms"];
+    points.back().erase("spent_ms");
     if (record.status == Status::Illegal)
       ++illegalByRule[record.rule];
   }
@@ -102,7 +106,8 @@ Json toJson(const Results &results) {
           {"counts", countsOf(results)},
           {"illegal_by_rule", illegalByRule},
           {"winners", winners},
-          {"points", points}};
+          {"points", points},
+          {"spent_ms", spent}};
 }
 
 static void readCounts(const Json &json, Results &results) {
@@ -135,8 +140,9 @@ Results readResults(const fs::path &path) {
     for (const Json &winner : member(json, "winners"))
       results.winners.push_back({winner.at("id"), winner.at("time_ms"), member(winner, "timing"),
                                  member(winner, "runners_up")});
-    for (const Json &point : json.at("points")) {
+    for (Json point : json.at("points")) {
       where = cat("points[", results.points.size(), "]: ");
+      point["spent_ms"] = member(member(json, "spent_ms"), plainText(member(point, "id")));
       results.points.push_back(recordFromJson(point));
       if (results.isSimulated() && results.points.back().timeMs)
         throw std::invalid_argument("it has a time, and the device is a simulator");

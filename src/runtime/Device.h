@@ -67,6 +67,8 @@ public:
   virtual void run(const Bindings &bindings) = 0;
   /// Runs once for each of `calls`, at most `maxCalls`, and returns the milliseconds in all.
   virtual double time(std::span<const Bindings> calls) = 0;
+  /// Brings a record's `kernel` in line with the code that the driver has built.
+  virtual void describeCode(Json &) const {}
 
   static constexpr size_t maxCalls = 256;
 };

@@ -4,6 +4,8 @@
 
 #include <cstring>
 #include <fcntl.h>
+#include <mutex>
+#include <set>
 #include <unistd.h>
 
 namespace lh {
@@ -43,7 +45,45 @@ TemporaryFolder::~TemporaryFolder() {
   fs::remove_all(path, ignored);
 }
 
+namespace {
+
+/// The files that were read, with links resolved. A write replaces a name, so another hard link to
+/// the same contents loses nothing.
+struct InputFiles {
+  std::mutex mutex;
+  bool guarded = false;
+  std::set<fs::path> paths;
+} inputFiles;
+
+/// Empty if there is no such file.
+fs::path resolved(const fs::path &path) {
+  std::error_code ignored;
+  return fs::canonical(path, ignored);
+}
+
+} // namespace
+
+void protectInputs() { inputFiles.guarded = true; }
+
+void addInput(const fs::path &path) {
+  std::scoped_lock lock(inputFiles.mutex);
+  if (std::error_code ignored; inputFiles.guarded && fs::is_regular_file(path, ignored))
+    inputFiles.paths.insert(resolved(path));
+}
+
+void allowUpdate(const fs::path &path) {
+  std::scoped_lock lock(inputFiles.mutex);
+  inputFiles.paths.erase(resolved(path));
+}
+
+static void requireNoInput(const fs::path &path) {
+  std::scoped_lock lock(inputFiles.mutex);
+  if (inputFiles.paths.contains(resolved(path)))
+    badInput({path}, "this is also an input, and would be lost; name another file");
+}
+
 std::string readFile(const fs::path &path, uint64_t maxBytes) {
+  addInput(path);
   Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::error_code unknown;
   uint64_t size = fs::file_size(path, unknown);
@@ -79,6 +119,7 @@ void requireWritable(const fs::path &path) {
   fs::path folder = fs::absolute(path).parent_path();
   if (fs::create_directories(folder, error); error)
     cannotWrite(path, error.message());
+  requireNoInput(path);
   if (access(folder.c_str(), W_OK) != 0)
     cannotWrite(path, std::strerror(errno));
 }

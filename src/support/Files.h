@@ -48,6 +48,13 @@ void writeFile(const fs::path &path, std::string_view contents);
 /// Fails now if `writeFile` could not create `path` later.
 void requireWritable(const fs::path &path);
 
+/// From now on, this process refuses to write over any file that it reads.
+void protectInputs();
+/// Counts a file as read: for one that a child process will read.
+void addInput(const fs::path &path);
+/// For a file that was read in order to be updated.
+void allowUpdate(const fs::path &path);
+
 fs::path programPath();
 /// The shipped configs, schedules, workloads and architectures.
 fs::path dataFolder();

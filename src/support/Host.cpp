@@ -2,6 +2,7 @@
 
 #include "support/Text.h"
 
+#include <algorithm>
 #include <fstream>
 #include <set>
 #include <unistd.h>
@@ -48,6 +49,15 @@ uint64_t hostMemoryBytes() {
   uint64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), allowed = 0;
   return std::ifstream("/sys/fs/cgroup/memory.max") >> allowed ? std::min(installed, allowed)
                                                                : installed;
+}
+
+std::vector<std::string> variablesStartingWith(std::string_view prefix) {
+  std::vector<std::string> entries;
+  for (char **entry = environ; *entry; ++entry)
+    if (std::string_view(*entry).starts_with(prefix))
+      entries.emplace_back(*entry);
+  std::ranges::sort(entries);
+  return entries;
 }
 
 } // namespace lh

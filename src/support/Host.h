@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace lh {
 
@@ -14,5 +15,8 @@ bool hostHas(const std::string &feature);
 int64_t hostCacheBytes(int level);
 /// What is installed, or less where a control group says so.
 uint64_t hostMemoryBytes();
+
+/// The environment's NAME=VALUE entries whose names start with `prefix`, sorted.
+std::vector<std::string> variablesStartingWith(std::string_view prefix);
 
 } // namespace lh

@@ -1,5 +1,6 @@
 #include "support/Json.h"
 
+#include "support/RelativePaths.h"
 #include "support/Sha256.h"
 
 namespace lh {
@@ -28,7 +29,8 @@ std::string compactJson(const Json &value) {
 }
 
 void writeJsonFile(const fs::path &path, const Json &value) {
-  writeFile(path, value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+  Json portable = withRelativePaths(value, path);
+  writeFile(path, portable.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }
 
 void requireKnownVersion(const Place &place, std::string_view kind, int64_t version, int newest) {
@@ -62,7 +64,7 @@ Json readVersionedJson(const fs::path &path, std::string_view kind, int newestVe
   if (!version.is_number_integer())
     badInput({path}, "not a ", kind, " file: it has no whole-numbered \"version\"");
   requireKnownVersion({path}, kind, version.get<int64_t>(), newestVersion);
-  return value;
+  return withAbsolutePaths(std::move(value), path);
 }
 
 const Json &member(const Json &object, const std::string &key) {

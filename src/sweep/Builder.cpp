@@ -94,12 +94,15 @@ std::vector<Builder::Outcome> Builder::build(std::span<const Point> points) {
   std::vector<std::vector<Task>> tasks;
   std::vector<const Task *> fresh;
   std::map<std::string, Outcome> earlier = std::exchange(compiled, {});
+  std::vector<const Point *> firstUsers;
   for (const Point &point : points)
     for (const Task &task : tasks.emplace_back(tasksOf(point.parts))) {
       if (earlier.contains(task.key))
         compiled.insert(earlier.extract(task.key));
-      if (compiled.try_emplace(task.key).second)
+      if (compiled.try_emplace(task.key).second) {
         fresh.push_back(&task);
+        firstUsers.push_back(&point);
+      }
     }
 
   std::vector<Reply> replies =
@@ -110,8 +113,11 @@ std::vector<Builder::Outcome> Builder::build(std::span<const Point> points) {
           return error.what();
         }
       });
-  for (size_t i = 0; i < fresh.size(); ++i)
+  compileMs.clear();
+  for (size_t i = 0; i < fresh.size(); ++i) {
     compiled[fresh[i]->key] = outcomeOf(replies[i]);
+    compileMs[firstUsers[i]->description.id] += replies[i].ms;
+  }
 
   std::vector<Outcome> outcomes;
   outcomes.reserve(points.size());

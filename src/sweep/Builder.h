@@ -28,6 +28,8 @@ public:
   /// A point that fails gives its record in place of a program.
   using Outcome = std::variant<bundle::Program, Record>;
   std::vector<Outcome> build(std::span<const Point> points);
+  /// How long the last `build` took over the point; 0 if it shares an earlier point's program.
+  double compileMsOf(const Point &point) { return compileMs[point.description.id]; }
 
 private:
   struct Task {
@@ -43,6 +45,7 @@ private:
   double timeoutSeconds;
   /// Those of the latest points, by their task's key.
   std::map<std::string, Outcome> compiled;
+  std::map<std::string, double> compileMs;
 };
 
 } // namespace lh

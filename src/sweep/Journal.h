@@ -15,8 +15,13 @@ public:
   std::optional<Record> find(const std::string &key);
   /// Returns why the record is not on the disk; empty if it is.
   std::string store(const std::string &key, const Record &record);
+  /// What has changed since the point with this id was last stored, in this journal or in one of
+  /// the latest beside it. Empty if it never was.
+  std::string whyMissing(const std::string &id) const;
 
 private:
+  Json context;
+  bool contextStored = false;
   fs::path path;
   Descriptor file;
   std::string problem;

@@ -60,17 +60,22 @@ void Sweep::runOne(const Point &point) {
 void Sweep::enqueue(Point point) {
   throwIfInterrupted();
   constexpr size_t pointsPerJob = 4;
+  searchMs[point.description.id] = searching.lapMs();
   queue.push_back(std::move(point));
   if (queue.size() >= pointsPerJob * options.jobs)
     flush();
 }
 
-std::optional<Record> Sweep::recall(const Point &point) const {
-  std::optional<Record> record =
-      options.journal && !options.fresh ? options.journal->find(keyOf(point)) : std::nullopt;
+std::optional<Record> Sweep::recall(const Point &point) {
+  if (!options.journal || options.fresh)
+    return std::nullopt;
+  std::optional<Record> record = options.journal->find(keyOf(point));
   if (record) {
     record->point = point.description;
     record->cached = true;
+  } else if (!std::exchange(explainedMiss, true)) {
+    if (std::string why = options.journal->whyMissing(point.description.id); !why.empty())
+      progress->note("note: the journal's earlier results are not used, since " + why);
   }
   return record;
 }
@@ -98,9 +103,15 @@ void Sweep::flush() {
     }
     finishRecalled(next);
   }
+  searchMs.clear();
+  searching = {};
 }
 
 void Sweep::finish(const Point &point, Record record) {
+  if (!record.cached) {
+    record.spent.searchMs = searchMs[point.description.id];
+    record.spent.compileMs = builder.compileMsOf(point);
+  }
   if (isFailure(record.status)) {
     std::vector<std::string> words = options.command;
     words.insert(words.end(), point.selection.begin(), point.selection.end());

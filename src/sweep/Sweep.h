@@ -1,6 +1,7 @@
 #pragma once
 
 #include "report/Progress.h"
+#include "support/WallClock.h"
 #include "sweep/Builder.h"
 #include "sweep/Journal.h"
 #include "sweep/Search.h"
@@ -40,7 +41,7 @@ public:
 private:
   void enqueue(Point point);
   void flush();
-  std::optional<Record> recall(const Point &point) const;
+  std::optional<Record> recall(const Point &point);
   void finish(const Point &point, Record record);
 
   Plan &plan;
@@ -49,7 +50,10 @@ private:
   Builder builder;
   std::vector<Point> queue;
   std::optional<Progress> progress;
-  bool warnedOfJournal = false;
+  bool warnedOfJournal = false, explainedMiss = false;
+  /// Runs while the search chooses the next point.
+  WallClock searching;
+  std::map<std::string, double> searchMs;
 };
 
 } // namespace lh

@@ -3,6 +3,7 @@
 #include "compiler/ScheduleText.h"
 #include "report/WinningConfigs.h"
 #include "support/Parallel.h"
+#include "support/RelativePaths.h"
 #include "sweep/Ranking.h"
 #include "tool/Setup.h"
 
@@ -71,7 +72,9 @@ ExitCode planCommand(const ConfigOptions &configOptions, uint64_t top, bool json
 
   const GridCounts &grid = results.grid;
   if (json) {
-    std::cout << toJson(results).dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+    std::cout << withRelativePaths(toJson(results), {})
+                     .dump(2, ' ', false, Json::error_handler_t::replace)
+              << '\n';
   } else {
     std::vector<std::vector<std::string>> rows = {{"total", cat(grid.total)},
                                                   {"filtered by 'where'", cat(grid.filtered)}};
@@ -133,10 +136,10 @@ static size_t packWinners(bundle::Bundle &bundle, ConfigOptions configOptions,
   Results results = readResults(options.best);
   requireBestPoints(results, options.best);
   TemporaryFolder folder;
-  configOptions.config = folder.path / "winners.yaml";
   size_t tried = 0;
   for (const Json &config : winningConfigs(results, folder.path)) {
-    writeJsonFile(configOptions.config, config);
+    configOptions.config = folder.path / cat("winners-", tried, ".yaml");
+    writeFile(configOptions.config, compactJson(config));
     tried += packInto(bundle, configOptions, options);
   }
   bundle.config = results.config;

@@ -1,4 +1,5 @@
 #include "compiler/Compiler.h"
+#include "exec/Contestant.h"
 #include "runtime/vendors/Vendor.h"
 #include "runtime/xe/XeHardware.h"
 #include "support/Host.h"
@@ -46,6 +47,15 @@ public:
     }
   }
 
+  /// Without a card, it can only be loaded.
+  void gpuBuildOfOneDnn() {
+    try {
+      found("onednn", Contestant("onednn", "", "xe", "").start(1) + "; it needs a card to run");
+    } catch (const Error &error) {
+      missing("onednn", error.what());
+    }
+  }
+
   void print(const std::string &title) const { std::cout << title << '\n' << formatTable(rows); }
 
 private:
@@ -59,7 +69,7 @@ bool examineXe() {
     findings.found("loader", "Level Zero loads");
     if (gpus.empty())
       findings.missing("driver", "no Level Zero driver shows a GPU; a card needs Intel's compute "
-                                 "runtime (libze-intel-gpu1)");
+                                 "runtime (libze-intel-gpu1), release 24.22 or later");
     for (const Json &gpu : gpus)
       findings.found("driver", cat(plainText(gpu["driver"]), " shows ", plainText(gpu["selector"]),
                                    ", ", plainText(gpu["name"])));
@@ -78,14 +88,18 @@ bool examineXe() {
     if (!card.warning.empty())
       findings.warn("card", cat(card.label(), ": ", card.warning));
   }
-  bool runs = findings.device("gpu", "xe", "gpu");
-  runs |= findings.device("simulator", "xe", "sim");
+  bool hasCard = findings.device("gpu", "xe", "gpu");
+  bool simulates = findings.device("simulator", "xe", "sim");
   if (const xe::Ocloc &ocloc = xe::Ocloc::find(); ocloc.missing.empty())
     findings.found("ocloc", cat(ocloc.version, " at ", ocloc.path.string()));
   else
     findings.missing("ocloc", ocloc.missing + ". Only the 'isa' stage and its figures need it");
+  if (hasCard)
+    findings.baseline("xe", "onednn");
+  else
+    findings.gpuBuildOfOneDnn();
   findings.print("Intel Xe");
-  return runs;
+  return hasCard || simulates;
 }
 
 bool examineCuda() {

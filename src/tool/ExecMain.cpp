@@ -147,8 +147,10 @@ ExitCode execute(const Options &options) {
 } // namespace
 
 int main(int argc, char **argv) {
-  if (argc == 2 && argv[1] == serveFlag)
+  if (argc == 2 && argv[1] == serveFlag) {
+    protectInputs();
     return serveDevice();
+  }
   if (argc == 3 && argv[1] == baselineFlag)
     return serveBaseline(argv[2]);
   Options options;

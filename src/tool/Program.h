@@ -1,6 +1,7 @@
 #pragma once
 
 #include "support/Error.h"
+#include "support/Files.h"
 
 #include <CLI/CLI.hpp>
 #include <iostream>
@@ -11,6 +12,7 @@ namespace lh {
 inline int runProgramMain(CLI::App &app, int argc, char **argv,
                           const std::function<ExitCode()> &run) {
   try {
+    protectInputs();
     app.parse(argc, argv);
     return static_cast<int>(run());
   } catch (const CLI::ParseError &error) {

@@ -16,12 +16,6 @@ static void warn(const std::vector<std::string> &warnings) {
     std::cerr << "warning: " << warning << '\n';
 }
 
-static void requireApart(const std::string &output, const std::vector<std::string> &inputs) {
-  for (const std::string &input : inputs)
-    if (std::error_code ignored; fs::equivalent(input, output, ignored))
-      badInput({output}, "this is also an input, and would be lost; name another file");
-}
-
 ExitCode compareCommand(const std::string &before, const std::string &after, bool best,
                         const std::string &threshold) {
   Node percent =
@@ -62,7 +56,6 @@ void requireBestPoints(const Results &results, const std::string &file) {
 ExitCode exportCommand(const ExportOptions &options) {
   if (options.best + options.csv + options.t4 != 1)
     badInput({"lh export"}, "choose one of --best, --csv and --t4");
-  requireApart(options.output, {options.input});
   Results results = readResults(options.input);
   if (options.best)
     requireBestPoints(results, options.input);
@@ -79,7 +72,6 @@ ExitCode exportCommand(const ExportOptions &options) {
 }
 
 ExitCode reportCommand(const std::vector<std::string> &inputs, const std::string &output) {
-  requireApart(output, inputs);
   std::vector<std::pair<std::string, Results>> runs;
   runs.reserve(inputs.size());
   for (const std::string &input : inputs)

@@ -8,22 +8,23 @@ namespace lh {
 
 /// All that the points of a run share and that could change a result.
 static Json journalContext(const Setup &setup, const Results &results) {
-  Json programs = Json::array();
+  Json programs;
   std::error_code ignored;
   for (const fs::path &ours : {programPath(), execProgramPath(), simulatorPath()})
-    programs.push_back(fs::exists(ours, ignored) ? sha256(readFile(ours)) : "");
+    programs[ours.filename()] = fs::exists(ours, ignored) ? sha256(readFile(ours)) : "";
   // These are too large to hash at every start.
   for (const fs::path &library : mlirLibraries())
-    programs.push_back({fs::file_size(library, ignored),
-                        fs::last_write_time(library, ignored).time_since_epoch().count()});
+    programs.emplace(library.filename(),
+                     cat(fs::file_size(library, ignored), " bytes at ",
+                         fs::last_write_time(library, ignored).time_since_epoch().count()));
   Json device = results.device;
   device.erase("selector");
-  return {programs,
-          results.tool,
-          device,
-          setup.arch,
-          toJson(setup.config.measure),
-          setup.config.baselines};
+  return {{"device", device},
+          {"tool", results.tool},
+          {"programs", programs},
+          {"measure", toJson(setup.config.measure)},
+          {"baselines", setup.config.baselines},
+          {"arch", setup.arch}};
 }
 
 static std::vector<std::string> commandOf(const Config &config, const ConfigOptions &configOptions,
@@ -81,6 +82,8 @@ ExitCode runCommand(const ConfigOptions &configOptions, const RunOptions &option
       options.finalists.empty() ? setup.emptyResults() : readResults(options.finalists);
   if (options.finalists.empty())
     results.device = device.info();
+  else
+    allowUpdate(options.finalists);
   if (!options.shard.empty()) {
     results.shards = {shard.index};
     results.shardCount = shard.count;

@@ -2,6 +2,7 @@
 
 #include "config/Arch.h"
 #include "config/Shipped.h"
+#include "payload/Source.h"
 #include "runtime/xe/XeHardware.h"
 #include "support/Parallel.h"
 
@@ -38,7 +39,9 @@ Config loadConfig(const ConfigOptions &options) {
 }
 
 std::vector<std::string> flagsOf(const Config &config, const ConfigOptions &options) {
-  std::vector<std::string> flags = {fs::absolute(config.path).lexically_normal()};
+  std::vector<std::string> flags = {options.config};
+  if (config.path == options.config || !isShipped("config", options.config))
+    flags = {fs::absolute(config.path).lexically_normal()};
   for (const auto &[flag, path, values] : shorthands)
     if (!(options.*values).empty()) {
       flags.emplace_back(flag);
@@ -102,9 +105,7 @@ static Json chooseArch(const Config &config, const Target &target, const Json &d
     return arch;
   }
   bool onHardware = !device.is_null() && device["simulated"] == false;
-  Json present = onHardware    ? archOfCard(device["pci_id"])
-                 : config.arch ? Json()
-                               : archOfMachine(target);
+  Json present = onHardware ? archOfDevice(device) : config.arch ? Json() : archOfMachine(target);
   if (!config.arch) {
     if (onHardware && present.is_null())
       std::cerr << "note: there are no figures for " << plainText(device["name"])
@@ -148,6 +149,8 @@ Point Setup::find(const std::string &id, std::optional<size_t> kernel) {
 }
 
 Compile Setup::compiler(const std::vector<std::string> &fromStage) const {
+  if (!fromStage.empty())
+    addInput(fromStage[1]);
   auto compilePart = [this, fromStage](const Part &part, bool edited) {
     CompileJob job{target, arch, part};
     if (edited) {

@@ -103,6 +103,7 @@ void Worker::stop() {
 
 void Worker::allow(double seconds) {
   limitSeconds = seconds;
+  waited = {};
   deadline = Clock::now() + std::chrono::microseconds(int64_t(std::min(seconds, 1e9) * 1e6));
 }
 
@@ -126,7 +127,7 @@ Reply Worker::fail(Reply::Kind kind) {
   constexpr size_t kept = 2000;
   if (std::string said = trim(output()); !said.empty())
     failure += ": " + (said.size() > kept ? "..." + said.substr(said.size() - kept) : said);
-  return {kind, {}, failure};
+  return {kind, {}, failure, waited.lapMs()};
 }
 
 Reply Worker::ask(const Json &request, double seconds) {
@@ -153,7 +154,7 @@ std::pair<size_t, Reply> Worker::awaitAny(std::span<Worker *const> workers) {
         if (!worker.channel.readSome())
           return {i, worker.fail(Reply::Kind::Ended)};
         if (std::optional<Json> message = worker.channel.take())
-          return {i, {Reply::Kind::Answered, std::move(*message)}};
+          return {i, {Reply::Kind::Answered, std::move(*message), "", worker.waited.lapMs()}};
       } else if (Clock::now() > worker.deadline) {
         return {i, worker.fail(Reply::Kind::TimedOut)};
       }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/WallClock.h"
 #include "worker/Channel.h"
 
 #include <chrono>
@@ -14,6 +15,8 @@ struct Reply {
   Json message;
   /// Unless answered: how the worker ended, and the last that it printed.
   std::string failure;
+  /// How long it was waited for.
+  double ms = 0;
 };
 
 /// A child process. It ends with this object, and with this process however that ends.
@@ -55,6 +58,7 @@ private:
   uint64_t logStart = 0;
   double limitSeconds = 0;
   Clock::time_point deadline;
+  WallClock waited;
 };
 
 struct ProgramOutput {

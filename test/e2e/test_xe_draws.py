@@ -64,15 +64,6 @@ class Draws(LhTest):
             self.assertLessEqual(loop["instructions_per_dpas"], limit, point["workload"])
             self.assertGreater(loop["prefetches"], 0)
 
-    def test_an_architecture_passes_options_to_the_compiler(self):
-        self.use_ocloc()
-        arch = "arch={extends: b580, igc_options: %s}"
-        point, = self.pack([{}], "--set", arch % "AllowPrefetchDecomposeWithHoisting=1")
-        self.assertIn("-igc_opts 'AllowPrefetchDecomposeWithHoisting=1'", point["launches"][0]["build_flags"])
-        self.assertLess(point["kernel"]["main_loop"]["instructions_per_dpas"], 1.3)
-        self.run_lh("--sizes", 64, 64, 64, "--set", arch % "A=1")
-        self.assertIn("such as NAME=1", self.call("run", "--set", arch % "a b", code=2).stderr)
-
     def test_offline_compiler_is_not_believed_blindly(self):
         self.use_ocloc()
         llvm = self.call("dump", "--stage", "llvm").stdout

@@ -144,14 +144,24 @@ std::string CublasLt::version() const {
   return cat(number / 10000, '.', number / 100 % 100, '.', number % 100);
 }
 
-Baseline CublasLt::prepare(const Matmul &workload) {
+std::string CublasLt::obstacleTo(const Matmul &workload) {
   std::optional<Fusion> fusion = fusionOf(workload);
   if (!fusion)
-    return {{}, "cuBLASLt cannot fuse these post-ops"};
+    return "cuBLASLt cannot fuse these post-ops";
   if (!std::ranges::all_of(std::array{workload.a, workload.b, workload.out},
                            [](DType type) { return dataTypes.contains(type); }))
-    return {{}, "cuBLASLt is not set up for these types"};
-  auto problem = std::make_shared<Problem>(*this, workload, *fusion);
+    return "cuBLASLt is not set up for these types";
+  // It would not refuse, but read the bias as bf16.
+  if (fusion->bias && bytesOf(workload.a) == 1 && bytesOf(workload.out) != 2)
+    return cat("with 8-bit inputs cuBLASLt takes only a 16-bit bias, and this one is ",
+               nameOf(workload.out));
+  return "";
+}
+
+Baseline CublasLt::prepare(const Matmul &workload) {
+  if (std::string obstacle = obstacleTo(workload); !obstacle.empty())
+    return {{}, obstacle};
+  auto problem = std::make_shared<Problem>(*this, workload, fusionOf(workload).value_or(Fusion()));
   Handle preference = nullptr;
   call("cublasLtMatmulPreferenceCreate", &preference);
   call("cublasLtMatmulPreferenceSetAttribute", preference, MaxWorkspace, &workspaceBytes,

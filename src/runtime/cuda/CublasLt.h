@@ -12,6 +12,8 @@ public:
   std::string version() const;
   /// Its first eight heuristic choices.
   Baseline prepare(const Matmul &workload);
+  /// Why the library's manual rules a workload out; empty if it may be asked.
+  static std::string obstacleTo(const Matmul &workload);
 
 private:
   class Call;

@@ -2,6 +2,7 @@
 
 #include "runtime/xe/XeDevice.h"
 #include "runtime/xe/XeHardware.h"
+#include "support/Host.h"
 
 #include <link.h>
 
@@ -10,6 +11,11 @@ namespace {
 
 constexpr std::string_view simulatorName = "lh Xe simulator";
 constexpr const char *orSimulate = "'--device sim' checks the kernels without a card";
+constexpr uint32_t versionBase = 0x01030000;
+/// The first build with cl_intel_subgroup_2d_block_io.
+constexpr uint32_t oldestBuild = 29735;
+constexpr const char *driverNeeded =
+    "Intel's compute runtime (libze-intel-gpu1), release 24.22 or later";
 
 /// The files of Intel's driver and of its compiler, whose names hold their versions.
 std::vector<std::string> loadedDriverFiles() {
@@ -32,6 +38,35 @@ Json compilerVersion() {
   return compiler ? Json(fs::path(compiler.path).filename().string()) : Json();
 }
 
+/// Intel's driver adds its build, the 39122 of release 26.27.39122, to `versionBase`. It is 0 for a
+/// driver that was compiled without one.
+uint32_t buildOf(const ze_driver_properties_t &properties) {
+  return properties.driverVersion - (properties.driverVersion >= versionBase ? versionBase : 0);
+}
+
+/// The driver's own text, which also names a hot fix. Empty if it has none.
+std::string ownVersionOf(ze_driver_handle_t driver) {
+  void *function = nullptr, *inner = nullptr;
+  // The function belongs to the driver, and so does not know the loader's handles.
+  auto *translate = reinterpret_cast<ze_result_t (*)(int, void *, void **)>(
+      levelZero().library.find("zelLoaderTranslateHandle"));
+  constexpr int driverHandle = 0;
+  if (!translate || translate(driverHandle, driver, &inner) != ZE_RESULT_SUCCESS ||
+      levelZero().zeDriverGetExtensionFunctionAddress(driver, "zeIntelGetDriverVersionString",
+                                                      &function) != ZE_RESULT_SUCCESS ||
+      !function)
+    return "";
+  std::array<char, 256> text = {};
+  size_t size = text.size() - 1;
+  reinterpret_cast<ze_result_t (*)(void *, char *, size_t *)>(function)(inner, text.data(), &size);
+  return text.data();
+}
+
+std::string versionOf(ze_driver_handle_t driver, ze_api_version_t api, uint32_t build) {
+  std::string own = ownVersionOf(driver);
+  return own.empty() ? cat(ZE_MAJOR_VERSION(api), '.', ZE_MINOR_VERSION(api), '.', build) : own;
+}
+
 Adapter inspect(ze_driver_handle_t driver, ze_device_handle_t device, size_t index) {
   ze_api_version_t api;
   ZE(zeDriverGetApiVersion, driver, &api);
@@ -39,8 +74,10 @@ Adapter inspect(ze_driver_handle_t driver, ze_device_handle_t device, size_t ind
   ZE(zeDriverGetProperties, driver, &driverProperties);
   // The structure's version sets the timer's unit. Whole nanoseconds lose 0.16% at 19.2 MHz.
   bool inHertz = api >= ZE_API_VERSION_1_2;
+  ze_eu_count_ext_t engines = {ZE_STRUCTURE_TYPE_EU_COUNT_EXT};
   ze_device_properties_t properties = {.stype = inHertz ? ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2
                                                         : ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES,
+                                       .pNext = &engines,
                                        .type = ZE_DEVICE_TYPE_GPU};
   ZE(zeDeviceGetProperties, device, &properties);
 
@@ -53,8 +90,11 @@ Adapter inspect(ze_driver_handle_t driver, ze_device_handle_t device, size_t ind
   adapter.capable = properties.type == ZE_DEVICE_TYPE_GPU && properties.vendorId == intelVendorId &&
                     properties.physicalEUSimdWidth >= 16 &&
                     properties.deviceId != withoutMatrixEngines;
+  // The product is too large for a chip whose slices differ.
   adapter.engines =
-      properties.numSlices * properties.numSubslicesPerSlice * properties.numEUsPerSubslice;
+      engines.numTotalEUs > 0
+          ? engines.numTotalEUs
+          : properties.numSlices * properties.numSubslicesPerSlice * properties.numEUsPerSubslice;
   adapter.ordinaryAllocationBytes = properties.maxMemAllocSize;
 
   DeviceInfo &info = adapter.info;
@@ -62,10 +102,11 @@ Adapter inspect(ze_driver_handle_t driver, ze_device_handle_t device, size_t ind
   info.target = "xe";
   info.timer = "kernel timestamps";
   info.simulated = info.name == simulatorName;
-  uint32_t version = driverProperties.driverVersion;
-  info.driver = info.simulated
-                    ? "xesim " LH_VERSION
-                    : cat(version >> 24, '.', version >> 16 & 0xFF, '.', version & 0xFFFF);
+  uint32_t build = buildOf(driverProperties);
+  info.driver = info.simulated ? "xesim " LH_VERSION : versionOf(driver, api, build);
+  if (driverProperties.driverVersion > versionBase && build < oldestBuild)
+    adapter.driverObstacle = cat("its driver, ", info.driver,
+                                 ", cannot build 2D block accesses; install ", driverNeeded);
   info.uuid = hexOf(properties.uuid.id);
   info.selector = cat("gpu:", index);
   info.pciId = properties.deviceId;
@@ -88,6 +129,8 @@ Adapter inspect(ze_driver_handle_t driver, ze_device_handle_t device, size_t ind
                   {"engines", adapter.engines},
                   {"loader", fs::path(levelZero().library.path).filename().string()},
                   {"driver_files", loadedDriverFiles()}};
+  if (std::vector<std::string> settings = variablesStartingWith("IGC_"); !settings.empty())
+    info.details["driver_environment"] = settings;
   return adapter;
 }
 
@@ -113,9 +156,8 @@ std::vector<Adapter> findAdapters() {
     }
     std::string cause = card.obstacle;
     if (cause.empty())
-      cause = "no Level Zero driver has it; install a current one, Intel's compute runtime "
-              "(libze-intel-gpu1)" +
-              (card.warning.empty() ? "" : "; also " + card.warning);
+      cause = cat("no Level Zero driver has it; install ", driverNeeded, " and newer than the card",
+                  card.warning.empty() ? "" : "; also " + card.warning);
     throw Error(ExitCode::Missing, cat(card.label(), " cannot be used: ", cause, ". ", orSimulate));
   }
   if (!adapters.empty())
@@ -161,8 +203,8 @@ Adapter gpuAdapter(std::optional<size_t> index) {
     return adapters[*index];
   }
   auto best = std::ranges::max_element(adapters, {}, [](const Adapter &adapter) {
-    return std::tuple(adapter.capable, !adapter.info.simulated, !adapter.info.sharesHostMemory,
-                      adapter.engines);
+    return std::tuple(adapter.capable, adapter.driverObstacle.empty(), !adapter.info.simulated,
+                      !adapter.info.sharesHostMemory, adapter.engines);
   });
   if (best == adapters.end() || !best->capable)
     explainAbsence(adapters);
@@ -177,6 +219,9 @@ std::unique_ptr<Device> open(const DeviceChoice &choice) {
                 "device 'cpu' cannot run Xe kernels; '--device sim' runs them on the simulator");
   Adapter adapter =
       choice.kind == DeviceChoice::Kind::Simulator ? simulatorAdapter() : gpuAdapter(choice.index);
+  if (!adapter.driverObstacle.empty())
+    throw Error(ExitCode::Missing, cat(adapter.info.name, " cannot be used: ",
+                                       adapter.driverObstacle, ". ", orSimulate));
   adapter.info.details["driver_compiler"] = adapter.info.simulated ? Json() : compilerVersion();
   return createDevice(std::move(adapter));
 }
@@ -185,7 +230,7 @@ Json listGpus() {
   Json gpus = Json::array();
   for (const Adapter &adapter : findAdapters()) {
     gpus.push_back(toJson(adapter.info));
-    gpus.back()["usable"] = adapter.capable;
+    gpus.back()["usable"] = adapter.capable && adapter.driverObstacle.empty();
   }
   return gpus;
 }

@@ -18,7 +18,8 @@
   X(zeCommandQueueCreate) X(zeCommandQueueDestroy) X(zeCommandQueueExecuteCommandLists)            \
   X(zeCommandQueueSynchronize) X(zeCommandListCreate) X(zeCommandListDestroy)                      \
   X(zeCommandListClose) X(zeCommandListReset) X(zeCommandListAppendBarrier)                        \
-  X(zeCommandListAppendMemoryCopy) X(zeCommandListAppendLaunchKernel)
+  X(zeCommandListAppendMemoryCopy) X(zeCommandListAppendLaunchKernel)                              \
+  X(zeModuleGetNativeBinary) X(zeKernelGetProperties) X(zeDriverGetExtensionFunctionAddress)
 // clang-format on
 
 namespace lh::xe {

@@ -1,5 +1,7 @@
 #include "runtime/xe/XeDevice.h"
 
+#include "runtime/xe/BuiltCode.h"
+
 #include <cstring>
 
 namespace lh::xe {
@@ -188,6 +190,7 @@ public:
       }));
       ZE(zeKernelSetGroupSize, kernels.back().get(), launch.block[0], launch.block[1],
          launch.block[2]);
+      code.addKernel(kernels.back().get());
     }
   }
 
@@ -211,6 +214,15 @@ public:
     return total;
   }
 
+  void describeCode(Json &kernel) const override {
+    // An earlier lh packed such flags, which only the offline compiler has obeyed.
+    for (const bundle::Launch &launch : program.launches)
+      if (launch.buildFlags.find("-igc_opts") != std::string::npos)
+        dropOfflineFigures(kernel);
+    if (!session.adapter.info.simulated)
+      code.describe(kernel);
+  }
+
 private:
   [[noreturn]] static void failBuild(ze_result_t result, const std::string &message) {
     if (result == ZE_RESULT_ERROR_DEVICE_LOST)
@@ -218,7 +230,7 @@ private:
     throw BuildError(message);
   }
 
-  Owned<ze_module_handle_t> build(const bundle::Launch &launch) const {
+  Owned<ze_module_handle_t> build(const bundle::Launch &launch) {
     const std::string &spirv = program.files.at(launch.file);
     ze_module_desc_t desc = {ZE_STRUCTURE_TYPE_MODULE_DESC,
                              nullptr,
@@ -232,16 +244,18 @@ private:
       result = levelZero().zeModuleCreate(session.context.get(), session.adapter.device, &desc,
                                           &module, handle);
     });
-    if (result == ZE_RESULT_SUCCESS)
-      return {module, levelZero().zeModuleDestroy};
     std::string text;
     if (size_t size = 0; log && levelZero().zeModuleBuildLogGetString(log.get(), &size, nullptr) ==
                                     ZE_RESULT_SUCCESS) {
       text.resize(size);
       levelZero().zeModuleBuildLogGetString(log.get(), &size, text.data());
     }
-    failBuild(result, cat("zeModuleCreate failed with ", describe(result), ": ",
-                          trim(text.substr(0, text.find('\0')))));
+    text = trim(text.substr(0, text.find('\0')));
+    if (result != ZE_RESULT_SUCCESS)
+      failBuild(result, cat("zeModuleCreate failed with ", describe(result), ": ", text));
+    Owned<ze_module_handle_t> owned(module, levelZero().zeModuleDestroy);
+    code.addModule(module, text);
+    return owned;
   }
 
   void append(size_t index, const Bindings &bindings, ze_event_handle_t signal) const {
@@ -264,6 +278,7 @@ private:
   std::map<std::pair<std::string, std::string>, Owned<ze_module_handle_t>> modules;
   std::vector<Owned<ze_kernel_handle_t>> kernels;
   std::optional<Stopwatch> stopwatch;
+  BuiltCode code;
 };
 
 class XeDevice final : public Device {

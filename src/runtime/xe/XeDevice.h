@@ -11,6 +11,8 @@ struct Adapter {
   ze_device_handle_t device;
   DeviceInfo info;
   bool capable = false;
+  /// Why its driver cannot build the kernels, with the cure; else empty.
+  std::string driverObstacle;
   uint32_t engines = 0;
   /// A larger allocation needs the relaxed limit.
   uint64_t ordinaryAllocationBytes = 0;

@@ -18,12 +18,18 @@ struct Family {
 };
 
 constexpr const char *pvcKernel = "Intel's out-of-tree i915 for data centre GPUs";
+constexpr const char *latestKernel = "a Linux that is newer than the GPU";
 
-/// After Linux's include/drm/intel/pciids.h. 0x0BD4 is a Ponte Vecchio without matrix engines.
+/// After the list of devices in Intel's compute runtime. 0x0BD4 is a Ponte Vecchio without matrix
+/// engines.
 constexpr Family families[] = {{0xE200, 0xE2FF, "Battlemage", true, "Linux 6.12 or later"},
                                {0x6420, 0x64BF, "Lunar Lake", false, "Linux 6.12 or later"},
                                {0xB080, 0xB0BF, "Panther Lake", false, "Linux 6.17 or later"},
+                               {0xFD80, 0xFD81, "Wildcat Lake", false, latestKernel},
+                               {0xD740, 0xD75F, "Nova Lake", false, latestKernel},
+                               {0x674C, 0x6750, "Crescent Island", true, latestKernel},
                                {0x0B69, 0x0B6E, "Ponte Vecchio", true, pvcKernel},
+                               {0x0BD0, 0x0BD0, "Ponte Vecchio", true, pvcKernel},
                                {0x0BD5, 0x0BDB, "Ponte Vecchio", true, pvcKernel}};
 
 std::string obstacleOf(const PciGpu &gpu, const Family &family) {

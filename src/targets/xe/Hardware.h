@@ -20,6 +20,7 @@ constexpr int64_t pitchAlignment = 16;
 /// garbage. `batchStride` is the distance to the next matrix of the same buffer, or 0.
 constexpr bool allowsBlockAccess(int64_t rows, int64_t widthBytes, int64_t pitchBytes,
                                  int64_t batchStride) {
+  // The limit itself is allowed: an instruction holds each size less one, in 24 bits.
   constexpr int64_t most = 1 << 24;
   // With one row, any pitch will do, so a legal one can be given.
   return rows <= most && widthBytes >= 64 && widthBytes % 4 == 0 && pitchBytes <= most &&

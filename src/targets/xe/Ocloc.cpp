@@ -1,5 +1,6 @@
 #include "targets/xe/Ocloc.h"
 
+#include "support/Zebin.h"
 #include "targets/xe/IsaStatistics.h"
 #include "worker/Worker.h"
 
@@ -77,6 +78,7 @@ static std::string translate(Translation &translation, bool) {
   program.kernel.update(resourcesOf(readFile(dump / ".ze_info")));
   program.kernel["main_loop"] = mainLoop;
   program.kernel["isa_for"] = device;
+  program.kernel["isa_sha256"] = hashOfKernelCode(readFile(folder.path / "kernels.bin"));
   return listings;
 }
 

@@ -5,7 +5,6 @@
 
 #include <cstring>
 #include <llvm/Support/TargetSelect.h>
-#include <regex>
 #include <spirv-tools/libspirv.hpp>
 
 namespace lh::xe {
@@ -33,17 +32,13 @@ void addBuildFlag(bundle::Program &program, const std::string &flag) {
     launch.buildFlags = trim(launch.buildFlags + ' ' + flag);
 }
 
-/// They belong to the architecture, and so to a whole run, because a driver's compiler keeps those
-/// of the first module that a process builds.
-void addIgcOptions(bundle::Program &program, const Json &arch) {
-  const Json &options = member(arch, "igc_options");
-  if (options.is_null())
-    return;
-  static const std::regex pairs(R"(\w+=\w+(,\w+=\w+)*)");
-  if (!std::regex_match(plainText(options), pairs))
-    badInput({cat("arch ", plainText(member(arch, "name")))},
-             "'igc_options' must be text such as NAME=1,OTHER=0, and is ", options);
-  addBuildFlag(program, cat("-igc_opts '", plainText(options), "'"));
+/// Unless it is told, the compiler for Xe3 chooses among seven sizes, and with them how many
+/// subgroups a core holds.
+void pinRegisters(bundle::Program &program) {
+  for (bundle::Launch &launch : program.launches)
+    if (launch.buildFlags.find("register-file") == std::string::npos &&
+        launch.buildFlags.find("GRF") == std::string::npos)
+      launch.buildFlags = trim(launch.buildFlags + " -cl-intel-128-GRF-per-thread");
 }
 
 void adopt(Translation &translation, const Words &words) {
@@ -57,7 +52,7 @@ void adopt(Translation &translation, const Words &words) {
   };
   if (std::ranges::any_of(program.buffers, isHuge))
     addBuildFlag(program, "-ze-opt-greater-than-4GB-buffer-required");
-  addIgcOptions(program, translation.arch);
+  pinRegisters(program);
 }
 
 /// LLVM's back end keeps the ids of blocks in a static table that it never clears, by the address

@@ -1,12 +1,23 @@
 #include "targets/xe/XeTarget.h"
 
+#include "support/Host.h"
 #include "targets/xe/CostModel.h"
 #include "targets/xe/Ocloc.h"
 #include "targets/xe/Passes.h"
 #include "targets/xe/Spirv.h"
 
+#include <iostream>
+
 namespace lh::xe {
 namespace {
+
+/// The offline compiler would obey them, and the driver's does not.
+void noteIgnoredOptions(const Json &arch) {
+  static bool noted = false;
+  if (!member(arch, "igc_options").is_null() && !std::exchange(noted, true))
+    std::cerr << "note: 'igc_options' is ignored, since Intel's driver does not take them with a "
+                 "module; set IGC_NAME=VALUE in the environment, which it and ocloc both read\n";
+}
 
 class XeTarget final : public Target {
 public:
@@ -24,6 +35,7 @@ public:
   }
 
   Estimator estimator(const Schedule &schedule, const Json &arch) const override {
+    noteIgnoredOptions(arch);
     return makeEstimator(schedule, arch);
   }
   Json peak(const Json &arch, const Matmul &workload) const override {
@@ -32,7 +44,10 @@ public:
 
   Json toolVersions() const override {
     const Ocloc &ocloc = Ocloc::find();
-    return {{"ocloc", ocloc.missing.empty() ? Json(ocloc.version) : Json()}};
+    Json versions = {{"ocloc", ocloc.missing.empty() ? Json(ocloc.version) : Json()}};
+    if (std::vector<std::string> settings = variablesStartingWith("IGC_"); !settings.empty())
+      versions["ocloc_environment"] = settings;
+    return versions;
   }
 };
 
