@@ -45,11 +45,7 @@ void declareRanges(ModuleOp payload, const std::map<std::string, SizeRange> &ran
 class Compilation {
 public:
   explicit Compilation(const CompileJob &job)
-      : job(job), schedule(job.part.stages), translators(job.target.translators()) {
-    DialectRegistry registry;
-    registerEverything(registry);
-    context.appendDialectRegistry(registry);
-    context.printOpOnDiagnostic(false);
+      : job(job), schedule(job.part.stages, context), translators(job.target.translators()) {
     context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { note(diagnostic); });
     parseSchedule();
     payload = parseSourceString<ModuleOp>(job.part.kernel->text, &context, payloadBuffer);
@@ -227,13 +223,12 @@ private:
   }
 
   const CompileJob &job;
+  ToolContext context;
   ScheduleText schedule;
   std::vector<Translator> translators;
   size_t translated = 0;
   std::vector<std::string> diagnostics;
   size_t leading = 0;
-  // Points are compiled side by side in processes, not in threads.
-  MLIRContext context{MLIRContext::Threading::DISABLED};
   OwningOpRef<ModuleOp> library, payload;
   llvm::LLVMContext llvmContext;
   std::unique_ptr<llvm::Module> llvmModule;

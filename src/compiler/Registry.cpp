@@ -1,12 +1,12 @@
 #include "compiler/Registry.h"
 
 #include "compiler/Compiler.h"
+#include "passes/Dialect.h"
 #include "passes/Passes.h"
 #include "passes/loops/Steps.h"
 #include "passes/maths/LowerMath.h"
 #include "targets/cpu/CpuTarget.h"
 #include "targets/cuda/CudaTarget.h"
-#include "targets/cuda/Steps.h"
 #include "targets/xe/XeTarget.h"
 
 #include <dlfcn.h>
@@ -46,8 +46,17 @@ void registerEverything(DialectRegistry &registry) {
   registerAllDialects(registry);
   registerAllExtensions(registry);
   loops::registerTransformOps(registry);
-  cuda::registerTransformOps(registry);
+  registerLhDialect(registry);
+  for (const Target *target : allTargets())
+    target->registerExtensions(registry);
   registerAllGPUToLLVMIRTranslations(registry);
+}
+
+ToolContext::ToolContext() : MLIRContext(Threading::DISABLED) {
+  DialectRegistry registry;
+  registerEverything(registry);
+  appendDialectRegistry(registry);
+  printOpOnDiagnostic(false);
 }
 
 int runOpt(int argc, char **argv) {

@@ -1,6 +1,7 @@
 #include "compiler/ScheduleText.h"
 
-#include <regex>
+#include "compiler/Registry.h"
+#include "compiler/TransformStep.h"
 
 namespace lh {
 
@@ -51,29 +52,13 @@ Place ScheduleText::sourceOf(unsigned line, unsigned column) const {
 
 std::string ScheduleText::addTransform(const Step &step, const std::string &root,
                                        const std::string &prefix) {
-  static const std::regex value(R"(%[A-Za-z_][\w.$-]*|%\d+)");
-  static const std::regex pass(
-      R"((%[\w.$-]+)\s*=\s*transform\.apply_registered_pass[^%]*(?:%[^%]*\}\s*)?to\s+(%[\w.$-]+))");
-  std::string body;
-  size_t done = 0;
-  for (std::sregex_iterator it(step.text.begin(), step.text.end(), value), end; it != end; ++it) {
-    body += it->prefix();
-    body += it->str() == "%root" ? root : "%" + prefix + it->str().substr(1);
-    done = it->position() + it->length();
-  }
-  body += step.text.substr(done);
-
+  auto [body, rootAfter] = TransformStep(step, root, prefix, context);
   Place place = step.place;
   for (const std::string &line : split(body.substr(0, body.find_last_not_of('\n') + 1), '\n')) {
     addLine(line.empty() ? "" : std::string(bodyIndent, ' ') + line, place, true);
     place.line += place.line > 0;
   }
-  // A pass that the text itself applies to the root gives the root a new name.
-  std::string current = root;
-  for (std::sregex_iterator it(body.begin(), body.end(), pass), end; it != end; ++it)
-    if (it->str(2) == current)
-      current = it->str(1);
-  return current;
+  return rootAfter;
 }
 
 std::string ScheduleText::addPass(const Step &step, const std::string &root, size_t number) {
@@ -119,7 +104,13 @@ void ScheduleText::addStage(const Stage &stage) {
   addLine("", stage.place);
 }
 
-ScheduleText::ScheduleText(std::span<const Stage> stages) {
+std::string ScheduleText::of(std::span<const Stage> stages) {
+  ToolContext context;
+  return ScheduleText(stages, context).text;
+}
+
+ScheduleText::ScheduleText(std::span<const Stage> stages, mlir::MLIRContext &context)
+    : context(context) {
   const Place &top = stages.front().place;
   addLine("module attributes {transform.with_named_sequence} {", top);
   for (const Stage &stage : stages)

@@ -4,13 +4,19 @@
 
 #include <span>
 
+namespace mlir {
+class MLIRContext;
+} // namespace mlir
+
 namespace lh {
 
 /// Stages as a module of the transform dialect: a named sequence for each stage that has steps,
 /// and a `__transform_main` that chains them.
 class ScheduleText {
 public:
-  explicit ScheduleText(std::span<const Stage> stages);
+  ScheduleText(std::span<const Stage> stages, mlir::MLIRContext &context);
+  /// The text alone, for a caller that has no context.
+  static std::string of(std::span<const Stage> stages);
 
   static std::string symbolOf(const Stage &stage);
   /// Where in the YAML a position in `text` comes from.
@@ -30,6 +36,7 @@ private:
     bool verbatim;
   };
   std::vector<Line> lines;
+  mlir::MLIRContext &context;
 };
 
 } // namespace lh

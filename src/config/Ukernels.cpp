@@ -5,7 +5,6 @@
 #include "support/Sha256.h"
 
 #include <algorithm>
-#include <regex>
 
 namespace lh {
 
@@ -25,9 +24,7 @@ const UkernelFile &UkernelFile::of(const std::string &name) {
   UkernelFile file{locate("ukernel", scalarNode(name, {"ukernel"}))};
   std::string text = readFile(file.path, 16 << 20);
   file.sha256 = lh::sha256(text);
-  static const std::regex key(R"re(lh\.ukernel\s{0,99}=\s{0,99}"([^"]{1,99})")re");
-  for (std::sregex_iterator it(text.begin(), text.end(), key), end; it != end; ++it)
-    file.keys.push_back(it->str(1));
+  file.keys = readUkernelKeys(text, file.path);
   if (file.keys.empty())
     badInput({file.path}, "no function here is a micro-kernel; mark one with an attribute such as "
                           "lh.ukernel = \"cpu f32 6x16\"");

@@ -1,5 +1,6 @@
 #include "exec/DeviceProcess.h"
 
+#include "runtime/Backend.h"
 #include "worker/Interrupt.h"
 #include "worker/Pool.h"
 
@@ -54,9 +55,10 @@ DeviceProcess::DeviceProcess(std::string target, const std::string &device, cons
     : target(std::move(target)), measure(measure), tensors(std::move(tensors)) {
   DeviceChoice choice(device, place);
   std::string absence = open(device);
-  if (!absence.empty() && choice.kind == DeviceChoice::Kind::Auto && this->target == "xe") {
-    std::cerr << "note: this machine has no Xe GPU that can run the kernel; the simulator checks "
-                 "it, and gives no time\n";
+  const Backend &backend = backendOf(this->target);
+  if (!absence.empty() && choice.kind == DeviceChoice::Kind::Auto && backend.has("sim")) {
+    std::cerr << "note: this machine has no " << backend.title()
+              << " GPU that can run the kernel; the simulator checks it, and gives no time\n";
     absence = open("sim");
   }
   if (!absence.empty())

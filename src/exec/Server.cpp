@@ -5,6 +5,7 @@
 #include "measure/KernelTimes.h"
 #include "measure/Npy.h"
 #include "report/Record.h"
+#include "runtime/Backend.h"
 #include "support/Parallel.h"
 #include "worker/Pool.h"
 
@@ -183,7 +184,7 @@ private:
     for (const auto &[index, program, entrant] : passed) {
       own.push_back(
           bench.samplerFor(*entrant.executable, placements.emplace_back(bench.place(entrant))));
-      if (device->info().target == "cpu")
+      if (backendOf(device->info().target).isHost())
         own.back() = withLeadIn([plain = own.back()](size_t leadIn, size_t calls) {
           if (leadIn > 0)
             plain(leadIn);

@@ -14,7 +14,7 @@ Ukernel::Ukernel(Operation *user, StringRef file, StringRef target, Type element
   std::string key;
   llvm::raw_string_ostream(key) << target << ' ' << element << ' ' << lh::join(tile, "x");
   for (auto each : module->getOps<func::FuncOp>())
-    if (auto mark = each->getAttrOfType<StringAttr>("lh.ukernel"); mark && mark == key)
+    if (auto mark = each->getAttrOfType<StringAttr>(ukernelAttribute); mark && mark == key)
       function = each;
   if (!function || function.isExternal()) {
     function = nullptr;

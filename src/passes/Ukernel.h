@@ -4,6 +4,9 @@
 
 namespace lh {
 
+/// On a function of a micro-kernel file: its target, type and tile, as "cpu f32 6x16".
+constexpr StringLiteral ukernelAttribute = "lh.ukernel";
+
 /// The function of a micro-kernel file that is marked for this target, type and tile, with the
 /// module that holds it. After an error at `user`, `function` is null.
 struct Ukernel {

@@ -1,5 +1,6 @@
 #include "payload/Parse.h"
 
+#include "passes/Nesting.h"
 #include "payload/DynamicKeys.h"
 #include "payload/RootOp.h"
 
@@ -24,22 +25,6 @@ static Place placeIn(const PayloadText &source, size_t line, int column) {
   Place place = source.lines[std::clamp<size_t>(line, 1, source.lines.size()) - 1];
   place.column += column - 1;
   return place;
-}
-
-/// MLIR's parser recurses, and would run out of stack.
-static void requireShallow(const PayloadText &source) {
-  constexpr int maxNesting = 256;
-  int depth = 0, line = 1;
-  for (const std::string &each : split(source.text, '\n')) {
-    for (char c : each.substr(0, each.find("//"))) {
-      depth = std::max(
-          depth + (c == '(' || c == '[' || c == '{') - (c == ')' || c == ']' || c == '}'), 0);
-      if (depth > maxNesting)
-        badInput(placeIn(source, line, 1), "nesting is deeper than the limit of ", maxNesting,
-                 " levels");
-    }
-    ++line;
-  }
 }
 
 /// An exporter's `loc(...)` names a place in a model, or none; a message needs the line of MLIR.
@@ -129,7 +114,7 @@ void Parsed::require(LogicalResult result) {
 }
 
 OwningOpRef<ModuleOp> Parsed::parse(const PayloadText &source, const std::string &entry) {
-  requireShallow(source);
+  requireShallowNesting(source.text, [&](int line) { return placeIn(source, line, 1); });
   reading = &source;
   llvm::SourceMgr buffers;
   buffers.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(source.text, bufferName), SMLoc());

@@ -1,8 +1,6 @@
 #include "runtime/Device.h"
 
-#include "runtime/cpu/CpuDevice.h"
-#include "runtime/cuda/CudaDevice.h"
-#include "runtime/xe/Discovery.h"
+#include "runtime/Backend.h"
 
 #include <charconv>
 
@@ -58,31 +56,10 @@ DeviceChoice::DeviceChoice(const std::string &text, const Place &place) {
   kind = static_cast<Kind>(found - names.begin());
 }
 
-[[noreturn]] static void unknownTarget(const std::string &target) {
-  throw Error(ExitCode::BadInput,
-              cat("lh " LH_VERSION " cannot run target '", target, "'; upgrade lh"));
-}
-
 std::unique_ptr<Device> openDevice(const std::string &target, const DeviceChoice &choice) {
-  if (target == "xe")
-    return xe::open(choice);
-  if (target == "cuda")
-    return cuda::open(choice);
-  if (target == "cpu") {
-    if (choice.kind != DeviceChoice::Kind::Auto && choice.kind != DeviceChoice::Kind::Cpu)
-      throw Error(ExitCode::BadInput, "CPU kernels run on this machine's CPU; say '--device cpu', "
-                                      "or name the schedule of a GPU");
-    return cpu::open();
-  }
-  unknownTarget(target);
+  return backendOf(target).open(choice);
 }
 
-Json listGpus(const std::string &target) {
-  if (target == "xe")
-    return xe::listGpus();
-  if (target == "cuda")
-    return cuda::listGpus();
-  unknownTarget(target);
-}
+Json listGpus(const std::string &target) { return backendOf(target).listGpus(); }
 
 } // namespace lh

@@ -3,10 +3,15 @@
 #include "bundle/Bundle.h"
 #include "config/Parts.h"
 #include "config/Schedule.h"
+#include "support/Finding.h"
 
 namespace llvm {
 class Module;
 } // namespace llvm
+
+namespace mlir {
+class DialectRegistry;
+} // namespace mlir
 
 namespace lh {
 
@@ -37,7 +42,14 @@ public:
   virtual std::string defaultArch() const = 0;
   /// An architecture that has a name but no file, or null.
   virtual Json archNamed(const std::string &) const { return {}; }
+  /// Fills in what an architecture of the host may leave out.
+  virtual void completeArch(Json &) const {}
+  /// Once for each process. It also declares the attributes of those passes.
   virtual void registerPasses() const = 0;
+  /// Its own transform ops.
+  virtual void registerExtensions(mlir::DialectRegistry &) const {}
+  /// The outside programs that it calls, for `lh doctor`.
+  virtual std::vector<Finding> examineTools() const { return {}; }
   /// In the order in which they must run.
   virtual std::vector<Translator> translators() const = 0;
   /// Empty if the schedule lacks the parameters that the model reads.

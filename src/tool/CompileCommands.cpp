@@ -14,7 +14,7 @@ namespace lh {
 static std::string scheduleUpTo(const Point &point, const std::string &stage) {
   const std::vector<Stage> &stages = point.parts.focused().stages;
   auto last = std::ranges::find(stages, stage, &Stage::name);
-  return ScheduleText({stages.begin(), last == stages.end() ? last : last + 1}).text;
+  return ScheduleText::of({stages.begin(), last == stages.end() ? last : last + 1});
 }
 
 static void dumpAll(const CompileJob &job, const Point &point, const fs::path &folder) {

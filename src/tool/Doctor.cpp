@@ -1,9 +1,5 @@
 #include "compiler/Compiler.h"
-#include "runtime/vendors/Vendor.h"
-#include "runtime/xe/XeHardware.h"
-#include "support/Host.h"
-#include "targets/cpu/SharedObject.h"
-#include "targets/xe/Ocloc.h"
+#include "runtime/Backend.h"
 #include "tool/Commands.h"
 
 #include <iostream>
@@ -11,134 +7,86 @@
 namespace lh {
 namespace {
 
-class Findings {
-public:
-  void found(const std::string &what, const std::string &text) {
-    rows.push_back({"  ok", what, text});
-  }
-  void missing(const std::string &what, const std::string &text) {
-    rows.push_back({"  missing", what, text});
-  }
-  void warn(const std::string &what, const std::string &text) {
-    rows.push_back({"  warning", what, text});
-  }
+using State = Finding::State;
 
-  /// Opens it as a run would.
-  bool device(const std::string &what, const std::string &target, const std::string &choice) {
-    try {
-      DeviceProcess process(target, choice, {});
-      found(what, cat(plainText(process.info()["name"]), ", driver ",
-                      plainText(process.info()["driver"])));
-      return true;
-    } catch (const Error &error) {
-      missing(what, error.what());
-      return false;
-    }
-  }
-
-  void baseline(const std::string &target, const std::string &name) {
-    try {
-      DeviceProcess process(target, "auto", {});
-      process.useBaselines({name});
-      found(name, process.info()["baselines"][name]);
-    } catch (const Error &error) {
-      missing(name, error.what());
-    }
-  }
-
-  void print(const std::string &title) const { std::cout << title << '\n' << formatTable(rows); }
-
-private:
-  std::vector<std::vector<std::string>> rows;
-};
-
-bool examineXe() {
-  Findings findings;
+/// Opens it as a run would.
+Finding examineDevice(const Backend &backend, const std::string &selector) {
+  std::string subject = selector == "sim" ? "simulator" : selector;
   try {
-    Json gpus = listGpusApart("xe");
-    findings.found("loader", "Level Zero loads");
-    if (gpus.empty())
-      findings.missing("driver", "no Level Zero driver shows a GPU; a card needs Intel's compute "
-                                 "runtime (libze-intel-gpu1)");
-    for (const Json &gpu : gpus)
-      findings.found("driver", cat(plainText(gpu["driver"]), " shows ", plainText(gpu["selector"]),
-                                   ", ", plainText(gpu["name"])));
+    DeviceProcess process(backend.target(), selector, {});
+    const Json &info = process.info();
+    return {State::Ok, subject,
+            cat(plainText(info["name"]), ", driver ", plainText(info["driver"]))};
   } catch (const Error &error) {
-    findings.missing("loader", error.what());
+    return {State::Missing, subject, error.what()};
   }
-  for (const xe::Card &card : xe::findCards()) {
-    std::string text =
-        cat(card.label(), ", kernel module ", card.pci.module.empty() ? "none" : card.pci.module);
-    if (card.family.empty())
-      findings.warn("card", text + ": it lacks DPAS or 2D block access");
-    else if (!card.obstacle.empty())
-      findings.missing("card", cat(text, ": ", card.obstacle));
-    else
-      findings.found("card", cat(text, ", ", card.pci.renderNode.string()));
-    if (!card.warning.empty())
-      findings.warn("card", cat(card.label(), ": ", card.warning));
-  }
-  bool runs = findings.device("gpu", "xe", "gpu");
-  runs |= findings.device("simulator", "xe", "sim");
-  if (const xe::Ocloc &ocloc = xe::Ocloc::find(); ocloc.missing.empty())
-    findings.found("ocloc", cat(ocloc.version, " at ", ocloc.path.string()));
-  else
-    findings.missing("ocloc", ocloc.missing + ". Only the 'isa' stage and its figures need it");
-  findings.print("Intel Xe");
-  return runs;
 }
 
-bool examineCuda() {
-  Findings findings;
-  bool runs = findings.device("gpu", "cuda", "gpu");
-  if (runs)
-    findings.baseline("cuda", "cublaslt");
-  findings.print("\nNVIDIA Hopper");
-  return runs;
+Finding examineBaseline(const Backend &backend, const std::string &name) {
+  try {
+    DeviceProcess process(backend.target(), "auto", {});
+    process.useBaselines({name});
+    return {State::Ok, name, process.info()["baselines"][name]};
+  } catch (const Error &error) {
+    return {State::Missing, name, error.what()};
+  }
 }
 
-bool examineCpu() {
-  Findings findings;
-  bool runs = findings.device("cpu", "cpu", "cpu");
-  if (!hostHas("avx2") || !hostHas("fma"))
-    runs = false, findings.missing("avx2", "the kernels need AVX2 with FMA");
-  if (fs::path linker = cpu::findLinker(); linker.empty())
-    runs = false, findings.missing("linker", "neither ld.lld nor ld was found; install lld");
-  else
-    findings.found("linker", linker);
-  for (const std::string &name : baselineNames())
-    if (vendors::runsApart(name, "cpu"))
-      findings.baseline("cpu", name);
-  findings.print("\nCPU");
-  return runs;
+void printFindings(const std::string &title, const std::vector<Finding> &findings) {
+  static const std::map<State, std::string> words = {{State::Ok, "ok"},
+                                                     {State::Warning, "warning"},
+                                                     {State::Missing, "missing"},
+                                                     {State::Blocking, "missing"}};
+  std::vector<std::vector<std::string>> rows;
+  rows.reserve(findings.size());
+  for (const Finding &finding : findings)
+    rows.push_back({"  " + words.at(finding.state), finding.subject, finding.text});
+  std::cout << '\n' << title << '\n' << formatTable(rows);
+}
+
+/// Returns whether its kernels can run here.
+bool examineTarget(const Target &target) {
+  const Backend &backend = backendOf(target.name());
+  std::vector<Finding> findings = backend.examine([&] { return listGpusApart(target.name()); });
+  bool opens = false;
+  for (const std::string &selector : backend.selectors())
+    opens |= findings.emplace_back(examineDevice(backend, selector)).state == State::Ok;
+  std::ranges::move(target.examineTools(), std::back_inserter(findings));
+  if (opens)
+    for (const std::string &name : backend.usualBaselines())
+      findings.push_back(examineBaseline(backend, name));
+  printFindings(backend.title(), findings);
+  return opens && std::ranges::count(findings, State::Blocking, &Finding::state) == 0;
+}
+
+void addDevices(const Backend &backend, Json &devices) {
+  try {
+    for (const std::string &selector : backend.selectors()) {
+      if (selector == "gpu")
+        for (const Json &gpu : listGpusApart(backend.target()))
+          devices.push_back(gpu);
+      else
+        devices.push_back(DeviceProcess(backend.target(), selector, {}).info());
+    }
+  } catch (const Error &error) {
+    std::cerr << "note: " << error.what() << '\n';
+  }
 }
 
 } // namespace
 
 ExitCode doctorCommand() {
-  std::cout << "lh " LH_VERSION ", MLIR " << mlirVersion() << "\n\n";
-  bool xeRuns = examineXe(), cudaRuns = examineCuda(), cpuRuns = examineCpu();
-  return xeRuns || cudaRuns || cpuRuns ? ExitCode::Ok : ExitCode::Missing;
+  std::cout << "lh " LH_VERSION ", MLIR " << mlirVersion() << '\n';
+  bool anyRuns = false;
+  for (const Target *target : allTargets())
+    anyRuns |= examineTarget(*target);
+  return anyRuns ? ExitCode::Ok : ExitCode::Missing;
 }
 
 ExitCode devicesCommand(bool json) {
   Json devices = Json::array();
-  auto attempt = [](const std::function<void()> &look) {
-    try {
-      look();
-    } catch (const Error &error) {
-      std::cerr << "note: " << error.what() << '\n';
-    }
-  };
-  attempt([&] {
-    devices = listGpusApart("xe");
-    devices.push_back(DeviceProcess("xe", "sim", {}).info());
-  });
-  attempt([&] {
-    for (const Json &gpu : listGpusApart("cuda"))
-      devices.push_back(gpu);
-  });
-  attempt([&] { devices.push_back(DeviceProcess("cpu", "cpu", {}).info()); });
+  for (const Backend *backend : allBackends())
+    addDevices(*backend, devices);
   std::vector<std::vector<std::string>> rows = {
       {"device", "target", "name", "driver", "memory", "note"}};
   for (const Json &device : devices)
@@ -148,11 +96,11 @@ ExitCode devicesCommand(bool json) {
                     : member(device, "usable") == false ? "cannot run these kernels"
                                                         : ""});
   std::cout << (json ? devices.dump(2) + '\n' : formatTable(rows));
-  for (const xe::Card &card : xe::findCards())
-    if (!card.family.empty() && !std::ranges::any_of(devices, [&](const Json &each) {
-          return each["pci_id"] == card.pci.deviceId;
-        }))
-      std::cerr << "note: no driver shows " << card.label() << "; 'lh doctor' says why\n";
+  for (const Backend *backend : allBackends())
+    for (const InstalledCard &card : backend->installedCards())
+      if (std::ranges::none_of(devices,
+                               [&](const Json &each) { return each["pci_id"] == card.pciId; }))
+        std::cerr << "note: no driver shows " << card.label << "; 'lh doctor' says why\n";
   return devices.empty() ? ExitCode::Missing : ExitCode::Ok;
 }
 

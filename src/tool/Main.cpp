@@ -1,4 +1,6 @@
 #include "compiler/Compiler.h"
+#include "compiler/UkernelKeys.h"
+#include "config/Ukernels.h"
 #include "config/WorkloadSlots.h"
 #include "payload/Payload.h"
 #include "tool/Commands.h"
@@ -299,6 +301,7 @@ private:
 
 int main(int argc, char **argv) {
   cutWorkload = payload::cutOf;
+  readUkernelKeys = parseUkernelKeys;
   std::string gen = "gen";
   std::vector<char *> words(argv, argv + argc);
   if (argc > 0 && fs::path(argv[0]).filename() == "mlir-gen") {

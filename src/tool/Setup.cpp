@@ -2,8 +2,7 @@
 
 #include "config/Arch.h"
 #include "config/Shipped.h"
-#include "runtime/xe/XeHardware.h"
-#include "support/Parallel.h"
+#include "runtime/Backend.h"
 
 #include <iostream>
 
@@ -77,8 +76,8 @@ void requireStage(const Schedule &schedule, const std::string &stage, const std:
 /// Of the card with the most memory bandwidth; found without a driver, which a dump does not need.
 static Json archOfMachine(const Target &target) {
   Json best;
-  for (const xe::Card &card : xe::findCards())
-    if (Json arch = archOfCard(card.pci.deviceId);
+  for (const InstalledCard &card : backendOf(target.name()).installedCards())
+    if (Json arch = archOfCard(card.pciId);
         member(arch, "target") == target.name() &&
         member(arch, "memory_gb_per_s") > member(best, "memory_gb_per_s"))
       best = arch;
@@ -94,11 +93,9 @@ static Json namedArch(const Node &reference, const Target &target) {
 }
 
 static Json chooseArch(const Config &config, const Target &target, const Json &device) {
-  if (target.name() == "cpu") {
+  if (backendOf(target.name()).isHost()) {
     Json arch = namedArch(config.arch.value_or(scalarNode(target.defaultArch(), {"arch"})), target);
-    arch.emplace("cores", usableCores());
-    for (const char *list : {"features", "dot_products"})
-      arch.emplace(list, Json::array());
+    target.completeArch(arch);
     return arch;
   }
   bool onHardware = !device.is_null() && device["simulated"] == false;

@@ -2,6 +2,7 @@
 // input. Any other exception is a finding.
 
 #include "config/Arch.h"
+#include "config/Ukernels.h"
 #include "config/WorkloadKeys.h"
 #include "measure/Npy.h"
 #include "report/Export.h"
@@ -117,6 +118,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
           .at(environment("LH_FUZZ_PARSER"));
   readMlirWorkload = [](const fs::path &path) -> Workload {
     badInput({path}, "MLIR's parser is not ours");
+  };
+  readUkernelKeys = [](const std::string &, const std::string &) {
+    return std::vector<std::string>{"cpu f32 6x16"};
   };
   try {
     parse(std::string(reinterpret_cast<const char *>(data), size));

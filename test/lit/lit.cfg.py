@@ -7,6 +7,7 @@ build = lit_config.params["build"]
 config.name = "lh"
 config.test_format = lit.formats.ShTest(execute_external=True)
 config.suffixes = [".mlir", ".test"]
+config.excludes = ["Inputs"]
 config.test_exec_root = os.path.join(build, "test", "lit")
 config.environment.update(
     PATH=os.pathsep.join([os.path.join(build, "bin"), lit_config.params["llvm"], os.environ["PATH"]]),

@@ -1,7 +1,9 @@
 #include "targets/cpu/CpuTarget.h"
 
 #include "config/Arch.h"
+#include "passes/Dialect.h"
 #include "support/Host.h"
+#include "support/Parallel.h"
 #include "targets/cpu/CostModel.h"
 #include "targets/cpu/Passes.h"
 #include "targets/cpu/SharedObject.h"
@@ -35,6 +37,12 @@ Json archLike(const std::string &name, const std::string &tune,
   return arch;
 }
 
+bool countsEachDimension(Attribute value, const AttributeOwner &owner) {
+  auto counts = dyn_cast<DenseI64ArrayAttr>(value);
+  return counts &&
+         counts.size() == cast<VectorTransferOpInterface>(owner.op).getVectorType().getRank();
+}
+
 class CpuTarget final : public Target {
 public:
   std::string name() const override { return "cpu"; }
@@ -66,11 +74,28 @@ public:
     return archLike(name, name.starts_with("x86-64") ? "generic" : name, has);
   }
 
+  void completeArch(Json &arch) const override {
+    arch.emplace("cores", usableCores());
+    for (const char *list : {"features", "dot_products"})
+      arch.emplace(list, Json::array());
+  }
+
+  std::vector<Finding> examineTools() const override {
+    if (fs::path linker = findLinker(); !linker.empty())
+      return {{Finding::State::Ok, "linker", linker}};
+    return {{Finding::State::Blocking, "linker", "neither ld.lld nor ld was found; install lld"}};
+  }
+
   void registerPasses() const override {
     for (auto create :
          {createRegisterTiles, createPack, createPackGroups, createPrefetch, createSplitEdges,
           createThreads, createUkernel, createRegisters, createUnroll, createLoopKernels})
       registerPass(create);
+    AttributePlace loop = onOps<LoopLikeOpInterface>("a loop");
+    declareAttribute(loopAttribute, loop, oneOfForm({"rows", "columns", "depth", "copy"}));
+    declareAttribute(spanAttribute, loop, positiveForm());
+    declareAttribute(insideAttribute, onOps<VectorTransferOpInterface>("a vector transfer"),
+                     {"an array<i64> with a count for each dimension", countsEachDimension});
   }
 
   std::vector<Translator> translators() const override { return {{"asm", "s", translate}}; }

@@ -17,7 +17,7 @@ void pack(vector::ContractionOp product, Nest nest, unsigned side, int64_t lanes
   }
 }
 
-struct Pack : SimplePass<Pack> {
+struct Pack : SimplePass<Pack, affine::AffineDialect, memref::MemRefDialect, scf::SCFDialect> {
   static constexpr auto name = "lh-cpu-pack";
   static constexpr auto summary = "Copy an operand's tiles to scratch, in the order of their use";
   Option<std::string> operand{*this, "operand", llvm::cl::desc("a or b")};

@@ -150,7 +150,8 @@ private:
   ImplicitLocOpBuilder b;
 };
 
-struct PackGroups : SimplePass<PackGroups> {
+struct PackGroups
+    : SimplePass<PackGroups, affine::AffineDialect, memref::MemRefDialect, scf::SCFDialect> {
   static constexpr auto name = "lh-cpu-pack-groups";
   static constexpr auto summary = "Pack both operands as words of neighbours along K";
   Option<int64_t> size{*this, "size", llvm::cl::desc("Neighbours in a word"), llvm::cl::init(2)};

@@ -105,7 +105,8 @@ private:
   ImplicitLocOpBuilder b;
 };
 
-struct Prefetch : SimplePass<Prefetch> {
+struct Prefetch
+    : SimplePass<Prefetch, affine::AffineDialect, memref::MemRefDialect, scf::SCFDialect> {
   static constexpr auto name = "lh-cpu-prefetch";
   static constexpr auto summary = "Prefetch the output, and the next parts of a and b";
   Option<bool> a{*this, "a", llvm::cl::desc("The next rows of a")};

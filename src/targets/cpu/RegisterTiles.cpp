@@ -195,7 +195,8 @@ private:
   IRMapping small;
 };
 
-struct RegisterTiles : SimplePass<RegisterTiles, affine::AffineDialect, scf::SCFDialect> {
+struct RegisterTiles
+    : SimplePass<RegisterTiles, affine::AffineDialect, memref::MemRefDialect, scf::SCFDialect> {
   static constexpr auto name = "lh-cpu-register-tiles";
   static constexpr auto summary = "Walk each cache tile in tiles whose sums stay in registers";
   ListOption<int64_t> tile{*this, "tile", llvm::cl::desc("Rows and columns")};

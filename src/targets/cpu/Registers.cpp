@@ -283,7 +283,8 @@ private:
   ArrayRef<BlockArgument> place;
 };
 
-struct Registers : SimplePass<Registers, LLVM::LLVMDialect, scf::SCFDialect> {
+struct Registers
+    : SimplePass<Registers, LLVM::LLVMDialect, memref::MemRefDialect, scf::SCFDialect> {
   static constexpr auto name = "lh-cpu-registers";
   static constexpr auto summary = "Cut tiles into registers, and contractions into multiply-adds";
   Option<int64_t> lanes{*this, "lanes", llvm::cl::desc("Sums in a register"), llvm::cl::init(8)};

@@ -76,7 +76,8 @@ void split(scf::ForOp loop) {
   llvm::for_each(uses, setInBounds);
 }
 
-struct SplitEdges : SimplePass<SplitEdges> {
+struct SplitEdges
+    : SimplePass<SplitEdges, affine::AffineDialect, memref::MemRefDialect, scf::SCFDialect> {
   static constexpr auto name = "lh-cpu-split-edges";
   static constexpr auto summary = "Give the tiles at a matrix's edges code of their own";
 

@@ -1,5 +1,6 @@
 #include "targets/cuda/CudaTarget.h"
 
+#include "passes/Dialect.h"
 #include "targets/CodeGen.h"
 #include "targets/cuda/CostModel.h"
 #include "targets/cuda/LoopKernels.h"
@@ -39,6 +40,16 @@ public:
   void registerPasses() const override {
     registerStepPasses();
     registerPass(createLoopKernels);
+    AttributePlace kernel = onOps<FunctionOpInterface>("a kernel");
+    declareAttribute(producerAttribute, kernel, flagForm());
+    declareAttribute(acrossAttribute, kernel, positiveForm());
+    declareAttribute(swappedAttribute,
+                     onOps<vector::ContractionOp, FunctionOpInterface>("a product or a kernel"),
+                     flagForm());
+  }
+
+  void registerExtensions(DialectRegistry &registry) const override {
+    registerTransformOps(registry);
   }
 
   std::vector<Translator> translators() const override {

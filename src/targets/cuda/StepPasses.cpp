@@ -5,7 +5,7 @@ namespace {
 
 template <typename Derived>
 using StepPass = SimplePass<Derived, NVVM::NVVMDialect, LLVM::LLVMDialect, affine::AffineDialect,
-                            scf::SCFDialect>;
+                            memref::MemRefDialect, scf::SCFDialect>;
 
 template <typename OpType, typename Step>
 LogicalResult aroundProducts(Operation *root, Step step) {

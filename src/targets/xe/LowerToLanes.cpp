@@ -211,7 +211,7 @@ private:
 };
 
 struct LowerToLanes : SimplePass<LowerToLanes, xevm::XeVMDialect, LLVM::LLVMDialect,
-                                 scf::SCFDialect, vector::VectorDialect> {
+                                 memref::MemRefDialect, scf::SCFDialect, vector::VectorDialect> {
   static constexpr auto name = "lh-xe-lower-to-lanes";
   static constexpr auto summary =
       "Lower subgroup-level XeGPU to lane-level XeVM, on plain pointers";

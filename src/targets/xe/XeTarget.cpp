@@ -1,5 +1,6 @@
 #include "targets/xe/XeTarget.h"
 
+#include "passes/Dialect.h"
 #include "targets/xe/CostModel.h"
 #include "targets/xe/Ocloc.h"
 #include "targets/xe/Passes.h"
@@ -17,6 +18,16 @@ public:
     for (auto create : {createVectorToXeGPU, createPrefetch, createAssignLayouts, createDistribute,
                         createLowerToLanes, createXeVMToCalls, createUkernel, createLoopKernels})
       registerPass(create);
+    declareAttribute(float8Attribute, onOps<FunctionOpInterface>("a kernel"),
+                     ofKind<TypeAttr>("a type"));
+  }
+
+  std::vector<Finding> examineTools() const override {
+    const Ocloc &ocloc = Ocloc::find();
+    if (ocloc.missing.empty())
+      return {{Finding::State::Ok, "ocloc", cat(ocloc.version, " at ", ocloc.path.string())}};
+    return {{Finding::State::Missing, "ocloc",
+             ocloc.missing + ". Only the 'isa' stage and its figures need it"}};
   }
 
   std::vector<Translator> translators() const override {
