@@ -4,7 +4,7 @@ extends: lnl
 ocloc_device: ptl-h
 pci_ids: [0xB080, 0xB082, 0xB084, 0xB086]
 xe_cores: 12
-clock_ghz: 2.5
-memory_gb_per_s: 153.6
-l2_mib: 16
-l1_kib: 256
+clock_ghz: 2.5 # assumed
+memory_gb_per_s: 153.6 # assumed
+l2_mib: 16 # assumed
+l1_kib: 256 # assumed

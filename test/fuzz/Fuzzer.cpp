@@ -3,6 +3,7 @@
 
 #include "config/Arch.h"
 #include "config/WorkloadSlots.h"
+#include "config/Ukernels.h"
 #include "measure/Npy.h"
 #include "report/Export.h"
 #include "support/Sha256.h"
@@ -122,6 +123,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     for (const std::string &size : workload.matmul->dynamic)
       kernel.sizes[size] = size;
     return std::make_shared<const Cut>(Cut{.signature = workload.signature(), .kernels = {kernel}});
+  };
+  readUkernelKeys = [](const std::string &, const std::string &) {
+    return std::vector<std::string>{"cpu f32 6x16"};
   };
   try {
     parse(std::string(reinterpret_cast<const char *>(data), size));

@@ -28,7 +28,7 @@ static void runPassesOn(Operation *module, StringRef pipeline) {
   if (failed(parsePassPipeline(pipeline, passes)) || failed(passes.run(module)) ||
       failed(verify(module)))
     refuse(place, "the check's reference cannot take this: ", problem,
-           "; write it with other ops, or name a plainer file as the workload's 'reference'");
+           "; write it with other ops");
 }
 
 void runPasses(func::FuncOp function, StringRef pipeline) {

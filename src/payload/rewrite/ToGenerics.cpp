@@ -156,6 +156,27 @@ static LogicalResult foldRounding(arith::TruncFOp op, PatternRewriter &rewriter)
   return success();
 }
 
+/// Windows may leave the end of a dimension unread. If one of their loops went, the other would
+/// index that dimension by itself, and must then be as long as it is.
+static SmallVector<unsigned> loopsThatMayGo(Operation *any) {
+  auto op = dyn_cast<GenericOp>(any);
+  if (!op)
+    return {};
+  SmallVector<int64_t> last = op.getStaticLoopRanges();
+  for (int64_t &trips : last)
+    trips = ShapedType::isDynamic(trips) ? 0 : trips - 1;
+  SmallVector<unsigned> loops = llvm::to_vector(llvm::seq(op.getNumLoops()));
+  for (OpOperand &operand : op->getOpOperands()) {
+    AffineMap map = op.getMatchingIndexingMap(&operand);
+    if (map.isProjectedPermutation(/*allowZeroInResults=*/true))
+      continue;
+    for (auto [index, end, size] : llvm::zip(map.getResults(), map.compose(last), op.getShape(&operand)))
+      if (!isa<AffineDimExpr>(index) && end + 1 != size)
+        llvm::erase_if(loops, [&](unsigned loop) { return index.isFunctionOfDim(loop); });
+  }
+  return loops;
+}
+
 void convertToGenerics(func::FuncOp function) {
   MLIRContext *context = function.getContext();
   decomposeAggregates(function);
@@ -175,8 +196,9 @@ void convertToGenerics(func::FuncOp function) {
     passSingleElementsAsOperands(op);
 
   RewritePatternSet patterns(context);
-  linalg::ControlDropUnitDims everywhere;
-  linalg::populateFoldUnitExtentDimsPatterns(patterns, everywhere);
+  linalg::ControlDropUnitDims control;
+  control.controlFn = loopsThatMayGo;
+  linalg::populateFoldUnitExtentDimsPatterns(patterns, control);
   linalg::populateMoveInitOperandsToInputPattern(patterns);
   linalg::populateEraseUnusedOperandsAndResultsPatterns(patterns);
   patterns.add(foldRounding);
