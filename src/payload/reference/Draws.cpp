@@ -172,10 +172,14 @@ private:
     }
     if (constexpr int deepest = 8; depth == deepest)
       return;
-    if (scf::ForOp loop = scf::getForInductionVarOwner(value)) {
-      keepWithin(loop.getLowerBound(), least, most, depth + 1);
-      keepWithin(loop.getUpperBound(), least, most + " + 1", depth + 1);
-    }
+    if (auto loop = dyn_cast<LoopLikeOpInterface>(value.getParentBlock()->getParentOp());
+        loop && loop.getLoopUpperBounds())
+      for (auto [counter, start, end] :
+           llvm::zip_equal(*loop.getLoopInductionVars(), *loop.getLoopLowerBounds(),
+                           *loop.getLoopUpperBounds()))
+        for (auto [bound, limit] : {std::pair(start, most), std::pair(end, most + " + 1")})
+          if (counter == value && isa<Value>(bound))
+            keepWithin(cast<Value>(bound), least, limit, depth + 1);
     Operation *op = value.getDefiningOp();
     if (auto select = dyn_cast_if_present<arith::SelectOp>(op)) {
       // Where one side is the other made legal, as a negative index is, the plain one decides.

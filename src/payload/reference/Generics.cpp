@@ -1,6 +1,7 @@
 #include "payload/reference/Steps.h"
 
 #include <mlir/Dialect/Linalg/Transforms/Transforms.h>
+#include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Transforms/GreedyPatternRewriteDriver.h>
 
 namespace lh::payload::reference {
@@ -20,7 +21,11 @@ static LogicalResult decompose(IRRewriter &rewriter, Operation *op) {
       rewriter.replaceOp(op, *results);
     return results;
   }
-  if (isa<tensor::BitcastOp>(op))
+  if (auto both = dyn_cast<math::SincosOp>(op))
+    rewriter.replaceOp(
+        op, {math::SinOp::create(rewriter, op->getLoc(), both.getOperand()).getResult(),
+             math::CosOp::create(rewriter, op->getLoc(), both.getOperand()).getResult()});
+  else if (isa<tensor::BitcastOp>(op))
     rewriter.replaceOpWithNewOp<arith::BitcastOp>(op, op->getResultTypes(), op->getOperands());
   return success();
 }
