@@ -277,6 +277,30 @@ TEST_CASE("inputs are drawn as their uses need") {
   CHECK((drawn.get(0) <= drawn.get(1) && drawn.get(1) <= 500 && drawn.get(2) == 500));
 }
 
+TEST_CASE("a product whose rows pick their weights") {
+  constexpr auto text = R"(
+    func.func @f(%a: tensor<5x2xf32>, %b: tensor<3x2x2xf32>, %groups: tensor<5xi32>) -> tensor<5x2xf32> {
+      %zero = arith.constant dense<0.0> : tensor<5x2xf32>
+      %r = linalg.generic {iterator_types = ["parallel", "parallel", "reduction"], indexing_maps = [
+          affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (m)>, affine_map<(m, n, k) -> (m, n)>]}
+          ins(%a, %groups : tensor<5x2xf32>, tensor<5xi32>) outs(%zero : tensor<5x2xf32>) {
+      ^bb0(%x: f32, %group: i32, %sum: f32):
+        %g = arith.index_cast %group : i32 to index
+        %n = linalg.index 1 : index
+        %k = linalg.index 2 : index
+        %w = tensor.extract %b[%g, %n, %k] : tensor<3x2x2xf32>
+        %p = arith.mulf %x, %w : f32
+        %s = arith.addf %sum, %p : f32
+        linalg.yield %s : f32
+      } -> tensor<5x2xf32>
+      return %r : tensor<5x2xf32>
+    })";
+  const Numbers a = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10}, b = {1, 0, 0, 1, 1, 1, 2, 2, 0, 1, -1, 0};
+  CHECK(Outcome(text, {a, b, {0, 0, 2, 1, 1}}).expected() == "1 2 3 4 6 -5 15 30 19 38");
+  CHECK_FAILS(Outcome(text, {a, b, {0, 0, 2, 1, 3}}),
+              "with the input 'arg2', 'tensor.extract' fails");
+}
+
 TEST_CASE("loops, branches, scalars and memrefs") {
   constexpr auto text = R"(
     func.func @f(%x: memref<?xf16>, %limit: f32, %running: memref<?xf32>) -> (f32, index) {

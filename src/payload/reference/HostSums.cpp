@@ -5,7 +5,7 @@
 #include "payload/reference/Steps.h"
 
 #include <llvm/ADT/SmallBitVector.h>
-#include <mlir/Transforms/RegionUtils.h>
+#include <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
 
 namespace lh::payload::reference {
 
@@ -45,6 +45,8 @@ public:
     if (!dtypeOf(value.getType()) ||
         llvm::any_of(inputs, [&](OpOperand *x) { return op.isDpsInit(x); }))
       return false;
+    if (!dimensions.all() && op.getNumLoops() <= 3)
+      return true;
     double elements = 1;
     for (auto [loop, size] : llvm::enumerate(op.getStaticLoopRanges()))
       if (dimensions[loop])
@@ -68,12 +70,15 @@ public:
     }
     map = AffineMap::get(sizes.size(), 0, places, b.getContext());
     temporary = memref::AllocOp::create(b, shape, value.getType());
+    takeAsserts();
     fill(b);
     return temporary;
   }
 
   AffineMap map;
   Value temporary;
+  /// The op's own, which `store` has repeated.
+  SmallVector<Operation *> asserts;
 
 private:
   AffineMap mapOf(OpOperand *operand) { return op.getMatchingIndexingMap(operand); }
@@ -105,6 +110,16 @@ private:
           gather(operand);
       });
     }
+  }
+
+  /// Those that need no more loops than this does.
+  void takeAsserts() {
+    for (cf::AssertOp check : op.getBody()->getOps<cf::AssertOp>())
+      if (!Factor(op, check.getArg()).dimensions.test(dimensions)) {
+        gather(check.getArg());
+        ops.insert(check);
+        asserts.push_back(check);
+      }
   }
 
   void fill(ImplicitLocOpBuilder &b) {
@@ -169,9 +184,15 @@ bool leaveToHost(linalg::GenericOp op, OpOperand &init) {
   else if (op->hasAttr(sharedErrors))
     flags |= bundle::SharedErrors;
   askHost(b, bundle::Request::Sum, indexConstant(b, flags));
-  for (const Factor &factor : factors)
+  SetVector<Operation *> repeated;
+  for (const Factor &factor : factors) {
     if (factor.temporary)
       memref::DeallocOp::create(b, factor.temporary);
+    repeated.insert_range(factor.asserts);
+  }
+  if (op.getNumDpsInits() == 1)
+    for (Operation *check : repeated)
+      check->erase();
   op.getMatchingYieldValue(&init)->set(op.getMatchingBlockArgument(&init));
   return true;
 }

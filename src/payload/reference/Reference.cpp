@@ -78,6 +78,7 @@ bundle::Program lowerToReference(func::FuncOp function, const Signature &signatu
   bufferize(function);
   guardViews(function, signature);
   connectToHost(function);
+  splitGroupedProducts(function);
   leaveSumsToHost(function);
   handOverResults(function);
   markChains(function);

@@ -24,6 +24,7 @@ void guardViews(func::FuncOp function, const Signature &signature);
 /// they keep their elements; all other memory comes to hold `Estimate`s.
 bool isPlain(Value memref);
 
+void splitGroupedProducts(func::FuncOp function);
 void leaveSumsToHost(func::FuncOp function);
 void makeLoops(func::FuncOp function);
 /// On loops and scalar ops: computes each value in f64, and the variance of its error beside it.
