@@ -27,7 +27,8 @@ Finding examineBaseline(const Backend &backend, const std::string &name) {
   try {
     DeviceProcess process(backend.target(), "auto", {});
     if (process.isSimulated()) // it can only be loaded
-      return {State::Ok, name, Contestant(name, "", backend.target(), "").start(1) + "; it needs a card to run"};
+      return {State::Ok, name,
+              Contestant(name, "", backend.target(), "").start(1) + "; it needs a card to run"};
     process.useBaselines({name});
     return {State::Ok, name, process.info()["baselines"][name]};
   } catch (const Error &error) {

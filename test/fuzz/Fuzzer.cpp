@@ -2,8 +2,8 @@
 // input. Any other exception is a finding.
 
 #include "config/Arch.h"
-#include "config/WorkloadSlots.h"
 #include "config/Ukernels.h"
+#include "config/WorkloadSlots.h"
 #include "measure/Npy.h"
 #include "report/Export.h"
 #include "support/Sha256.h"
@@ -59,7 +59,8 @@ void plan(const Config &config) {
   if (points > 8)
     return;
   Json arch = loadArch(config.arch.value_or(scalarNode("b580", {})));
-  Model model{arch, [](const Schedule &) { return Estimator(); }, [](const Workload &) { return Json(); }};
+  Model model{arch, [](const Schedule &) { return Estimator(); },
+              [](const Workload &) { return Json(); }};
   Plan(config, model).find("");
 }
 

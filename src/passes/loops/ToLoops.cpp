@@ -88,7 +88,8 @@ private:
     for (unsigned loop = 0; loop < widest.getNumLoops(); ++loop) {
       Value tensor;
       unsigned dimension = 0;
-      if (failed(cast<linalg::LinalgOp>(*widest).mapIterationSpaceDimToOperandDim(loop, tensor, dimension)))
+      if (failed(cast<linalg::LinalgOp>(*widest).mapIterationSpaceDimToOperandDim(loop, tensor,
+                                                                                  dimension)))
         return widest.emitError("expected each loop to index some operand by itself");
       trips.push_back(sizeOf(tensor, dimension));
     }

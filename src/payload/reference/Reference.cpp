@@ -27,8 +27,7 @@ static void runPassesOn(Operation *module, StringRef pipeline) {
   passes.enableVerifier(false); // once, at the end, is enough
   if (failed(parsePassPipeline(pipeline, passes)) || failed(passes.run(module)) ||
       failed(verify(module)))
-    refuse(place, "the check's reference cannot take this: ", problem,
-           "; write it with other ops");
+    refuse(place, "the check's reference cannot take this: ", problem, "; write it with other ops");
 }
 
 void runPasses(func::FuncOp function, StringRef pipeline) {

@@ -81,8 +81,8 @@ static int64_t termsToSplit(GenericOp op) {
   constexpr int64_t enoughResults = 512, longRow = 1 << 18;
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   // A product's own schedule splits it, where that pays.
-  if (isElementwise(op) || op.hasDynamicShape() || op.hasIndexSemantics() || op.getNumResults() != 1 ||
-      !Combiners::of(*op.getBody(), op.getRegionOutputArgs()) ||
+  if (isElementwise(op) || op.hasDynamicShape() || op.hasIndexSemantics() ||
+      op.getNumResults() != 1 || !Combiners::of(*op.getBody(), op.getRegionOutputArgs()) ||
       !llvm::all_of(maps, [](AffineMap map) { return map.isProjectedPermutation(); }) ||
       llvm::none_of(maps, [](AffineMap map) { return map.isPermutation(); }))
     return 0;
@@ -111,7 +111,8 @@ static void postponeFirstLoop(GenericOp op) {
   auto partial = GenericOp::create(b, neutral.getType(), op.getInputs(), neutral, maps, iterators);
   partial.getRegion().takeBody(op.getRegion());
   auto total = linalg::ReduceOp::create(
-      b, partial.getResults(), start, ArrayRef<int64_t>{0}, [&](OpBuilder &inner, Location place, ValueRange elements) {
+      b, partial.getResults(), start, ArrayRef<int64_t>{0},
+      [&](OpBuilder &inner, Location place, ValueRange elements) {
         ImplicitLocOpBuilder body(place, inner);
         linalg::YieldOp::create(body, combineLike(body, combiner, elements[0], elements[1]));
       });
@@ -126,7 +127,8 @@ static bool split(GenericOp op, int64_t terms) {
     return true;
   }
   constexpr int64_t manyResults = 2048, shortestPart = 1 << 13;
-  int64_t parts = std::min(manyResults / cast<ShapedType>(op.getType(0)).getNumElements(), terms / shortestPart);
+  int64_t parts = std::min(manyResults / cast<ShapedType>(op.getType(0)).getNumElements(),
+                           terms / shortestPart);
   while (terms % parts != 0)
     --parts;
   IRRewriter rewriter(op);

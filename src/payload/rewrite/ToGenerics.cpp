@@ -170,7 +170,8 @@ static SmallVector<unsigned> loopsThatMayGo(Operation *any) {
     AffineMap map = op.getMatchingIndexingMap(&operand);
     if (map.isProjectedPermutation(/*allowZeroInResults=*/true))
       continue;
-    for (auto [index, end, size] : llvm::zip(map.getResults(), map.compose(last), op.getShape(&operand)))
+    for (auto [index, end, size] :
+         llvm::zip(map.getResults(), map.compose(last), op.getShape(&operand)))
       if (!isa<AffineDimExpr>(index) && end + 1 != size)
         llvm::erase_if(loops, [&](unsigned loop) { return index.isFunctionOfDim(loop); });
   }

@@ -1,7 +1,7 @@
 #include "targets/xe/XeTarget.h"
 
-#include "support/Host.h"
 #include "passes/Dialect.h"
+#include "support/Host.h"
 #include "targets/xe/CostModel.h"
 #include "targets/xe/Ocloc.h"
 #include "targets/xe/Passes.h"
