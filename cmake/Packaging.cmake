@@ -17,7 +17,7 @@ endforeach()
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The lh project")
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Runs, checks and tunes matrix-multiplication kernels made with MLIR")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Runs, checks and tunes kernels made with MLIR")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)

@@ -8,6 +8,7 @@ let:
   # A parameter is a wish. These two are what this kernel can have of it.
   lanes: "kernel.inner_is_static ? gcd(width, kernel.inner) : 1"
   members: "kernel.shareable ? min(team, workgroup) : 1"
+  keep_bytes: 0 # unrolling keeps a row in registers instead
   index_bits: "kernel.large ? 64 : 32"
 
   widest: "min(16 / kernel.element_bytes, kernel.gathers ? 4 : 8)"

@@ -6,6 +6,7 @@ target: cpu
 
 let:
   lanes: arch.vector_bytes / max(kernel.element_bytes, 4)
+  keep_bytes: "kernel.along ? 524288 : 0" # of the stack, for what is costly to compute twice
   reduces: kernel.columns > 1
   # Several registers hide the latency of a sum. Down long columns, many make a row's part worth fetching.
   registers: "kernel.gathers || kernel.operations > 32 ? 1 : !reduces ? 2 : kernel.along || kernel.inner_columns < 256 ? 4 : 16"

@@ -89,18 +89,28 @@ int64_t fortranIndex(int64_t index, const std::vector<int64_t> &shape) {
 
 } // namespace
 
-Tensor parseNpy(std::string_view contents, const TensorSpec &wanted, const Place &place) {
+/// Leaves only the elements in `contents`.
+static Header takeHeader(std::string_view &contents, const Place &place) {
   if (contents.size() < 12 || !contents.starts_with(magic))
     badInput(place, "not a .npy file; write it with numpy.save");
   size_t lengthBytes = contents[6] == 1 ? 2 : 4, start = 8 + lengthBytes;
   uint32_t length = 0;
   std::memcpy(&length, &contents[8], lengthBytes);
   Header header = parseHeader(std::string(contents.substr(start, length)), place);
+  contents.remove_prefix(std::min(contents.size(), start + length));
+  return header;
+}
+
+std::vector<int64_t> shapeOfNpy(std::string_view contents, const Place &place) {
+  return takeHeader(contents, place).shape;
+}
+
+Tensor parseNpy(std::string_view data, const TensorSpec &wanted, const Place &place) {
+  Header header = takeHeader(data, place);
   if (header.shape != wanted.shape)
     badInput(place, "the shape is (", join(header.shape), "), and the workload's '", wanted.name,
              "' has (", join(wanted.shape),
              "); give the matching sizes, or transpose_a or transpose_b");
-  std::string_view data = contents.substr(std::min(contents.size(), start + length));
   int64_t count = wanted.elements();
   if (data.size() / header.size < static_cast<uint64_t>(count))
     badInput(place, "the file is cut short: it has ", data.size() / header.size, " of ", count,

@@ -5,6 +5,17 @@
 
 namespace lh {
 
+/// Each is a `Kernel` of page.js.
+static Json kernelsForPage(const Json &kernels) {
+  Json all = Json::array();
+  for (const Json &kernel : kernels)
+    all.push_back({{"kind", plainText(member(kernel, "kind"))},
+                   {"sizes", plainText(member(kernel, "sizes"))},
+                   {"lines", plainText(member(kernel, "lines"))},
+                   {"timeMs", member(kernel, "time_ms")}});
+  return all;
+}
+
 /// The `Point` of page.js.
 static Json pointForPage(const Record &record, size_t run, bool wins) {
   const bundle::Description &point = record.point;
@@ -26,7 +37,8 @@ static Json pointForPage(const Record &record, size_t run, bool wins) {
           {"bytes", point.workload.bytes()},
           {"timeMs", orNull(record.timeMs)},
           {"estimateMs", orNull(record.estimateMs())},
-          {"peak", point.peak},
+          {"peak", point.peak.contains("gflops") ? point.peak : Json()},
+          {"kernels", kernelsForPage(point.kernels)},
           {"baselines", record.baselines}};
 }
 

@@ -15,6 +15,10 @@ double gflopsAt(const Workload &workload, double timeMs) {
 
 static Json textOrNull(const std::string &text) { return text.empty() ? Json() : Json(text); }
 
+static double gigabytesPerSecondOf(const Record &record) {
+  return record.point.workload.bytes() / *record.timeMs * 1e-6;
+}
+
 static Json peakShareOf(const Record &record) {
   const Json &peak = member(record.timing, "peak_gflops");
   return record.timeMs && peak.is_number()
@@ -47,6 +51,7 @@ Json toJson(const Record &record) {
        {"check", record.check},
        {"time_ms", orNull(record.timeMs)},
        {"gflops", record.timeMs ? Json(gflopsAt(record.point.workload, *record.timeMs)) : Json()},
+       {"gb_per_s", record.timeMs ? Json(gigabytesPerSecondOf(record)) : Json()},
        {"peak_share", peakShareOf(record)},
        {"timing", record.timing},
        {"suspect", textOrNull(record.suspect)},
@@ -110,6 +115,8 @@ std::string pointLine(const Record &record) {
   else
     line += cat(" check=ok time(ms): ", significant(*record.timeMs, 3),
                 " GFLOPS: ", significant(gflopsAt(record.point.workload, *record.timeMs), 3));
+  if (record.status == Status::Ok && record.timeMs && !record.point.workload.matmul)
+    line += " GB/s: " + significant(gigabytesPerSecondOf(record), 3);
   for (const Json &baseline : record.baselines)
     if (const Json &speedup = member(baseline, "speedup"); speedup.is_number())
       line += cat(' ', plainText(member(baseline, "name")), ": ", significant(speedup, 3), 'x');

@@ -3,10 +3,11 @@
 /**
  * @typedef {{name: string, time_ms: ?number, speedup: ?number}} Baseline
  * @typedef {{arch: string, gflops: number, gb_per_s: ?number}} Peak
+ * @typedef {{kind: string, sizes: string, lines: string, timeMs: ?number}} Kernel
  * @typedef {{run: number, problem: string, params: Record<string, string>, shown: string[],
  *   status: string, note: string, suspect: boolean, cached: boolean, winner: boolean,
  *   flops: number, bytes: number, timeMs: ?number, estimateMs: ?number, peak: ?Peak,
- *   baselines: Baseline[]}} Point
+ *   baselines: Baseline[], kernels: Kernel[]}} Point
  * @typedef {{name: string, device: ?string, simulated: boolean, summary: string}} Run
  * @typedef {{gflops: number, measured: boolean}} Speed
  * @typedef {{title: string, value: (point: Point) => string | number | null, style?: string}} Column
@@ -142,6 +143,30 @@ function drawTable() {
 }
 
 /** Each problem's fastest point, against each of its baselines. */
+/** A table for each problem of several kernels, of its fastest point. */
+function drawKernels() {
+  const programs = points.filter((point) => point.status === "ok" && point.kernels.length > 1);
+  programs.sort((x, y) => Number(y.winner) - Number(x.winner) || Number(x.timeMs) - Number(y.timeMs));
+  if (!programs.length) add(byId("kernels"), "p", {}, "No point has more than one kernel.");
+  for (const problem of distinct(programs.map(problemOf))) {
+    const { kernels } = programs.filter((point) => problemOf(point) === problem)[0];
+    const total = kernels.reduce((sum, kernel) => sum + Number(kernel.timeMs), 0);
+    const table = add(byId("kernels"), "table");
+    add(table, "caption", {}, `${problem}: ${total ? "each kernel is timed by itself" : "not timed"}.`);
+    const head = add(table, "tr");
+    for (const title of ["kernel", "kind", "sizes", "ms", "share", "", "lines"]) add(head, "th", {}, title);
+    kernels.forEach(({ kind, sizes, lines, timeMs }, number) => {
+      const row = add(table, "tr");
+      for (const text of [String(number), kind, sizes]) add(row, "td", {}, text);
+      const share = timeMs ? timeMs / total : 0;
+      add(row, "td", { class: "number measured" }, timeMs ? rounded(timeMs) : "–");
+      add(row, "td", { class: "number" }, timeMs ? `${Math.round(100 * share)}%` : "–");
+      add(add(row, "td"), "div", { class: "bar", style: `width: ${share * 24}rem` });
+      add(row, "td", {}, lines);
+    });
+  }
+}
+
 function drawSpeedups() {
   const timed = points.filter((point) => point.timeMs && !point.suspect && point.baselines.length);
   timed.sort((x, y) => Number(y.winner) - Number(x.winner) || Number(x.timeMs) - Number(y.timeMs));
@@ -184,7 +209,7 @@ function logAxis(values, from, to) {
 function drawRoofline() {
   const dots = points.flatMap((point) => {
     const speed = speedOf(point);
-    return speed ? [{ point, speed, intensity: point.flops / point.bytes }] : [];
+    return speed && point.flops > 0 ? [{ point, speed, intensity: point.flops / point.bytes }] : [];
   });
   if (!dots.length) {
     add(byId("roofline"), "p", {}, "No point has a time or an estimate.");
@@ -274,4 +299,5 @@ drawRuns();
 drawRoofline();
 setUpHeatMap();
 drawSpeedups();
+drawKernels();
 drawTable();

@@ -7,7 +7,7 @@ install(TARGETS lh-exec)
 
 if(LH_COMPILER)
   add_executable(lh
-    CompileCommands.cpp Completion.cpp Doctor.cpp InitCommand.cpp Main.cpp PayloadCommands.cpp
+    CompileCommands.cpp Completion.cpp Doctor.cpp InitCommand.cpp LoadedSizes.cpp Main.cpp PayloadCommands.cpp
     ResultCommands.cpp RunCommand.cpp Setup.cpp SimCommand.cpp)
   target_link_libraries(lh PRIVATE lh_compiler lh_exec lh_sweep CLI11::CLI11)
   set_target_properties(lh PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

@@ -1,6 +1,7 @@
 #include "support/Parallel.h"
 #include "support/Sha256.h"
 #include "sweep/Slurm.h"
+#include "tool/LoadedSizes.h"
 #include "tool/Setup.h"
 #include "worker/Interrupt.h"
 
@@ -59,7 +60,9 @@ static ExitCode submitToSlurm(const Config &config, const ConfigOptions &configO
   return ExitCode::Ok;
 }
 
-ExitCode runCommand(const ConfigOptions &configOptions, const RunOptions &options) {
+ExitCode runCommand(const ConfigOptions &given, const RunOptions &options) {
+  ConfigOptions configOptions =
+      options.tensors.load.empty() ? given : withSizesOfTensors(given, options.tensors.load);
   Config config = loadConfig(configOptions);
   Shard shard = parseShard(options.shard);
   fs::path output =

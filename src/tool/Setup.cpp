@@ -38,7 +38,8 @@ Config loadConfig(const ConfigOptions &options) {
 
 std::vector<std::string> flagsOf(const Config &config, const ConfigOptions &options) {
   std::vector<std::string> flags = {options.config};
-  if (config.path == options.config || !isShipped("config", options.config))
+  if (config.path == options.config ||
+      !std::ranges::count(shippedNames("config"), lowercase(options.config)))
     flags = {fs::absolute(config.path).lexically_normal()};
   for (const auto &[flag, path, values] : shorthands)
     if (!(options.*values).empty()) {

@@ -91,7 +91,7 @@ class Schemas(LhTest):
     def test_shipped_files_are_valid(self):
         for folder, kind in (("configs", "config"), ("templates", "config"), ("benchmarks", "config"),
                              ("schedules", "schedule"), ("workloads", "workload")):
-            for path in (SOURCE / folder).glob("*.yaml"):
+            for path in (SOURCE / folder).rglob("*.yaml"):
                 jsonschema.validate(yaml.safe_load(path.read_text()), SCHEMAS[kind])
 
     def test_each_map_has_the_keys_that_the_parser_has(self):

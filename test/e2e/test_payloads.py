@@ -52,6 +52,11 @@ class Forms(ProgramTest):
             self.assertEqual(padded.shape, (6, 45))
             np.testing.assert_allclose(t["out"], padded.sum(1), atol=1e-4)
 
+    def test_loaded_tensors_give_the_dynamic_sizes(self):
+        given = {"arg0": np.ones((3, 11)), "arg1": np.ones((3, 8))}
+        t = self.run_workload({"mlir": str(PAYLOADS / "dynamic_rows.mlir")}, "cpu", given)
+        self.assertEqual(list(t["out"]), [19] * 4)
+
     def test_the_first_of_equal_maxima_wins_and_a_nan_ends_the_search(self):
         x = np.zeros((12, 777), np.float32)
         x[1, [700, 70, 333]] = 5

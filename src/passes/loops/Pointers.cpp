@@ -99,7 +99,7 @@ public:
         given.replaceAllUsesWith(taken);
     }
     for (memref::AllocaOp array : collect<memref::AllocaOp>(function))
-      addSharedArray(array);
+      addArray(array, *body);
     function.walk([&](Operation *op) {
       if (isa<memref::StoreOp, vector::StoreOp>(op))
         written.insert(wholeBufferOf(op->getOperand(1)));
@@ -116,11 +116,17 @@ public:
   }
 
 private:
-  void addSharedArray(memref::AllocaOp array) {
+  void addArray(memref::AllocaOp array, Block &entry) {
     auto type = LLVM::LLVMArrayType::get(storedTypeOf(array.getType().getElementType()),
                                          array.getType().getNumElements());
+    constexpr uint64_t alignment = 64;
+    if (!array.getType().getMemorySpace()) {
+      b.setInsertionPointToStart(&entry);
+      pointers[array] = LLVM::AllocaOp::create(b, b.getType<LLVM::LLVMPointerType>(), type,
+                                               intConstant(b, 1), alignment);
+      return;
+    }
     b.setInsertionPoint(kernel);
-    constexpr uint64_t alignment = 16;
     auto global = LLVM::GlobalOp::create(b, type, /*isConstant=*/false, LLVM::Linkage::Internal,
                                          ("shared" + Twine(pointers.size())).str(), Attribute(),
                                          alignment, memories.workgroupSpace);

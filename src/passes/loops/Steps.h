@@ -14,8 +14,10 @@ struct Nest {
 };
 
 /// Turns a function of generics on tensors, which all have the same loops, into one nest of scalar
-/// code on memrefs. What is only passed from one generic to the next is never stored.
-FailureOr<Nest> linalgToLoops(func::FuncOp function);
+/// code on memrefs. What is only passed from one generic to the next is computed again in each
+/// pass, unless that is costly and a row of it takes at most `keepBytes`: then it waits on the
+/// stack.
+FailureOr<Nest> linalgToLoops(func::FuncOp function, int64_t keepBytes);
 
 /// Work-items that compute one row together.
 struct Team {

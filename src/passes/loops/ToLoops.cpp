@@ -4,6 +4,7 @@
 
 #include <mlir/Dialect/Affine/Utils.h>
 #include <mlir/Dialect/Linalg/IR/Linalg.h>
+#include <mlir/Dialect/Math/IR/Math.h>
 
 namespace lh::loops {
 namespace {
@@ -36,8 +37,8 @@ bool dependsOnData(Value index, DenseSet<Value> &seen) {
 
 class NestBuilder {
 public:
-  explicit NestBuilder(func::FuncOp function)
-      : function(function), ops(function.getOps<GenericOp>()),
+  NestBuilder(func::FuncOp function, int64_t keepBytes)
+      : function(function), keepBytes(keepBytes), ops(function.getOps<GenericOp>()),
         b(ImplicitLocOpBuilder::atBlockTerminator(function.getLoc(), &function.front())) {}
 
   FailureOr<Nest> run() {
@@ -157,9 +158,33 @@ private:
                                              ArrayRef(position).take_front(map.getNumDims())));
   }
 
+  Value offsetInRow(Value tensor) {
+    return offsetOf(kept[tensor], ArrayRef(position).drop_front(rowLoops));
+  }
+
+  void keepIfCostly(GenericOp op) {
+    SmallVector<OpFoldResult> sizes = getAsOpFoldResult(ArrayRef(trips).drop_front(rowLoops));
+    std::optional<SmallVector<int64_t>> numbers = getConstantIntValues(sizes);
+    Value tensor = op.getResult(0);
+    Type element = getElementTypeOrSelf(tensor);
+    bool isCostly = llvm::any_of(*op.getBody(), [](Operation &scalar) {
+      return isa<math::MathDialect>(scalar.getDialect()) && !isa<math::AbsFOp>(scalar);
+    });
+    if (!isCostly || !numbers || op.getNumResults() > 1 || tensor.hasOneUse() ||
+        !isa<FloatType>(element))
+      return;
+    int64_t count = llvm::product_of(*numbers), bytes = count * element.getIntOrFloatBitWidth() / 8;
+    if (count == 0 || bytes > keepBytes)
+      return;
+    keepBytes -= bytes;
+    kept[tensor] = {memref::AllocaOp::create(b, MemRefType::get(count, element)), sizes};
+  }
+
   Value elementOf(GenericOp op, OpOperand &operand, Elements &known) {
     Value tensor = operand.get();
     if (auto source = tensor.getDefiningOp<GenericOp>()) {
+      if (!known.contains(tensor) && filled.contains(tensor))
+        known[tensor] = memref::LoadOp::create(b, kept[tensor].flat, offsetInRow(tensor));
       if (!known.contains(tensor))
         compute(source, known);
       return known[tensor];
@@ -194,6 +219,8 @@ private:
     SmallVector<Value> elements = runBody(op, known);
     for (auto [result, element] : llvm::zip(op.getResults(), elements))
       known[result] = element;
+    if (Value tensor = op.getResult(0); kept.contains(tensor) && filled.insert(tensor).second)
+      memref::StoreOp::create(b, known[tensor], kept[tensor].flat, offsetInRow(tensor));
   }
 
   void store(GenericOp op, Elements &known) {
@@ -274,6 +301,7 @@ private:
       } else {
         if (llvm::any_of(op.getResults(), [&](Value result) { return buffers.contains(result); }))
           waitingStores.push_back(op);
+        keepIfCostly(op);
         continue;
       }
       store(op, ofRow);
@@ -330,6 +358,7 @@ private:
   }
 
   func::FuncOp function;
+  int64_t keepBytes;
   SmallVector<GenericOp> ops;
   ImplicitLocOpBuilder b;
   Nest nest;
@@ -337,11 +366,16 @@ private:
   SmallVector<Value> trips, position;
   DenseMap<Value, Buffer> buffers;
   Elements ofRow;
+  /// The rows that are kept, and those of them that a pass has filled.
+  DenseMap<Value, Buffer> kept;
+  DenseSet<Value> filled;
   SmallVector<GenericOp> waitingStores;
 };
 
 } // namespace
 
-FailureOr<Nest> linalgToLoops(func::FuncOp function) { return NestBuilder(function).run(); }
+FailureOr<Nest> linalgToLoops(func::FuncOp function, int64_t keepBytes) {
+  return NestBuilder(function, keepBytes).run();
+}
 
 } // namespace lh::loops

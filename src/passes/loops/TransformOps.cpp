@@ -56,7 +56,8 @@ struct Extension : transform::TransformDialectExtension<Extension> {
 
 Outcome FromLinalgOp::apply(Rewriter &, Results &results, State &state) {
   auto function = onlyOp<func::FuncOp>(state, getFunction());
-  FailureOr<Nest> nest = function ? linalgToLoops(function) : FailureOr<Nest>();
+  FailureOr<Nest> nest =
+      function ? linalgToLoops(function, int64_t(getKeepBytes())) : FailureOr<Nest>();
   if (failed(nest))
     return doesNotApply(*this);
   results.set(cast<OpResult>(getRows()), {nest->rows});

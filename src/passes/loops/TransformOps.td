@@ -19,7 +19,7 @@ defvar CountOrOne = DefaultValuedAttr<Count, "1">;
 
 def FromLinalgOp : LoopStep<"from_linalg"> {
   let summary = "Makes one nest of scalar loops of a function's generics";
-  let arguments = (ins Handle:$function);
+  let arguments = (ins Handle:$function, DefaultValuedAttr<I64Attr, "0">:$keep_bytes);
   let results = (outs Handle:$rows, Handle:$columns);
 }
 

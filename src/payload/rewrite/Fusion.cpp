@@ -36,6 +36,18 @@ bool paysInProduct(OpOperand &use, GenericOp producer) {
   return Product::match(cast<GenericOp>(use.getOwner())) && isCopy(producer);
 }
 
+/// Padding is applied as the windows of a pooling are read, rather than stored.
+bool padsFewWindows(OpOperand &use, GenericOp producer) {
+  constexpr int64_t mostReads = 16;
+  auto consumer = cast<GenericOp>(use.getOwner());
+  if (producer.getNumDpsInputs() > 0 || consumer.hasDynamicShape() ||
+      consumer.getMatchingIndexingMap(&use).isProjectedPermutation() ||
+      collect<scf::IfOp>(producer).size() != 1)
+    return false;
+  return llvm::product_of(consumer.getStaticLoopRanges()) <=
+         mostReads * cast<ShapedType>(use.get().getType()).getNumElements();
+}
+
 bool paysElsewhere(OpOperand &use, GenericOp producer) {
   constexpr size_t mostOps = 256, mostOperands = 32;
   auto consumer = cast<GenericOp>(use.getOwner());
@@ -45,7 +57,7 @@ bool paysElsewhere(OpOperand &use, GenericOp producer) {
     return false;
   bool readOnce = consumer.getMatchingIndexingMap(&use).isPermutation();
   bool onlyReader = readersOf(use.get()).size() == 1;
-  if (isCopy(producer) || (readOnce && onlyReader))
+  if (isCopy(producer) || (onlyReader && (readOnce || padsFewWindows(use, producer))))
     return true;
   // What follows a reduction is computed once, in that reduction's kernel.
   return isCheap(producer) && !readsReduction(producer) &&
