@@ -2,7 +2,7 @@
 #include "support/Json.h"
 #include "support/Parallel.h"
 #include "support/Sha256.h"
-#include "workload/Matmul.h"
+#include "workload/Workload.h"
 
 #include <cmath>
 
@@ -80,6 +80,6 @@ TEST_CASE("a workload gives its tensors and counts") {
                                                      {"c", DType::F32, {7, 2, 3}},
                                                      {"bias", DType::F32, {3}}});
   CHECK(workload.flops() == 420);
-  CHECK(workload.bytes() == 140 + 210 + 168 + 12 + 168);
+  CHECK(Workload{workload}.bytes() == 140 + 210 + 168 + 12 + 168);
   CHECK(matmulFromJson(toJson(workload)) == workload);
 }

@@ -76,7 +76,7 @@ TEST_CASE_METHOD(ConfigFixture, "schedules take turns, and a budget is for each 
   std::vector<std::string> order;
   for (const auto &point : points("sweep: {search: {budget: 3}, grid: {schedule: [xegpu, s.yaml], "
                                   "prefetch: [0, 1, 2], workload.m: [1, 2]}}"))
-    order.push_back(cat(point.workload.m, point.schedule, point.params["prefetch"]));
+    order.push_back(cat(point.workload.matmul->m, point.schedule, point.params["prefetch"]));
   CHECK(order == std::vector<std::string>{"1xegpu0", "1s.yaml0", "1xegpu1", "2xegpu0", "2s.yaml0",
                                           "2xegpu1"});
 }
