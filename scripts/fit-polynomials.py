@@ -84,7 +84,8 @@ def fits(precision: int) -> Iterator[Fit]:
     yield Fit("erfNearOne", "erf(1 + x) = 1 - 2^P(x), for 1 + x from 1 up to 4 in f32 and 6 in f64.",
               lambda x: mp.log(mp.erfc(1 + x), 2), zero, (erf_end - 1) * one,
               lambda x: mp.erfc(1 + x) + mp.mpf(2) ** (4 - precision))
-    yield Fit("scaledErfc", "erfc(x) = e^(-x^2) P(x / (x + 2) - 1/2) / (x + 2), for x up to 10.5 in f32 and 27.5 in f64.",
+    yield Fit("scaledErfc",
+              "erfc(x) = e^(-x^2) P(x / (x + 2) - 1/2) / (x + 2), for x up to 10.5 in f32 and 27.5 in f64.",
               scaled_erfc, -one / 2, erfc_end / (erfc_end + 2 * one) - 0.5, lambda q: 1 / scaled_erfc(q), 1)
 
 

@@ -60,6 +60,8 @@ foreach(program lh-opencl lh-engine-example lh-in-turns)
   lh_start_from(${program} lh_standard_headers)
 endforeach()
 
+add_subdirectory(maths)
+
 add_test(NAME unit COMMAND lh-tests)
 add_test(NAME lit COMMAND ${LIT} -sv ${CMAKE_CURRENT_SOURCE_DIR}/lit --param build=${PROJECT_BINARY_DIR}
                           --param llvm=${LLVM_TOOLS_BINARY_DIR})

@@ -66,6 +66,11 @@ private:
     return emit("arith.", op, isInteger(acc) ? "i " : "f ", x, ", ", y, " : ", spell(acc));
   }
   std::string onePlus(const std::string &x) { return binary("add", x, constant(1)); }
+  /// On a GPU a reciprocal and a product take fewer instructions than a quotient.
+  std::string overOnePlus(const std::string &dividend, const std::string &x) {
+    std::string divisor = onePlus(x);
+    return binary("mul", dividend, binary("div", constant(1), divisor));
+  }
   /// `value` where x is negative, and 1 elsewhere.
   std::string whereNegative(const std::string &x, const std::string &value) {
     std::string isNegative = emit("arith.cmpf olt, ", x, ", ", constant(0), " : ", spell(acc));
@@ -89,15 +94,14 @@ private:
     // These three stay accurate for a negative x: nothing overflows, and nothing cancels.
     case Sigmoid: {
       std::string small = unary("math.exp", unary("arith.negf", unary("math.absf", x)));
-      std::string dividend = whereNegative(x, small);
-      return binary("div", dividend, onePlus(small));
+      return overOnePlus(whereNegative(x, small), small);
     }
     case Silu: {
       // e^x comes as two factors, since it underflows before x e^x does.
       std::string size = unary("math.absf", x);
       std::string root = unary("math.exp", binary("mul", size, constant(-0.5)));
       std::string factor = whereNegative(x, root), dividend = binary("mul", x, factor);
-      return binary("mul", binary("div", dividend, onePlus(binary("mul", root, root))), factor);
+      return binary("mul", overOnePlus(dividend, binary("mul", root, root)), factor);
     }
     case Gelu: {
       std::string gate = unary("math.erfc", binary("mul", x, constant(-M_SQRT1_2)));

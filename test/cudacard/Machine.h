@@ -108,7 +108,7 @@ struct Thread {
 using Step = std::function<bool(Thread &)>;
 
 /// A step that never waits.
-Step always(auto action) {
+Step always(const auto &action) {
   return [action](Thread &thread) {
     action(thread);
     return true;

@@ -19,6 +19,7 @@ STEPS = [
     ("%r = math.asinh %y : f32", -10000, -9.903488),
     ("%r.0 = arith.constant 1.0 : f32\n %r.1 = arith.constant 4.0 : f32\n"
      "%r = math.clampf %y to [%r.0, %r.1] : f32", 2.5, 2.5),
+    ("%r.0 = arith.truncf %y toward_zero : f32 to f16\n %r = arith.extf %r.0 : f16 to f32", 65520, 65504),
     ("%r = math.powf %y, %y : f32", -3, -1 / 27),
     ("%r.0 = arith.truncf %y : f32 to bf16\n %r.1 = arith.extf %r.0 : bf16 to f64\n"
      "%r.2 = arith.mulf %r.1, %r.1 : f64\n %r = arith.truncf %r.2 : f64 to f32", 3.001, 9),
@@ -49,7 +50,8 @@ class Maths(LhTest):
         a, b = np.eye(1, 32).repeat(24, axis=0), np.eye(32, 1) * steps
         values = np.array([[STEPS[step][1] for step in steps]] * 24)
         for schedule in SCHEDULES:
-            out = self.output(schedule, "--set", "workload.mlir=" + self.write("f.mlir", text), arg0=a, arg1=b, arg2=values)
+            out = self.output(schedule, "--set", "workload.mlir=" + self.write("f.mlir", text),
+                              arg0=a, arg1=b, arg2=values)
             np.testing.assert_allclose(out[0, :len(STEPS)], [step[2] for step in STEPS], 1e-6, 2e-45, err_msg=schedule)
 
     def test_activations(self):
@@ -60,7 +62,8 @@ class Maths(LhTest):
         for schedule in SCHEDULES:
             for name, function in exact.items():
                 out = self.output(schedule, "--sizes", 1, 16, 16, "--set", f"workload.post_ops=[bias, {name}]",
-                                  "--set", "workload.dtypes=[f16, f32]", a=np.zeros((1, 16)), b=np.zeros((16, 16)), bias=x)
+                                  "--set", "workload.dtypes=[f16, f32]",
+                                  a=np.zeros((1, 16)), b=np.zeros((16, 16)), bias=x)
                 # gelu's argument is rounded, which its steep tail magnifies.
                 np.testing.assert_allclose(out[0], [function(float(value)) for value in x],
                                            2e-5 if name == "gelu" else 1e-6, 3e-45, err_msg=f"{schedule} {name}")

@@ -130,6 +130,22 @@ Numbers lowerTruncation(arith::TruncFOp op, Number x, Type type) {
   return {truncate(x, type, op.getRoundingmode().value_or(arith::RoundingMode::to_nearest_even))};
 }
 
+/// LLVM 22's SPIR-V back end turns a truncation and an extension into a mask, which it gets wrong
+/// where they end in another width than they began; for a scalar, only in a narrower one.
+Numbers lowerZeroExtension(Number x, Type type) {
+  auto truncation = x.get().getDefiningOp<arith::TruncIOp>();
+  if (!truncation)
+    return {};
+  Number source(x.builder(), truncation.getIn());
+  int width = type.getIntOrFloatBitWidth();
+  uint64_t mask = (uint64_t{1} << x.width()) - 1;
+  if (source.width() > width)
+    return {source.to<arith::TruncIOp>(type) & mask};
+  if (source.width() < width && isa<VectorType>(truncation.getType()))
+    return {(source & mask).to<arith::ExtUIOp>(type)};
+  return {};
+}
+
 class LowerOp : public RewritePattern {
 public:
   LowerOp(MLIRContext *context, ArrayRef<std::string> kept)
@@ -164,6 +180,8 @@ private:
       return lowerTruncation(truncation, x, to);
     if (isa<arith::ExtFOp>(op))
       return lowerExtension(x, to);
+    if (isa<arith::ExtUIOp>(op))
+      return lowerZeroExtension(x, to);
     if (isa<arith::SIToFPOp, arith::UIToFPOp>(op) && isNarrow(to))
       return {integerToNarrowFloat(x, isa<arith::SIToFPOp>(op), to)};
     if (isa<math::IsNormalOp>(op)) {

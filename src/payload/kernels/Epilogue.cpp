@@ -97,7 +97,7 @@ static std::string nameOfStep(GenericOp epilogue, ArrayRef<Operation *> ops) {
   if (ops.size() > 1 && has(math::ErfOp(), math::ErfcOp()))
     return "gelu";
   if (has(math::ExpOp()) && has(arith::DivFOp()))
-    return has(math::AbsFOp()) && !has(arith::MulFOp()) ? "sigmoid" : "silu";
+    return has(math::AbsFOp()) && has(arith::NegFOp()) ? "sigmoid" : "silu";
   if (ops.size() > 1)
     return "elementwise";
   if (read && isa<arith::AddFOp, arith::AddIOp>(op))
