@@ -1,6 +1,7 @@
 """Kernels from other compilers give the right results on the simulator."""
 
 import struct
+from functools import partial
 
 import numpy as np
 
@@ -54,7 +55,7 @@ class Algorithms(SimTest):
 
     def test_from_intels_compiler(self):
         for options in ("", "-cl-opt-disable -g"):
-            self.check(lambda launches: self.simulate(self.build("algorithms.cl", options), launches))
+            self.check(partial(self.simulate, self.build("algorithms.cl", options)))
             self.assertEqual(self.report["findings"], [])
 
     def test_from_llvms_back_end(self):
