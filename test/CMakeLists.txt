@@ -31,6 +31,7 @@ set_target_properties(cuda_test_card PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJE
 lh_header_set(lh_test_headers TestHeaders.h Catch2::Catch2)
 target_compile_options(lh_test_headers PRIVATE -O0)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *Test.cpp)
+list(FILTER test_sources EXCLUDE REGEX "^measure/(Mutation|Reference)Test") # a program of their own
 foreach(source ${test_sources})
   get_filename_component(folder ${source} DIRECTORY)
   string(MAKE_C_IDENTIFIER "${folder}" group)

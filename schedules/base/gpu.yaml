@@ -11,7 +11,8 @@ let:
   keep_bytes: 0 # unrolling keeps a row in registers instead
   index_bits: "kernel.large ? 64 : 32"
 
-  widest: "min(16 / kernel.element_bytes, kernel.gathers ? 4 : 8)"
+  # A window's loads are strided, and coalesce only if neighbouring work-items take neighbouring windows.
+  widest: "kernel.gathers && kernel.columns > 1 && !kernel.along ? 1 : min(16 / kernel.element_bytes, 8)"
   # With few results, more work-items are worth more than wide loads.
   starved: "!kernel.along && kernel.inner_columns < 64 && kernel.rows < enough_items * widest"
 
@@ -20,7 +21,7 @@ let:
   chunks: ceil_div(kernel.inner, lanes)
   usual_team: "chunks <= 8 * subgroup ? min(next_pow2(chunks / 2), subgroup) : next_pow2(chunks / 4)"
   idle_team: min(next_pow2(enough_items / max(kernel.rows, 1)), next_pow2(chunks))
-  team_along: min(max(usual_team, idle_team), 1024)
+  team_along: min(max(min(usual_team, 512), idle_team), 1024)
   # Down columns: as many as fill the device, with at least 8 terms each.
   team_across: min(next_pow2(enough_items * lanes / max(kernel.rows, 1)), next_pow2(kernel.inner_columns / 16), 128)
 
@@ -40,7 +41,7 @@ params:
   workgroup:
     help: the work-items of a workgroup
     type: int
-    default: "min(max(256, kernel.along ? team : 8 * team), 1024)"
+    default: "min(max(256, kernel.along ? team : 4 * team), 1024)"
     min: 1
     show: true
   unroll:
@@ -51,7 +52,7 @@ params:
   tile_rows:
     help: the rows of the tile in which a transposed input is read
     type: int
-    default: "kernel.transposes ? 8 : 1"
+    default: "kernel.transposes ? 16 : 1"
     min: 1
 
 rules:

@@ -420,5 +420,7 @@ TEST_CASE("every op becomes valid SPIR-V") {
   for (const IntegerOp &op : integerOps)
     for (const char *type : {"i8", "i64"})
       snippets.push_back(op.form(op.op, type));
-  CHECK(spirvProblem(snippets, lanes) == "");
+  std::string problem = spirvProblem(snippets, lanes);
+  INFO(problem);
+  CHECK(problem.empty());
 }

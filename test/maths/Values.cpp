@@ -88,7 +88,7 @@ std::pair<Words, Words> pairSweep(const std::string &x, const std::string &y, si
       right.push_back(second);
     }
   Words firsts = sweep(x, count, 1), seconds = sweep(y, count, 2);
-  std::ranges::shuffle(seconds, std::mt19937_64(3));
+  std::ranges::shuffle(seconds, std::mt19937_64(count));
   for (size_t i = 0; i < count; ++i) {
     left.push_back(firsts[i % firsts.size()]);
     right.push_back(seconds[(i + i / firsts.size()) % seconds.size()]);

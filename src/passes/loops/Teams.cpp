@@ -11,7 +11,8 @@ public:
       : rows(rows), sharing(sharing), team(sharing.team),
         b(ImplicitLocOpBuilder::atBlockBegin(rows.getLoc(), rows.getBody())),
         item{&b, gpu::ThreadIdOp::create(b, gpu::Dimension::x)},
-        member(item / team.stride % team.size) {}
+        member(item / team.stride % team.size),
+        rowStores(llvm::to_vector(rows.getBody()->getOps<memref::StoreOp>())) {}
 
   LogicalResult share(scf::ForOp inner) {
     std::optional<Combiners> combiners = Combiners::of(*inner.getBody(), inner.getRegionIterArgs());
@@ -39,7 +40,7 @@ public:
 
   /// All members know a row's own results; one of them stores these.
   void finish() {
-    for (memref::StoreOp store : llvm::to_vector(rows.getBody()->getOps<memref::StoreOp>())) {
+    for (memref::StoreOp store : rowStores) {
       b.setInsertionPoint(store);
       emitIf(b, member.below(1), [&] { store->moveBefore(&*b.getInsertionPoint()); });
     }
@@ -183,6 +184,8 @@ private:
   ImplicitLocOpBuilder b;
   /// The work-item's number in its workgroup, and in its team.
   Int item, member;
+  /// Found first, because unrolling puts stores of columns beside them.
+  SmallVector<memref::StoreOp> rowStores;
   DenseMap<std::pair<Type, size_t>, Value> arrays;
 };
 
