@@ -85,30 +85,35 @@ class Forms(ProgramTest):
         self.write("c.yaml", {"schedule": "cpu", "workload": {"mlir": str(SOURCE / "test/programs/attention.mlir")}})
         text = self.call("dump", "c.yaml", "--kernel", 1, "--stage", "loops").stdout
         self.write("k.mlir", text.replace("math.exp", "math.exp2"))
-        self.assertEqual(self.run_lh("c.yaml", "--kernel", 1, "--from-stage", "loops", "k.mlir", code=1)["counts"]["wrong"], 1)
+        results = self.run_lh("c.yaml", "--kernel", 1, "--from-stage", "loops", "k.mlir", code=1)
+        self.assertEqual(results["counts"]["wrong"], 1)
         self.assertIn("--kernel: there are", self.call("dump", "c.yaml", "--kernel", 9, "--list", code=2).stderr)
 
     def test_what_cannot_run_names_its_line(self):
         head = "func.func private @nothing(f32) -> f32\nfunc.func @f(%x: f32) -> f32 {\n"
         for op, message in (('func.call @nothing(%x) : (f32) -> f32 loc("layer1")', "'nothing', which has no body"),
                             ('llvm.fneg %x : f32 loc("model.py":9:1)', "'llvm.fneg' cannot be run"),
-                            ('func.call @missing(%x) : (f32) -> f32 loc("layer1")', "does not reference a valid function"),
+                            ('func.call @missing(%x) : (f32) -> f32 loc("layer1")', "not reference a valid function"),
                             ('torch.aten.relu %x : f32 loc("layer1")', "torch")):
             self.write("f.mlir", f"{head}  %y = {op}\n  return %y : f32\n}}")
-            self.assertRegex(self.call("run", "--set", "workload={mlir: f.mlir}", code=2).stderr, r"f.mlir:3:\d+: .*" + message)
+            errors = self.call("run", "--set", "workload={mlir: f.mlir}", code=2).stderr
+            self.assertRegex(errors, r"f.mlir:3:\d+: .*" + message)
 
     def test_one_of_several_functions(self):
-        self.write("f.mlir", "\n".join(f"func.func @{op}(%x: f32) -> f32 {{ %y = arith.{op} %x, %x : f32 return %y : f32 }}"
-                                       for op in ("addf", "mulf")))
+        function = "func.func @OP(%x: f32) -> f32 { %y = arith.OP %x, %x : f32 return %y : f32 }\n"
+        self.write("f.mlir", function.replace("OP", "addf") + function.replace("OP", "mulf"))
         self.assertIn("name one of addf, mulf", self.call("inspect", "f.mlir", code=2).stderr)
-        self.assertEqual(self.run_workload({"mlir": "f.mlir", "entry": "mulf"}, "cpu", {"arg0": np.float32(3)})["out"], 9)
+        saved = self.run_workload({"mlir": "f.mlir", "entry": "mulf"}, "cpu", {"arg0": np.float32(3)})
+        self.assertEqual(saved["out"], 9)
 
 
 class Meaning(ProgramTest):
     def test_division_after_a_product_has_no_padded_lanes(self):
-        given = {"arg0": np.full((4, 32), 3, np.int8), "arg1": np.full((32, 6), -5, np.int8), "arg2": np.full((4, 6), 7, np.int32)}
+        given = {"arg0": np.full((4, 32), 3, np.int8), "arg1": np.full((32, 6), -5, np.int8),
+                 "arg2": np.full((4, 6), 7, np.int32)}
         for schedule, op, wanted in zip(SCHEDULES, ("divsi", "remsi", "floordivsi"), (-68, -4, -69)):
-            t = self.run_text(after_product("i8", "i32", "i32", f"%result = arith.{op} %sum, %x : i32"), schedule, given)
+            text = after_product("i8", "i32", "i32", f"%result = arith.{op} %sum, %x : i32")
+            t = self.run_text(text, schedule, given)
             np.testing.assert_array_equal(t["out"], np.full((4, 6), wanted))
 
     def test_a_rounding_mode_is_kept(self):

@@ -88,15 +88,18 @@ class Shipped(ProgramTest):
             self.check(SCHEDULES[turn % 3], name, keys, answer, dynamic=dynamic[name])
 
     def test_a_broken_rule_is_counted(self):
-        self.write("c.yaml", {"workload": {"use": "attention", "heads": 6}, "sweep": {"grid": {"workload.kv_heads": [2, 4]}}})
-        self.assertEqual(json.loads(self.call("plan", "c.yaml", "--json").stdout)["illegal_by_rule"], {"whole-groups": 1})
+        self.write("c.yaml", {"workload": {"use": "attention", "heads": 6},
+                              "sweep": {"grid": {"workload.kv_heads": [2, 4]}}})
+        plan = json.loads(self.call("plan", "c.yaml", "--json").stdout)
+        self.assertEqual(plan["illegal_by_rule"], {"whole-groups": 1})
 
 
 class Own(ProgramTest):
     def test_it_sweeps_over_its_keys_on_every_target(self):
         for schedule in SCHEDULES:
             sweep = {"grid": {"workload.rows": [3, 300, 900], "workload.dtype": ["FP16", "f32"]}, "where": "rows < 500"}
-            results = self.run_all_ok({"schedule": schedule, "workload": {"use": OWN, "columns": 40}, "sweep": sweep}, 4)
+            config = {"schedule": schedule, "workload": {"use": OWN, "columns": 40}, "sweep": sweep}
+            results = self.run_all_ok(config, 4)
             self.assertEqual({point["workload"]["dtype"] for point in results["points"]}, {"f16", "f32"})
             t = self.run_workload({"use": OWN, "rows": 77, "columns": 33}, schedule)
             np.testing.assert_array_equal(t["out"], np.abs(t["x"]).max(0))
@@ -106,9 +109,11 @@ class Own(ProgramTest):
                               "workload": {"use": OWN, "rows": 5, "columns": 40, "dynamic": ["rows"]}})
         self.call("pack", "c.yaml", "-o", "bundle")
         self.call("bundle", "--set", "rows=123", "--save-tensors", "t", "-o", "r.json", program=LH_EXEC)
-        np.testing.assert_array_equal(np.load(self.folder / "t/out.npy"), np.abs(np.load(self.folder / "t/x.npy")).max(0))
+        wanted = np.abs(np.load(self.folder / "t/x.npy")).max(0)
+        np.testing.assert_array_equal(np.load(self.folder / "t/out.npy"), wanted)
         self.assertEqual(np.load(self.folder / "t/x.npy").shape, (123, 40))
-        self.assertIn("columns is not dynamic", self.call("bundle", "--set", "columns=8", program=LH_EXEC, code=2).stderr)
+        errors = self.call("bundle", "--set", "columns=8", program=LH_EXEC, code=2).stderr
+        self.assertIn("columns is not dynamic", errors)
 
     def test_parameters_carry_their_kind(self):
         config = {"schedule": "cpu", "workload": {"use": "attention", **HEADS, "dtype": "f32"},
@@ -116,7 +121,8 @@ class Own(ProgramTest):
         for point, width in zip(self.run_all_ok(config, 2)["points"], (4, 8)):
             self.assertEqual({kernel["params"]["threads"] for kernel in point["kernels"]}, {1})
             for kind, name, value in (("rows", "width", width), ("contraction", "k_unroll", 2)):
-                self.assertEqual({kernel["params"][name] for kernel in point["kernels"] if kernel["kind"] == kind}, {value})
+                chosen = {kernel["params"][name] for kernel in point["kernels"] if kernel["kind"] == kind}
+                self.assertEqual(chosen, {value})
         self.assertIn("has the parameter 'k_tile'",
                       self.call("dump", "--set", "workload={use: softmax}", "--set", "params.k_tile=32", code=2).stderr)
 
@@ -142,7 +148,8 @@ class Own(ProgramTest):
                 ({"constant": ["y"]}, text, "which is no input"),
                 ({}, text.replace("math.absf", "math.abs"), rf"w.yaml:{line}:\d+: .*math.abs"),
                 ({}, text.replace("[x]", "[x, y]"), "has 1 arguments, and the workload names 2"),
-                ({"dynamic": ["rows"]}, text.replace("constant 0.0", "constant ${1.0 / rows}"), "depends on a dynamic key")):
+                ({"dynamic": ["rows"]}, text.replace("constant 0.0", "constant ${1.0 / rows}"),
+                 "depends on a dynamic key")):
             self.write("w.yaml", edit)
             self.write("c.yaml", {"workload": {"use": "w.yaml", **workload}})
             self.assertRegex(self.call("dump", "c.yaml", "--stage", "initial", code=2).stderr, message)

@@ -2,8 +2,8 @@
 // error paths. It is never installed. LH_TEST_CARD holds a JSON object; its keys are those below,
 // and one named after the library's file holds settings for that copy alone.
 
-#include "support/Json.h"
 #include "sim/xe/driver/Settings.h"
+#include "support/Json.h"
 
 #include <csignal>
 #include <dlfcn.h>

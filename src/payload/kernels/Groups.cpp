@@ -133,7 +133,8 @@ private:
     for (OpOperand *input : op.getDpsInputOperands())
       for (const Group::Member &member : group.members)
         for (OpOperand *other : member.op.getDpsInputOperands()) {
-          AffineMap own = op.getMatchingIndexingMap(input), theirs = member.mapOf(*other, group.sizes.size());
+          AffineMap own = op.getMatchingIndexingMap(input),
+                    theirs = member.mapOf(*other, group.sizes.size());
           if (input->get() == other->get() && own.isPermutation() && theirs.isPermutation())
             return addMember(group, op, loopsOf(inversePermutation(own).compose(theirs)));
         }
@@ -167,7 +168,8 @@ private:
 
   /// Finds the group's dimension for each loop, such that what the op reads from the group lies at
   /// the same point. The loops are then all the dimensions, or all that are not reduced.
-  std::optional<Group::Member> align(const Group &group, GenericOp op, ArrayRef<unsigned> known = {}) {
+  std::optional<Group::Member> align(const Group &group, GenericOp op,
+                                     ArrayRef<unsigned> known = {}) {
     constexpr unsigned unknown = -1;
     Group::Member member{op, SmallVector<unsigned>(op.getNumLoops(), unknown)};
     llvm::copy(known, member.dimensions.begin());

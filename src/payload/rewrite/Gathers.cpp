@@ -195,11 +195,12 @@ void inlineIntoGathers(func::FuncOp function) {
   for (GenericOp op : llvm::reverse(ops)) {
     if (op.getNumResults() != 1 || !isElementwise(op) || collect<Operation *>(op).size() > mostOps)
       continue;
-    auto users = llvm::filter_to_vector(op->getUsers(),
-                                        [&](Operation *user) {
-      return !isa<tensor::DimOp>(user) && !spent.contains(function.front().findAncestorOpInBlock(*user));
+    auto users = llvm::filter_to_vector(op->getUsers(), [&](Operation *user) {
+      return !isa<tensor::DimOp>(user) &&
+             !spent.contains(function.front().findAncestorOpInBlock(*user));
     });
-    if (llvm::all_of(users, llvm::IsaPred<tensor::ExtractOp>) && (users.size() <= 1 || filledValueOf(op.getResult(0))))
+    if (llvm::all_of(users, llvm::IsaPred<tensor::ExtractOp>) &&
+        (users.size() <= 1 || filledValueOf(op.getResult(0))))
       spent.insert(op);
     // A constant costs nothing to repeat.
     if (users.size() != 1 && !filledValueOf(op.getResult(0)))
