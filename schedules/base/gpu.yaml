@@ -23,7 +23,10 @@ let:
   idle_team: min(next_pow2(enough_items / max(kernel.rows, 1)), next_pow2(chunks))
   team_along: min(max(min(usual_team, 512), idle_team), 1024)
   # Down columns: as many as fill the device, with at least 8 terms each.
-  team_across: min(next_pow2(enough_items * lanes / max(kernel.rows, 1)), next_pow2(kernel.inner_columns / 16), 128)
+  filling_team: min(next_pow2(enough_items * lanes / max(kernel.rows, 1)), next_pow2(kernel.inner_columns / 16), 128)
+  # Short columns that are read several times fit in a team's registers.
+  keeping_team: "kernel.reductions > 1 && kernel.inner_columns <= 512 ? next_pow2(kernel.inner_columns / 8) : 1"
+  team_across: max(filling_team, keeping_team)
 
 params:
   width:
