@@ -26,12 +26,38 @@ struct Grid {
   double step = HUGE_VAL, largest = 0;
 };
 
+/// How far some numbers are of one sign and size: 1 if their signs are random, and at most their
+/// count.
+double alignmentOf(double sum, double squares) {
+  return squares > 0 ? finiteSquare(sum) / squares : 1;
+}
+
+/// Numbers that differ by multiples of their last place all round by the same amount. That is
+/// within two standard deviations and not seven, so it counts for less.
+constexpr double shareOfEqualErrors = 1.0 / 9;
+
+/// Of the row or column of one factor that goes into a sum.
+struct Weights {
+  void add(double x) {
+    sum += x;
+    squares += finiteSquare(x);
+  }
+  /// What they make of the other factor's errors, if these have that variance when independent.
+  double ofEqualErrors(double variance) const {
+    return variance * alignmentOf(sum, squares) * shareOfEqualErrors;
+  }
+
+  double sum = 0, squares = 0;
+};
+
 /// All that is kept of one sum's terms.
 struct Terms {
   double sum = 0, squares = 0, variances = 0;
   /// The sum of their standard deviations, where it is known.
   double deviations = HUGE_VAL;
   Grid grid;
+  /// The sum's variance if a factor's errors are all the same.
+  double ofEqualErrors = 0;
 };
 
 /// Turns a sum's terms into its estimate.
@@ -62,8 +88,8 @@ private:
     double worst = terms.deviations * terms.deviations;
     if (sum.sharedErrors && std::isfinite(worst))
       return worst;
-    double alignment = terms.squares > 0 ? finiteSquare(terms.sum) / terms.squares : 1;
-    return std::min(terms.variances * std::max(alignment, 1.0), worst);
+    double likely = terms.variances * std::max(alignmentOf(terms.sum, terms.squares), 1.0);
+    return std::min(std::max(likely, terms.ofEqualErrors), worst);
   }
 
   /// Products of a type that is narrower than the accumulator may each be rounded to it.
@@ -145,6 +171,8 @@ void addOneByOne(const Sum &sum, const Space &space, int64_t first, int64_t most
   std::vector<int64_t> inA = space.results.offsets(a, first, most),
                        inB = space.results.offsets(b, first, most);
   std::vector<Terms> all(inA.size(), {.deviations = 0});
+  // What each factor's errors add up to, with the other's signs.
+  std::vector<std::array<double, 2>> drifts(inA.size());
   std::vector<Estimate> left(blockDepth), right(blockDepth, {1, 0});
   for (int64_t k = 0; k < space.depth.count; k += blockDepth) {
     std::vector<int64_t> alongA = space.depth.offsets(a, k, blockDepth),
@@ -159,6 +187,12 @@ void addOneByOne(const Sum &sum, const Space &space, int64_t first, int64_t most
         addTerm(terms, {x.value * y.value, x.variance * (finiteSquare(y.value) + y.variance) +
                                                y.variance * finiteSquare(x.value)});
       }
+      for (size_t j = 0; sum.factors.size() == 2 && terms.variances > 0 && j < alongA.size(); ++j) {
+        drifts[i][0] += std::sqrt(left[j].variance) * right[j].value;
+        drifts[i][1] += std::sqrt(right[j].variance) * left[j].value;
+      }
+      terms.ofEqualErrors =
+          (finiteSquare(drifts[i][0]) + finiteSquare(drifts[i][1])) * shareOfEqualErrors;
       all[i] = terms;
     }
   }
@@ -174,20 +208,24 @@ struct Lines {
     for (std::vector<double> *part : {&values, &squares, &variances})
       part->assign(roundUp(std::ssize(starts), panel) * depth, 0);
     grids.resize(starts.size());
+    weights.resize(starts.size());
     exact = true;
     std::vector<Estimate> line(depth);
     for (int64_t i = 0; i < std::ssize(starts); ++i) {
       view.gather(origin + starts[i], along, line.data());
       Grid grid = grids[i];
+      Weights own = weights[i];
       for (int64_t at = i / panel * panel * depth + i % panel; const Estimate &x : line) {
         values[at] = x.value;
         squares[at] = finiteSquare(x.value) + x.variance;
         variances[at] = x.variance;
         exact &= x.variance == 0;
         grid.add(x.value);
+        own.add(x.value);
         at += panel;
       }
       grids[i] = grid;
+      weights[i] = own;
     }
   }
 
@@ -197,6 +235,7 @@ struct Lines {
   int64_t panel;
   std::vector<double> values, squares, variances;
   std::vector<Grid> grids;
+  std::vector<Weights> weights;
   bool exact = true;
 };
 
@@ -207,7 +246,7 @@ void addAsProduct(const Sum &sum, const Space &space, int64_t batch, int64_t top
   Lines b{second, originOf(second), space.columns.offsets(second, left, blockColumns),
           panelColumns};
   std::vector<double> sums(roundUp(std::ssize(a.starts), panelRows) * blockColumns);
-  std::vector<double> squares = sums, variances = sums;
+  std::vector<double> squares = sums, fromA = sums, fromB = sums;
   for (int64_t k = 0; k < space.depth.count; k += blockDepth) {
     int64_t depth = std::min(blockDepth, space.depth.count - k);
     a.pack(space.depth.offsets(first, k, depth));
@@ -215,9 +254,9 @@ void addAsProduct(const Sum &sum, const Space &space, int64_t batch, int64_t top
     multiplyBlock(a.values, b.values, depth, sums);
     multiplyBlock(a.squares, b.squares, depth, squares);
     if (!a.exact)
-      multiplyBlock(a.variances, b.squares, depth, variances);
+      multiplyBlock(a.variances, b.squares, depth, fromA);
     if (!b.exact)
-      multiplyBlock(a.squares, b.variances, depth, variances);
+      multiplyBlock(a.squares, b.variances, depth, fromB);
   }
   SumRule rule(sum, space.depth.count);
   int64_t origin = originOf(sum.sums);
@@ -228,7 +267,9 @@ void addAsProduct(const Sum &sum, const Space &space, int64_t batch, int64_t top
       size_t at = row * blockColumns + column;
       rule.addTo(
           origin + rows[row] + columns[column],
-          {sums[at], squares[at], variances[at], HUGE_VAL, a.grids[row].times(b.grids[column])});
+          {sums[at], squares[at], fromA[at] + fromB[at], HUGE_VAL,
+           a.grids[row].times(b.grids[column]),
+           b.weights[column].ofEqualErrors(fromA[at]) + a.weights[row].ofEqualErrors(fromB[at])});
     }
 }
 

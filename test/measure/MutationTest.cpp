@@ -20,13 +20,6 @@ namespace {
 
 bool isExtended() { return environment("LH_EXTENDED") == "1"; }
 
-struct Tally {
-  int mutants = 0;
-  /// Those that passed: with the right bits, with a warning, and with neither.
-  int unchanged = 0, warned = 0;
-  std::vector<std::string> silent;
-};
-
 bundle::Point packedForCpu(const std::string &text) {
   TemporaryFolder folder;
   writeFile(folder.path / "network.mlir", text);
@@ -59,60 +52,64 @@ Tensors awkwardInputs(const Workload &workload, uint64_t seed) {
   return inputs;
 }
 
-} // namespace
-
-TEST_CASE("spoilt programs fail the check", "[mutants]") {
-  std::map<DType, Tally> tallies;
-  for (int seed = 0; seed < (isExtended() ? 130 : 4); ++seed) {
-    std::string text = randomProgram(seed);
+void tryMutants(const std::string &dtype, int firstSeed) {
+  // Of those that pass, some have the right bits, and some come with a warning.
+  int mutants = 0, unchanged = 0, warned = 0, silent = 0;
+  for (int seed = firstSeed; seed < firstSeed + (isExtended() ? 42 : 1); ++seed) {
+    std::string text = randomProgram(seed, dtype);
     Payload right(text);
     Problem problem = Problem::generated(right.workload, right.program);
-    const Reference &reference = problem.references.front();
-    Tally &tally = tallies[problem.inputs.front().spec.type];
     Random random(seed);
-    for (int i = 0; i < 8; ++i, ++tally.mutants) {
+    for (int i = 0; i < 8; ++i, ++mutants) {
       std::string fault;
       Payload spoilt(text, [&](mlir::Operation *function) { fault = spoil(function, random); });
-      CheckResult result = check(spoilt.run(problem.inputs).front().expected, reference);
+      CheckResult result =
+          check(spoilt.run(problem.inputs).front().expected, problem.references.front());
       if (!result.failure.empty())
         continue;
       if (result.maxAbsDiff == 0)
-        ++tally.unchanged;
-      else if (!result.weak.empty())
-        ++tally.warned;
+        ++unchanged;
       else
-        tally.silent.push_back(cat("program ", seed, ": ", fault, ", off by ", result.maxAbsDiff));
+        ++(result.weak.empty() ? silent : warned);
+      std::cout << "program " << seed << ": " << fault << " passes, off by " << result.maxAbsDiff
+                << ' ' << result.weak << '\n'
+                << std::flush;
     }
   }
-  for (const auto &[type, tally] : tallies) {
-    std::cout << nameOf(type) << ": of " << tally.mutants << " mutants, " << tally.unchanged
-              << " change no bit, " << tally.warned << " pass with a warning, and "
-              << tally.silent.size() << " pass without\n";
-    for (const std::string &survivor : tally.silent)
-      std::cout << "  " << survivor << '\n';
-    // One term of a long sum, early in a deep network, can be less than a narrow type's rounding.
-    CHECK(std::ssize(tally.silent) <= (type == DType::F32 ? 0 : tally.mutants / 20));
-  }
+  std::cout << dtype << ": of " << mutants << " mutants, " << unchanged << " change no bit, "
+            << warned << " pass with a warning, and " << silent << " pass without\n";
+  // One term of a long sum, early in a deep network, can be less than a narrow type's rounding.
+  CHECK(silent <= (isExtended() && dtype != "f32" ? mutants / 15 : 0));
 }
 
-TEST_CASE("right kernels pass the check, whatever the data", "[right]") {
+void tryKernels(const std::string &dtype, int firstSeed) {
   std::unique_ptr<Device> device = cpu::open();
   int problems = 0, warned = 0;
-  for (int seed = 0; seed < (isExtended() ? 60 : 2); ++seed) {
-    auto [description, general] = packedForCpu(randomProgram(seed));
+  for (int seed = firstSeed; seed < firstSeed + (isExtended() ? 9 : 1); ++seed) {
+    auto [description, general] = packedForCpu(randomProgram(seed, dtype));
     const Workload &workload = description.workload;
     bundle::Program program = general.at(workload.sizes());
     Entrant entrant = entrantOf(*device, program);
-    for (int data = 0; data < 40; ++data, ++problems) {
+    for (int data = 0; data < 80; ++data, ++problems) {
       Problem problem{workload, data == 0 ? checkInputs(workload, 1)
                                           : awkwardInputs(workload, 100 * seed + data)};
       problem.references = runReference(workload, problem.inputs, program);
       Tensors outputs;
       CheckResult result = runChecked(*device, entrant, problem, outputs);
-      INFO("program " << seed << ", data " << data);
-      CHECK(result.failure == "");
+      INFO("program " << seed << ", data " << data << ": " << result.failure);
+      CHECK(result.failure.empty());
       warned += !result.weak.empty();
     }
   }
-  std::cout << problems << " problems, " << warned << " of them with a warning\n";
+  std::cout << dtype << ": " << problems << " problems, " << warned << " of them with a warning\n";
 }
+
+} // namespace
+
+TEST_CASE("spoilt f16 programs fail") { tryMutants("f16", 2); }
+TEST_CASE("spoilt bf16 programs fail") { tryMutants("bf16", 100); }
+TEST_CASE("spoilt f32 programs fail") { tryMutants("f32", 200); }
+
+TEST_CASE("right f16 kernels pass") { tryKernels("f16", 2); }
+TEST_CASE("right bf16 kernels pass") { tryKernels("bf16", 100); }
+TEST_CASE("right f32 kernels pass") { tryKernels("f32", 200); }

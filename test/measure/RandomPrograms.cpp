@@ -23,8 +23,8 @@ struct Read {
 
 class Network {
 public:
-  explicit Network(uint64_t seed) : random(seed) {
-    dtype = std::vector{"f32", "f16", "bf16"}[random.below(3)];
+  Network(uint64_t seed, const std::string &dtype) : random(seed), dtype(dtype) {
+    random.next(); // keeps each seed to the program that the tests were chosen by
     rows = size(8, 40);
     Array x = random.below(6) == 0 ? embedding() : input({rows, size(16, 100)});
     using Layer = Array (Network::*)(const Array &);
@@ -213,6 +213,8 @@ private:
 
 } // namespace
 
-std::string randomProgram(uint64_t seed) { return Network(seed).text; }
+std::string randomProgram(uint64_t seed, const std::string &dtype) {
+  return Network(seed, dtype).text;
+}
 
 } // namespace lh::testing
