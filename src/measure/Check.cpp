@@ -50,8 +50,8 @@ Problem Problem::generated(const Workload &workload, const bundle::Program &prog
   }
 } catch (const RefusedInputs &refusal) {
   throw Error(ExitCode::BadInput,
-              cat(refusal.what(), "; the inputs were made up, so give them a 'draw' in a workload "
-                                  "file, or give your own with --load-tensors"));
+              cat(refusal.what(), "; the inputs were made up, so give them 'from' and 'to' in a "
+                                  "workload file, or give your own with --load-tensors"));
 }
 
 Problem Problem::loaded(const Workload &workload, const fs::path &folder,

@@ -9,7 +9,7 @@ std::vector<std::optional<double>> timeKernels(Device &device, const bundle::Pro
                                                const TimingBench::Placement &placement,
                                                const MeasureOptions &options) {
   MeasureOptions brief = options;
-  brief.minSamples = 3;
+  brief.minSamples = std::min<int64_t>(options.minSamples, 7);
   brief.maxSamples = 15;
   brief.maxTimeSeconds = std::min(0.005, options.maxTimeSeconds / static_cast<double>(count));
   std::vector<std::optional<double>> times(count);
@@ -25,7 +25,7 @@ std::vector<std::optional<double>> timeKernels(Device &device, const bundle::Pro
     if (part.launches.empty())
       continue;
     std::unique_ptr<Executable> executable = device.load(part);
-    times[kernel] = race({bench.samplerFor(*executable, placement)}, brief).front().summary.median;
+    times[kernel] = race({bench.samplerFor(*executable, placement)}, brief).front().summary.min;
   }
   return times;
 }

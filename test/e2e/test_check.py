@@ -11,7 +11,8 @@ FIXTURES = SOURCE / "test/formats/v1"
 AFTER_PRODUCT = """
 func.func @f(%a: tensor<16x64xf16>, %b: tensor<64x32xf16>, %c: tensor<16x32xf32>) -> tensor<16x32xf32> {
   %zero = arith.constant dense<0.0> : tensor<16x32xf32>
-  %sums = linalg.matmul ins(%a, %b : tensor<16x64xf16>, tensor<64x32xf16>) outs(%zero : tensor<16x32xf32>) -> tensor<16x32xf32>
+  %sums = linalg.matmul ins(%a, %b : tensor<16x64xf16>, tensor<64x32xf16>)
+                        outs(%zero : tensor<16x32xf32>) -> tensor<16x32xf32>
   %r = STEP : tensor<16x32xf32>
   return %r : tensor<16x32xf32>
 }"""
@@ -91,7 +92,8 @@ class Wrong(CheckTest):
 class Right(CheckTest):
     def test_the_root_of_a_negative_sum(self):
         random = np.random.default_rng(2)
-        flags = self.given(arg0=random.normal(size=(16, 64)), arg1=random.normal(size=(64, 32)), arg2=np.zeros((16, 32)))
+        a, b = random.normal(size=(16, 64)), random.normal(size=(64, 32))
+        flags = self.given(arg0=a, arg1=b, arg2=np.zeros((16, 32)))
         self.assertIsNone(self.point(self.after_product("math.sqrt %sums"), *flags)["check"]["weak"])
         self.assertAlmostEqual(np.isnan(self.saved("out")).mean(), 0.5, delta=0.1)
         np.testing.assert_array_equal(np.isnan(self.saved("expected")), np.isnan(self.saved("out")))

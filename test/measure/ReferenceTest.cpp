@@ -33,6 +33,7 @@ struct Outcome {
 
   std::string expected() const {
     std::vector<std::string> words;
+    words.reserve(reference->expected.spec.elements());
     for (int64_t i = 0; i < reference->expected.spec.elements(); ++i)
       words.push_back(replaceAll(cat(reference->expected.get(i)), "-nan", "nan"));
     return join(words, " ");
