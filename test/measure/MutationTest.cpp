@@ -79,7 +79,8 @@ void tryMutants(const std::string &dtype, int firstSeed) {
   std::cout << dtype << ": of " << mutants << " mutants, " << unchanged << " change no bit, "
             << warned << " pass with a warning, and " << silent << " pass without\n";
   // One term of a long sum, early in a deep network, can be less than a narrow type's rounding.
-  CHECK(silent <= (isExtended() && dtype != "f32" ? mutants / 15 : 0));
+  int allowed = isExtended() && dtype != "f32" ? mutants / 15 : 0;
+  CHECK_FALSE(silent > allowed);
 }
 
 void tryKernels(const std::string &dtype, int firstSeed) {
