@@ -4,6 +4,8 @@ find_program(LIT lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 
 lh_simulated_driver(ze_test_card xesim/TestCard.cpp)
+# Only for the linter: its test builds it, against the kernel headers that come with Intel's driver.
+add_library(fake_xe OBJECT EXCLUDE_FROM_ALL xedriver/FakeXe.cpp)
 
 # They pose as Intel's libraries, on top of the real Level Zero loader.
 find_library(ZE_LOADER ze_loader REQUIRED)

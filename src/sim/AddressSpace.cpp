@@ -54,8 +54,12 @@ Allocation::Allocation(uint64_t size, Placement placement, uint64_t alignment)
   address = placement == Placement::Device ? nextDeviceAddress(size)
                                            : reinterpret_cast<uint64_t>(storage);
   // A card does not hand out zeros. The bound keeps a huge buffer from taking memory unused.
-  if (placement == Placement::Device)
-    std::memset(storage, 0xEB, std::min<uint64_t>(size, 256 << 20));
+  if (placement != Placement::Device)
+    return;
+  uint64_t filled = std::min<uint64_t>(size, 256 << 20);
+  // With small pages, each row of a block access would miss the processor's cache of addresses.
+  madvise(storage, filled, MADV_HUGEPAGE);
+  std::memset(storage, 0xEB, filled);
 }
 
 static void reportHostAccess(int number, siginfo_t *info, void *) {

@@ -58,11 +58,11 @@ class SimTest(LhTest):
         self.report = self.read("report.json")
         return after
 
-    def on_cpu_opencl(self, kernels, launches):
+    def on_cpu_opencl(self, kernels, launches, options=""):
         prefix = TOOLS / "opencl"
         return self.run_job([f"OCL_ICD_VENDORS={prefix}/etc/OpenCL/vendors", f"LD_LIBRARY_PATH={prefix}/lib",
                              f"LH_OPENCL={prefix}/lib/libOpenCL.so.1", sys.executable, "-B", HOST, "opencl"],
-                            self.source(kernels).read_bytes(), launches, "-cl-std=CL3.0", program="env")
+                            self.source(kernels).read_bytes(), launches, f"-cl-std=CL3.0 {options}", program="env")
 
     def assert_same(self, launches, ours, theirs):
         for (name, *_), left, right in zip(launches, ours, theirs, strict=True):

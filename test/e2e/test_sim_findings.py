@@ -78,8 +78,8 @@ class Refusals(SimTest):
         for source, cause in (
                 ("kernel void k(write_only image2d_t i) { write_imagef(i, (int2)0, 0); }", "OpTypeImage"),
                 ("int other(int); kernel void k(global int *p) { *p = other(*p); }", "unknown builtin other"),
-                ("int f(int n) { return n < 2 ? n : f(n - 1) * f(n - 2); } kernel void k(global int *p) { *p = f(*p); }",
-                 "recursion")):
+                ("int f(int n) { return n < 2 ? n : f(n - 1) * f(n - 2); }"
+                 "kernel void k(global int *p) { *p = f(*p); }", "recursion")):
             self.assertRegex(self.refusal_of(self.build(source)), f"unsupported: .*{cause}")
 
     def test_a_broken_module(self):
@@ -91,7 +91,8 @@ class Refusals(SimTest):
 
 class Command(LhTest):
     def test_the_exit_code_is_the_programs(self):
-        self.assertEqual(self.call("sim", "--", "sh", "-c", "echo $1; exit 7", "sh", "--arch", code=7).stdout, "--arch\n")
+        done = self.call("sim", "--", "sh", "-c", "echo $1; exit 7", "sh", "--arch", code=7)
+        self.assertEqual(done.stdout, "--arch\n")
         self.call("sim", "--", "sh", "-c", "kill -9 $$", code=137)
 
     def test_bad_input(self):

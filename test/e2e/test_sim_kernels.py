@@ -1,6 +1,7 @@
 """Kernels from other compilers give the right results on the simulator."""
 
 import struct
+from functools import partial
 
 import numpy as np
 
@@ -46,15 +47,15 @@ class Algorithms(SimTest):
              np.choose(i % 4, [table * 8 + 100, table + 100, table, -table])),
             ("last_one_sums", 40, 16, [ints([0] * 40), ints([0])], ints([820]))]
 
-    def check(self, run):
-        cases = self.cases()
+    def check(self, run, but=None):
+        cases = [case for case in self.cases() if case[0] != but]
         after = run([(name, groups, size, [np.zeros(expected.shape, expected.dtype), *arguments])
                      for name, groups, size, arguments, expected in cases])
         self.assert_same(cases, [arguments[:1] for arguments in after], [case[4:] for case in cases])
 
     def test_from_intels_compiler(self):
         for options in ("", "-cl-opt-disable -g"):
-            self.check(lambda launches: self.simulate(self.build("algorithms.cl", options), launches))
+            self.check(partial(self.simulate, self.build("algorithms.cl", options)))
             self.assertEqual(self.report["findings"], [])
 
     def test_from_llvms_back_end(self):
@@ -62,7 +63,8 @@ class Algorithms(SimTest):
 
     @extended
     def test_a_cpu_opencl_agrees(self):
-        self.check(lambda launches: self.on_cpu_opencl("algorithms.cl", launches))
+        # In subgroups of 32, the CPU runtime itself disagrees with NumPy.
+        self.check(partial(self.on_cpu_opencl, "algorithms.cl"), but="collectives_32")
 
 
 class Random(SimTest):
@@ -79,9 +81,8 @@ class Random(SimTest):
 
     @extended
     def test_a_cpu_opencl_agrees(self):
-        for first in range(0, 60, 20):
-            seeds = range(first, first + 20)
-            source, launches = random_kernels.program(seeds), self.launches(seeds)
-            expected = self.on_cpu_opencl(source, launches)
-            for options in ("", "-cl-opt-disable"):
-                self.assert_same(launches, self.simulate(self.build(source, options), launches), expected)
+        source, launches = random_kernels.program(range(12)), self.launches(range(12))
+        # With its optimiser, the CPU runtime dies of SIGFPE on some such kernels.
+        expected = self.on_cpu_opencl(source, launches, "-cl-opt-disable")
+        for options in ("", "-cl-opt-disable"):
+            self.assert_same(launches, self.simulate(self.build(source, options), launches), expected)

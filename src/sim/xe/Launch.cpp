@@ -94,6 +94,7 @@ std::vector<Footprint> Launch::run() {
   counters.workItems = total * grid.items();
   report(program.name, counters);
   std::vector<Footprint> footprints;
+  footprints.reserve(touched.size());
   for (auto &[address, footprint] : touched)
     footprints.push_back(std::move(footprint));
   return footprints;

@@ -133,6 +133,7 @@ void SpirvModule::addType(const Instruction &instruction) {
   }
   case Op::OpTypeStruct: {
     std::vector<const Type *> members;
+    members.reserve(operands.size());
     for (Id member : operands)
       members.push_back(&types.at(member));
     type = structType(std::move(members), decorationsOf(id).packed);

@@ -62,7 +62,7 @@ void logGetString(ze_module_build_log_handle_t log, size_t *size, char *text) {
 void moduleGetBinary(ze_module_handle_t module, size_t *size, uint8_t *bytes) {
   const std::string &binary = get<LoadedModule>(module)->binary;
   if (bytes)
-    std::memcpy(bytes, binary.data(), binary.size());
+    std::ranges::copy(binary, bytes);
   *size = binary.size();
 }
 
@@ -143,12 +143,16 @@ void kernelSetArgument(ze_kernel_handle_t handle, uint32_t index, size_t size, c
     call.arguments[index] = {{}, size};
     return;
   }
-  if (size != argument.bytes)
-    throw Refusal(ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE, "argument ", index, " has ",
-                  argument.bytes, " bytes, not ", size);
-  std::vector<std::byte> bytes(size);
+  if (size != argument.bytes) {
+    std::string cause = cat("argument ", index, " has ", argument.bytes, " bytes, not ", size);
+    if (size < argument.bytes)
+      throw Refusal(ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE, cause);
+    // MLIR's runtime gives every argument the size of a pointer, and Intel's driver takes it.
+    breach({.problem = Problem::Usage, .cause = cause, .kernel = call.kernel->program.name}, cause);
+  }
+  std::vector<std::byte> bytes(argument.bytes);
   if (value)
-    std::memcpy(bytes.data(), value, size);
+    std::memcpy(bytes.data(), value, bytes.size());
   call.arguments[index] = {bytes};
 }
 

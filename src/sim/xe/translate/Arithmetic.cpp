@@ -157,8 +157,7 @@ void addArithmetic(Handlers &handlers) {
                    return make(builder, operation.opcode, in.at(0), in.back());
                  }));
   };
-  add({OpIAdd, OpISub, OpIMul, OpBitwiseAnd, OpBitwiseOr, OpBitwiseXor, OpFAdd, OpFSub, OpFMul,
-       OpFDiv},
+  add({OpIAdd, OpISub, OpIMul, OpBitwiseOr, OpBitwiseXor, OpFAdd, OpFSub, OpFMul, OpFDiv},
       [](Builder &b, Op opcode, Row x, Row y) { return compute(b, opcode, x.type, {x, y}); });
   add({OpShiftLeftLogical, OpShiftRightLogical, OpShiftRightArithmetic},
       [](Builder &b, Op opcode, Row x, Row y) {
@@ -182,6 +181,13 @@ void addArithmetic(Handlers &handlers) {
   add({OpUMod}, [](Builder &b, Op, Row x, Row y) { return remainderOf(b, OpUDiv, x, y); });
   add({OpSRem}, [](Builder &b, Op, Row x, Row y) { return remainderOf(b, OpSDiv, x, y); });
 
+  // When it optimises, LLVM's back end leaves out the widening of a value that is then masked.
+  handlers.add(
+      {OpBitwiseAnd}, perScalar([](Builder &builder, const Operation &operation, const Rows &in) {
+        Scalar type = operation.type().scalar;
+        return compute(builder, OpBitwiseAnd, type,
+                       {convert(builder, in.at(0), type), convert(builder, in.at(1), type)});
+      }));
   handlers.add({OpSelect}, perScalar([](Builder &builder, auto &, const Rows &in) {
                  return select(builder, in.at(0), in.at(1), in.at(2));
                }));

@@ -1,4 +1,4 @@
-// Workgroup, subgroup, split and named barriers.
+// Workgroup, subgroup, split and named barriers, and the copies that a workgroup waits for.
 
 #include "sim/xe/translate/Translator.h"
 
@@ -105,7 +105,39 @@ static Rows namedBarrier(Builder &builder, const Operation &operation) {
   return {};
 }
 
+/// The first subgroup copies at once. Others that do not wait for the event race with it.
+static Rows copyForWorkgroup(Builder &builder, const Operation &operation) {
+  if (spv::Scope(operation.constant(0)) != spv::Scope::Workgroup)
+    unsupported(operation.name(), " is simulated only for workgroups");
+  Value target = operation.operand(1);
+  Row to = target.first(), from = operation.operand(2).first();
+  Row count = operation.operand(3).first(), stride = operation.operand(4).first();
+  uint64_t bytes = target.type->pointee().bytes;
+  bool toLocal = target.type->storage == spv::StorageClass::Workgroup;
+  builder.noteWrite(to, target.type->storage, bytes, 1);
+  builder.emit([=](Subgroup &subgroup) {
+    auto value = [&](Row row) { return subgroup.get(row, subgroup.firstLane()); };
+    for (uint64_t i = 0; subgroup.index == 0 && i < value(count); ++i) {
+      uint64_t inLocal = i * bytes, inGlobal = inLocal * value(stride);
+      const std::byte *element =
+          subgroup.read(wholeSubgroup, value(from) + (toLocal ? inGlobal : inLocal), bytes);
+      subgroup.write(wholeSubgroup, value(to) + (toLocal ? inLocal : inGlobal), bytes, element);
+    }
+  });
+  return {builder.constant(Scalar::I64, 1)};
+}
+
+static Rows waitForCopies(Builder &builder, const Operation &) {
+  builder.emit([](Subgroup &subgroup) {
+    arriveAt(subgroup, 0, subgroup.workgroup.subgroupCount, {true, true});
+  });
+  emitWait(builder);
+  return {};
+}
+
 void addBarriers(Handlers &handlers) {
+  handlers.add({Op::OpGroupAsyncCopy}, copyForWorkgroup);
+  handlers.add({Op::OpGroupWaitEvents}, waitForCopies);
   handlers.add({Op::OpControlBarrier, opBarrierArrive}, controlBarrier);
   handlers.add({opBarrierWait}, [](Builder &builder, const Operation &operation) {
     if (spv::Scope(operation.constant(0)) != spv::Scope::Subgroup)

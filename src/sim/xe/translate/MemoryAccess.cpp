@@ -139,6 +139,7 @@ struct VectorAccess {
     const Type &type = stores ? *operation.operand(0).type : operation.type();
     Scalar stored = halves ? Scalar::F16 : type.scalar;
     std::vector<Leaf> leaves;
+    leaves.reserve(type.scalars);
     for (uint64_t i = 0; i < type.scalars; ++i)
       leaves.push_back({i * bytesOf(stored), stored});
     uint64_t stride = (aligned ? std::bit_ceil(type.scalars) : type.scalars) * bytesOf(stored);

@@ -229,7 +229,7 @@ void Translator::translate(const Instruction &instruction) {
   calls.back().values[instruction.result] = {&operation.type(), std::move(rows)};
 }
 
-Rows Translator::dispatch(Operation operation) {
+Rows Translator::dispatch(const Operation &operation) {
   auto handler = allHandlers().opcodes.find(operation.opcode);
   if (handler == allHandlers().opcodes.end())
     unsupported("unknown opcode ", operation.name());

@@ -125,7 +125,7 @@ private:
   void writeConstant(Id id, std::byte *to);
 
   void translate(const Instruction &instruction);
-  Rows dispatch(Operation operation);
+  Rows dispatch(const Operation &operation);
   Rows callFunction(Operation operation);
 
   Rows inlineCall(const Function &function, const std::vector<Value> &arguments,
