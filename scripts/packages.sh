@@ -12,8 +12,8 @@ build_packages=(cmake ninja-build ccache clang-22 lld-22 libyaml-cpp-dev nlohman
 [ -n "${MLIR_DIR:-}" ] || build_packages+=(libmlir-22-dev mlir-22-tools llvm-22-dev)
 packaging_packages=(dpkg-dev file patchelf)
 fuzzing_packages=(libclang-rt-22-dev python3)
-test_packages=(catch2 llvm-22-tools clang-format-22 clang-tidy-22 shellcheck python3-numpy python3-venv
-  eslint node-typescript chromium opencl-c-headers python3-yaml python3-jsonschema procps
+test_packages=(catch2 llvm-22-tools clang-format-22 clang-tidy-22 libclang-22-dev shellcheck python3-numpy
+  python3-venv eslint node-typescript chromium opencl-c-headers python3-yaml python3-jsonschema procps
   "${packaging_packages[@]}")
 extended_packages=(slurm-wlm munge)
 # From PyPI, since Debian 12 has no ruff.

@@ -100,14 +100,16 @@ def digest_of(path: Path) -> str:
 
 def mark_of(unit: Unit, version: str) -> Path:
     settings = [folder / ".clang-tidy" for folder in unit.source.parents if folder.is_relative_to(ROOT)]
-    files = [*unit.reads, *filter(Path.exists, settings), Path(__file__).resolve()]
+    files = [*unit.reads, *filter(Path.exists, settings), Path(__file__).resolve(),
+             ROOT / "scripts/TidyScope.cpp"]
     facts = [version, *map(portable, unit.flags), *map(digest_of, files)]
     return MARKS / hashlib.sha256("\n".join(facts).encode()).hexdigest()
 
 
 def passes(unit: Unit, mark: Path, build: Path) -> bool:
     precompiled = ["-Xclang", "-include-pch", "-Xclang", str(unit.precompiled)] if unit.precompiled else []
-    done = subprocess.run([TIDY, "--quiet", str(unit.source), "--", *precompiled, *unit.flags],
+    scope = [f"--load={build}/liblh_tidy_scope.so", "--checks=lh-own-code-only"]
+    done = subprocess.run([TIDY, "--quiet", *scope, str(unit.source), "--", *precompiled, *unit.flags],
                           cwd=build, capture_output=True, text=True)
     if done.returncode != 0:
         print(done.stdout + done.stderr, end="", flush=True)
@@ -144,7 +146,7 @@ def ninja(build: Path, *targets: str) -> None:
 
 
 def main(build: Path, files: list[Path]) -> int:
-    ninja(build, "lh_generated_headers")
+    ninja(build, "lh_generated_headers", "lh_tidy_scope")
     chosen = choose(files, units_of(build), build)
     version = subprocess.run([TIDY, "--version"], capture_output=True, text=True, check=True).stdout
     marked = [(unit, mark_of(unit, version)) for unit in chosen]

@@ -81,3 +81,10 @@ foreach(name test_xe_draws test_cpu test_cuda test_dynamic test_sweeps test_manu
   math(EXPR cost "${cost} - 100")
   set_tests_properties(${name} PROPERTIES COST ${cost})
 endforeach()
+
+# For scripts/tidy.py.
+find_path(CLANG_TIDY_INCLUDE_DIR clang-tidy/ClangTidyCheck.h HINTS /usr/lib/llvm-22/include REQUIRED)
+add_library(lh_tidy_scope MODULE ../scripts/TidyScope.cpp)
+target_include_directories(lh_tidy_scope SYSTEM PRIVATE ${CLANG_TIDY_INCLUDE_DIR} ${LLVM_INCLUDE_DIRS})
+target_compile_options(lh_tidy_scope PRIVATE -O0)
+set_target_properties(lh_tidy_scope PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
