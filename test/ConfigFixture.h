@@ -1,6 +1,8 @@
 #pragma once
 
+#include "compiler/UkernelKeys.h"
 #include "config/Arch.h"
+#include "config/Ukernels.h"
 #include "config/WorkloadSlots.h"
 #include "payload/Payload.h"
 #include "sweep/Search.h"
@@ -16,6 +18,7 @@ struct ConfigFixture {
     write("c.yaml", text);
     plan.reset();
     lh::cutWorkload = lh::payload::cutOf;
+    lh::readUkernelKeys = lh::parseUkernelKeys;
     config.emplace(folder.path / "c.yaml", std::vector<lh::Override>(sets.begin(), sets.end()));
     const lh::Target &target = lh::targetOf(config->firstSchedule());
     lh::Json arch = lh::loadArch(config->arch.value_or(lh::scalarNode(target.defaultArch(), {})),

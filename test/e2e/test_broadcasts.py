@@ -94,8 +94,18 @@ class Broadcasts(LhTest):
             for schedule in schedules:
                 self.run_all_ok({"schedule": schedule, "workload": {"mlir": f"{SOURCE}/test/payloads/{name}.mlir"}}, 1)
 
-    def test_another_index_is_refused(self):
+    def test_a_product_with_sizes_of_one_keeps_its_parameters(self):
+        cases = [{"name": f"case-{number}", "params": {"split_k": 1},
+                  "workload": {"mlir": self.write(f"{number}.mlir", payload(sizes, [], ["f16", "f32"], "mn", False))}}
+                 for number, sizes in enumerate(({"m": 9, "n": 20, "k": 1}, {"m": 1, "n": 1, "k": 70},
+                                                 {"b": 1, "m": 1, "n": 1, "k": 1}))]
+        for schedule in TARGETS:
+            self.run_all_ok({"schedule": schedule, "cases": cases}, len(cases))
+
+    def test_another_index_runs_too(self):
         self.write("f.mlir", payload({"m": 8, "n": 16, "k": 8}, [], ["f16", "f32"], ["m", "n"], False)
                    .replace("-> (n)>", "-> (n mod 4)>"))
-        self.assertRegex(self.call("run", "--set", "workload={mlir: f.mlir}", code=2).stderr,
-                         r"f.mlir:\d+:\d+: operand 2 .* cannot be fused")
+        self.run_all_ok({"workload": {"mlir": "f.mlir"}}, 1, "--save-tensors", "t")
+        t = {path.stem: np.load(path).astype(float) for path in (self.folder / "t").iterdir()}
+        wanted = t["arg0"] @ t["arg1"] * t["arg2"][:, None] + t["arg3"][np.arange(16) % 4]
+        np.testing.assert_allclose(t["out"], wanted, rtol=1e-4, atol=1e-5)

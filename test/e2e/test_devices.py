@@ -143,11 +143,12 @@ class Failures(LhTest):
         self.assertRegex(self.last.stderr, "need 20480 bytes.* has 20000 bytes")
 
     def test_a_buffer_past_the_ordinary_limit(self):
-        self.use_card(devices=[{"max_allocation_bytes": 5000}])
-        self.run_lh(*SMALL)
-        self.use_card(devices=[{"max_allocation_bytes": 5000}], relaxed_allocations=False)
-        self.run_lh(*SMALL, code=2)
-        self.assertIn("allocates at most 5000 bytes", self.last.stderr)
+        card, large = {"max_allocation_bytes": 34_000_000}, ("--sizes", 4200, 2048, 16, "--fresh")
+        self.use_card(devices=[card])
+        self.run_lh(*large, "--set", "measure={cache: warm, min_samples: 3, max_time_s: 0.002}")
+        self.use_card(devices=[card], relaxed_allocations=False)
+        self.run_lh(*large, code=2)
+        self.assertIn("allocates at most 34000000 bytes", self.last.stderr)
 
     def test_huge_buffers(self):
         self.call("pack", "--sizes", 50000, 50000, 64, "-o", "bundle")

@@ -3,7 +3,9 @@
 
 using namespace lh;
 
-static Record recordNamed(const std::string &id) { return {.point = {id}, .status = Status::Ok}; }
+static Record recordNamed(const std::string &id) {
+  return {.point = {.id = id, .workload = {.matmul = Matmul{}}}, .status = Status::Ok};
+}
 
 TEST_CASE("a journal cut or damaged anywhere keeps its whole records, and takes new ones") {
   TemporaryFolder folder;

@@ -175,6 +175,16 @@ static SmallVector<unsigned> loopsThatMayGo(Operation *any) {
       if (!isa<AffineDimExpr>(index) && end + 1 != size)
         llvm::erase_if(loops, [&](unsigned loop) { return index.isFunctionOfDim(loop); });
   }
+  // A product stays one at any size, so that its parameters and its point's id hold.
+  if (linalg::isaContractionOpInterface(op)) {
+    linalg::ContractionDimensions groups =
+        linalg::inferContractionDims(op).value_or(linalg::ContractionDimensions{});
+    groups.m.append(groups.n);
+    SmallVector<int64_t> trips = op.getStaticLoopRanges();
+    for (ArrayRef<unsigned> group : {groups.k, groups.m})
+      if (!group.empty() && llvm::all_of(group, [&](unsigned loop) { return trips[loop] == 1; }))
+        llvm::erase(loops, group.front());
+  }
   return loops;
 }
 
