@@ -95,12 +95,13 @@ class Broadcasts(LhTest):
                 self.run_all_ok({"schedule": schedule, "workload": {"mlir": f"{SOURCE}/test/payloads/{name}.mlir"}}, 1)
 
     def test_a_product_with_sizes_of_one_keeps_its_parameters(self):
-        cases = [{"name": f"case-{number}", "params": {"split_k": 1},
+        cases = [{"name": f"case-{number}",
                   "workload": {"mlir": self.write(f"{number}.mlir", payload(sizes, [], ["f16", "f32"], "mn", False))}}
                  for number, sizes in enumerate(({"m": 9, "n": 20, "k": 1}, {"m": 1, "n": 1, "k": 70},
                                                  {"b": 1, "m": 1, "n": 1, "k": 1}))]
         for schedule in TARGETS:
-            self.run_all_ok({"schedule": schedule, "cases": cases}, len(cases))
+            for point in self.run_all_ok({"schedule": schedule, "cases": cases}, len(cases))["points"]:
+                self.assertIn("wg_tile", point["params"])
 
     def test_another_index_runs_too(self):
         self.write("f.mlir", payload({"m": 8, "n": 16, "k": 8}, [], ["f16", "f32"], ["m", "n"], False)
