@@ -1,6 +1,7 @@
 #include "expr/Expression.h"
 #include "Catch.h"
 #include "config/WorkloadKeys.h"
+#include "config/WorkloadSlots.h"
 
 using namespace lh;
 

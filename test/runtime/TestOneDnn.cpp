@@ -51,7 +51,8 @@ int dnnl_ze_interop_engine_get_device(ze_device_handle_t engine, ze_device_handl
 }
 
 int dnnl_stream_create(void **, ze_device_handle_t engine, int flags) {
-  ze_device_properties_t properties = {ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES};
+  ze_device_properties_t properties = {.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES,
+                                       .type = ZE_DEVICE_TYPE_GPU};
   zeDeviceGetProperties(engine, &properties);
   nanosecondsOfCall =
       uint64_t{1000} * properties.numSubslicesPerSlice * properties.numEUsPerSubslice;
