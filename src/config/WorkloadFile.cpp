@@ -191,6 +191,10 @@ std::map<int, std::string> WorkloadFile::openSlotsOf(const Workload &workload) c
   return open;
 }
 
+static bool readsOpenSlot(const Expression &expression, const std::map<int, std::string> &open) {
+  return std::ranges::any_of(expression.inputs(), [&](int index) { return open.contains(index); });
+}
+
 /// MLIR wants a point in every float, and has its own names for the smallest ones.
 static std::string spellInMlir(const Json &value) {
   if (value.is_number_float())
@@ -223,21 +227,18 @@ PayloadText WorkloadFile::renderWith(const Workload &workload, size_t round) con
     env.set(index, standInFor(number++, round, closed));
 
   PayloadText source;
-  auto isOpen = [&](const Expression &expression) {
-    return std::ranges::any_of(expression.inputs(),
-                               [&](int index) { return open.contains(index); });
-  };
   auto spellHole = [&](const Expression &hole) {
     Json value = hole.evaluate(env);
     // A small one could be mistaken for a size that the text spells out; it must then be a
     // constant.
     constexpr int64_t unusual = 100;
-    if (isOpen(hole) && value.is_number_integer() && std::abs(value.get<int64_t>()) > unusual)
+    if (readsOpenSlot(hole, open) && value.is_number_integer() &&
+        std::abs(value.get<int64_t>()) > unusual)
       source.standIns.emplace(value, hole.residue(env, open).formula);
     return spellInMlir(value);
   };
   for (const Piece &piece : pieces) {
-    if (piece.when && isOpen(*piece.when))
+    if (piece.when && readsOpenSlot(*piece.when, open))
       badInput(piece.when->where(), "this condition reads a dynamic key; keep that key static");
     if (!piece.when || piece.when->holds(env))
       source.append(piece.text.render(spellHole), piece.start);
@@ -265,8 +266,7 @@ void WorkloadFile::describe(const Workload &workload, Signature &signature) cons
   Env env = envOf(workload);
   std::map<int, std::string> open = openSlotsOf(workload);
   auto valueOf = [&](const Expression &expression) {
-    bool isOpen =
-        std::ranges::any_of(expression.inputs(), [&](int index) { return open.contains(index); });
+    bool isOpen = readsOpenSlot(expression, open);
     Json value = isOpen ? Json(expression.residue(env, open).formula) : expression.evaluate(env);
     if (!isOpen && !value.is_number())
       badInput(expression.where(), "expected a number, and the value is ", value);
