@@ -80,6 +80,9 @@ struct Cut {
   bool needsReference = true;
   /// Where the text itself has a `?`: each dynamic size, and what it must be a multiple of.
   std::map<std::string, int64_t> units;
+  /// Where there is attention: the cut that has its products and its softmax as kernels of their
+  /// own, for when no schedule takes it whole.
+  std::shared_ptr<const Cut> unfused;
 };
 
 } // namespace lh
