@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/Device.h"
+#include "runtime/Launcher.h"
 #include "support/Finding.h"
 
 #include <functional>
@@ -25,6 +25,11 @@ public:
   /// These two load a driver, so `lh` leaves them to another process.
   virtual std::unique_ptr<Device> open(const DeviceChoice &choice) const = 0;
   virtual Json listGpus() const { return Json::array(); }
+  /// For the C interface. Throws `Error` if the device is missing or cannot run the kernels.
+  virtual std::unique_ptr<Launcher> openLauncher(const CallersDevice &) const {
+    throw Error(ExitCode::Missing,
+                cat("target '", target(), "' cannot launch on a caller's memory; set host_memory"));
+  }
 
   /// Those of the machine that are of a kind that runs its kernels.
   virtual std::vector<InstalledCard> installedCards() const { return {}; }

@@ -18,6 +18,7 @@ constexpr int success = 0, failure = 1;
 constexpr float launchMs = 1;
 
 Allocations allocations;
+thread_local Handle currentContext = nullptr;
 std::string lastFailure;
 float clockMs = 0;
 /// A graph only counts its launches, which have run before by themselves.
@@ -69,8 +70,10 @@ int cuDeviceGetAttribute(int *value, int which, int) {
                                {Minor, 0}};
   return attempt([&] { *value = values.at(which); });
 }
-int cuDevicePrimaryCtxRetain(Handle *, int) { return success; }
-int cuCtxSetCurrent(Handle) { return success; }
+int cuDevicePrimaryCtxRetain(Handle *context, int) { return give(context, &allocations); }
+int cuCtxSetCurrent(Handle context) { return give(&currentContext, context); }
+int cuCtxGetCurrent(Handle *context) { return give(context, currentContext); }
+int cuCtxGetDevice(int *device) { return give(device, 0); }
 int cuCtxSynchronize() { return success; }
 
 int cuMemAlloc_v2(uint64_t *address, size_t bytes) {
@@ -133,7 +136,10 @@ int cuLaunchKernelEx(const lh::cuda::LaunchConfig *config, Kernel *kernel, std::
     launch.arguments.emplace_back(*arguments, *arguments + bytes);
     ++arguments;
   }
-  return attempt([&] { run(*kernel, launch, allocations); });
+  return attempt([&] {
+    require(currentContext, "a launch without a context");
+    run(*kernel, launch, allocations);
+  });
 }
 
 int cuStreamCreate(Handle *, unsigned) { return success; }

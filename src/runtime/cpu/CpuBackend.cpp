@@ -1,6 +1,7 @@
 #include "runtime/cpu/CpuBackend.h"
 
 #include "runtime/cpu/CpuDevice.h"
+#include "runtime/cpu/CpuLauncher.h"
 #include "support/Host.h"
 
 namespace lh::cpu {
@@ -17,6 +18,10 @@ public:
       throw Error(ExitCode::BadInput, "CPU kernels run on this machine's CPU; say '--device cpu', "
                                       "or name the schedule of a GPU");
     return cpu::open();
+  }
+
+  std::unique_ptr<Launcher> openLauncher(const CallersDevice &) const override {
+    return std::make_unique<CpuLauncher>();
   }
 
   std::vector<Finding> examine(const std::function<Json()> &) const override {

@@ -72,7 +72,8 @@ void Team::work(const Job &job, int64_t thread) {
 }
 
 void Team::serve(Member &self, int64_t thread) {
-  keepTo({&cores[thread % cores.size()], 1});
+  if (placement == Cores::OneEach)
+    keepTo({&cores[thread % cores.size()], 1});
   bool sharesCores = false;
   for (uint32_t seen = 0;;) {
     if (!spinUntil([&] { return self.started.load(std::memory_order_acquire) != seen; },

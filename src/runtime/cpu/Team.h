@@ -26,7 +26,9 @@ private:
 /// that the next starts at once, and then sleep.
 class Team {
 public:
-  Team() : cores(allowedCores()) {}
+  /// Inside another program, whose own threads may be anywhere, no thread is pinned.
+  enum class Cores { OneEach, Any };
+  explicit Team(Cores placement = Cores::OneEach) : placement(placement), cores(allowedCores()) {}
   Team(const Team &) = delete;
   ~Team();
 
@@ -52,6 +54,7 @@ private:
   void work(const Job &job, int64_t thread);
   void serve(Member &self, int64_t thread);
 
+  Cores placement;
   std::vector<int> cores;
   std::deque<Member> members;
   alignas(cacheLine) std::atomic<int64_t> nextTask = 0;

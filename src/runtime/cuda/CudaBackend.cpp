@@ -1,6 +1,7 @@
 #include "runtime/cuda/CudaBackend.h"
 
 #include "runtime/cuda/CudaDevice.h"
+#include "runtime/cuda/CudaLauncher.h"
 
 namespace lh::cuda {
 namespace {
@@ -12,6 +13,9 @@ public:
   std::vector<std::string> selectors() const override { return {"gpu"}; }
   std::unique_ptr<Device> open(const DeviceChoice &choice) const override {
     return cuda::open(choice);
+  }
+  std::unique_ptr<Launcher> openLauncher(const CallersDevice &device) const override {
+    return cuda::openLauncher(device);
   }
   Json listGpus() const override { return cuda::listGpus(); }
   std::vector<std::string> usualBaselines() const override { return {"cublaslt"}; }

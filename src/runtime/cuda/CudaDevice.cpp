@@ -2,93 +2,30 @@
 
 #include "runtime/Pci.h"
 #include "runtime/cuda/CublasLt.h"
-
-#include <cstring>
+#include "runtime/cuda/CudaLauncher.h"
 
 namespace lh::cuda {
 namespace {
 
 constexpr int64_t nvidiaVendorId = 0x10DE;
 
-/// Row-major and dense, in boxes whose rows are swizzled over 128 bytes.
-TensorMap tensorMapOf(TensorSpec tensor, uint64_t address, const bundle::Argument &argument) {
-  const std::vector<int64_t> &box = argument.box;
-  if (!argument.shape.empty())
-    tensor = Declaration{tensor.name, tensor.type, argument.shape}.at({});
-  constexpr int swizzle128 = 3, promoteTo256 = 3;
-  std::vector<uint64_t> sizes(tensor.shape.rbegin(), tensor.shape.rend()), strides;
-  uint64_t stride = bytesOf(tensor.type);
-  for (uint64_t size : sizes)
-    strides.push_back(stride *= size);
-  std::vector<uint32_t> steps(std::max<size_t>(sizes.size(), 2), 1), sides = steps;
-  sides[0] = box[1];
-  sides[1] = box[0];
-  TensorMap map;
-  // The types 0, 1 and 2 are unsigned integers of 1, 2 and 4 bytes.
-  CU(cuTensorMapEncodeTiled, &map, bytesOf(tensor.type) / 2, sizes.size(), address, sizes.data(),
-     strides.data(), sides.data(), steps.data(), 0, swizzle128, promoteTo256, 0);
-  return map;
-}
-
 class Kernels final : public StreamWork {
 public:
-  Kernels(const Stream &stream, const bundle::Program &program)
-      : StreamWork(stream), program(program) {
-    for (const bundle::Launch &launch : program.launches) {
-      if (!modules.contains(launch.file))
-        modules.emplace(launch.file, build(program.files.at(launch.file)));
-      constexpr int maxDynamicSharedBytes = 8;
-      Handle &function = functions.emplace_back();
-      if (driver().cuModuleGetFunction(&function, modules.at(launch.file).get(),
-                                       launch.entry.c_str()) != 0)
-        throw BuildError(cat("the module has no kernel '", launch.entry, "'"));
-      CU(cuFuncSetAttribute, function, maxDynamicSharedBytes, launch.sharedBytes);
-    }
+  Kernels(const Stream &stream, bundle::Program loaded)
+      : StreamWork(stream), program(std::move(loaded)) {
+    for (const bundle::Launch &launch : program.launches)
+      entries.push_back(launcher->load(program, launch));
   }
 
 private:
-  using Module = std::unique_ptr<void, int (*)(Handle)>;
-
-  static Module build(const std::string &ptx) {
-    std::string log(1 << 14, '\0');
-    int options[] = {5, 6}; // the buffer for errors, and its size
-    void *values[] = {log.data(), reinterpret_cast<void *>(log.size() - 1)};
-    Handle module = nullptr;
-    if (int result = driver().cuModuleLoadDataEx(&module, ptx.c_str(), 2, options, values))
-      throw BuildError(cat("cuModuleLoadDataEx failed with ", describe(result), ": ",
-                           log.substr(0, log.find('\0'))));
-    return {module, driver().cuModuleUnload};
-  }
-
   void enqueue(const Bindings &bindings) override {
-    for (size_t i = 0; i < functions.size(); ++i) {
-      const bundle::Launch &launch = program.launches[i];
-      // Each argument has a slot of the largest kind.
-      std::vector<TensorMap> slots(launch.arguments.size());
-      std::vector<void *> pointers;
-      for (const bundle::Argument &argument : launch.arguments) {
-        TensorMap &slot = slots[pointers.size()];
-        pointers.push_back(&slot);
-        size_t buffer = argument.buffer.empty() ? 0 : program.bufferIndex(argument.buffer);
-        uint64_t value = argument.buffer.empty() ? argument.value : bindings[buffer];
-        if (argument.box.empty())
-          std::memcpy(&slot, &value, sizeof value);
-        else
-          slot = tensorMapOf(program.buffers[buffer].tensor, value, argument);
-      }
-      constexpr int programmaticSerialization = 6;
-      LaunchAttribute early = {programmaticSerialization, {1}};
-      LaunchConfig config = {
-          {}, {}, unsigned(launch.sharedBytes), stream.handle, &early, launch.earlyStart};
-      std::ranges::copy(launch.grid, config.grid);
-      std::ranges::copy(launch.block, config.block);
-      CU(cuLaunchKernelEx, &config, functions[i], pointers.data(), nullptr);
-    }
+    for (size_t i = 0; i < entries.size(); ++i)
+      entries[i]->start(dispatchOf(program, program.launches[i], bindings), stream.handle);
   }
 
   bundle::Program program;
-  std::map<std::string, Module> modules;
-  std::vector<Handle> functions;
+  std::unique_ptr<Launcher> launcher = launcherInCurrentContext();
+  std::vector<std::unique_ptr<Entry>> entries;
 };
 
 struct Adapter {
@@ -147,6 +84,25 @@ std::vector<Adapter> findAdapters() {
   return adapters;
 }
 
+/// Without an index, the largest.
+Adapter chooseAdapter(std::optional<size_t> index) {
+  std::vector<Adapter> adapters = findAdapters();
+  if (index.value_or(0) >= adapters.size())
+    throw Error(ExitCode::Missing,
+                cat("there is no gpu:", index.value_or(0), ": the driver shows ", adapters.size(),
+                    " GPU(s), numbered from 0; 'lh devices' lists them"));
+  const Adapter &adapter =
+      index ? adapters[*index] : *std::ranges::max_element(adapters, {}, [](const Adapter &each) {
+        return std::pair(each.capable(), each.info.details["sms"].get<int>());
+      });
+  if (!adapter.capable())
+    throw Error(ExitCode::Missing,
+                cat(adapter.info.name, " has compute capability ",
+                    plainText(adapter.info.details["compute_capability"]),
+                    ", and these kernels need 9.0: a Hopper GPU, such as an H100 or H200"));
+  return adapter;
+}
+
 class CudaDevice final : public Device {
 public:
   explicit CudaDevice(DeviceInfo info) : facts(std::move(info)) {}
@@ -179,26 +135,14 @@ std::unique_ptr<Device> open(const DeviceChoice &choice) {
     throw Error(
         ExitCode::BadInput,
         "CUDA kernels run only on a GPU, and there is no simulator for them; say '--device gpu'");
-  std::vector<Adapter> adapters = findAdapters();
-  if (choice.index.value_or(0) >= adapters.size())
-    throw Error(ExitCode::Missing,
-                cat("there is no gpu:", choice.index.value_or(0), ": the driver shows ",
-                    adapters.size(), " GPU(s), numbered from 0; 'lh devices' lists them"));
-  const Adapter &adapter =
-      choice.index ? adapters[*choice.index]
-                   : *std::ranges::max_element(adapters, {}, [](const Adapter &each) {
-                       return std::pair(each.capable(), each.info.details["sms"].get<int>());
-                     });
-  if (!adapter.capable())
-    throw Error(ExitCode::Missing,
-                cat(adapter.info.name, " has compute capability ",
-                    plainText(adapter.info.details["compute_capability"]),
-                    ", and these kernels need 9.0: a Hopper GPU, such as an H100 or H200"));
+  Adapter adapter = chooseAdapter(choice.index);
   Handle context = nullptr;
   CU(cuDevicePrimaryCtxRetain, &context, adapter.device);
   CU(cuCtxSetCurrent, context);
   return std::make_unique<CudaDevice>(adapter.info);
 }
+
+int capableDevice(size_t index) { return chooseAdapter(index).device; }
 
 Json listGpus() {
   Json gpus = Json::array();

@@ -42,6 +42,8 @@ struct LaunchConfig {
   X(cuDeviceTotalMem, "_v2", size_t *, int)                                                        \
   X(cuDevicePrimaryCtxRetain, "", Handle *, int)                                                   \
   X(cuCtxSetCurrent, "", Handle)                                                                   \
+  X(cuCtxGetCurrent, "", Handle *)                                                                 \
+  X(cuCtxGetDevice, "", int *)                                                                     \
   X(cuCtxSynchronize, "")                                                                          \
   X(cuMemAlloc, "_v2", uint64_t *, size_t)                                                         \
   X(cuMemFree, "_v2", uint64_t)                                                                    \

@@ -223,7 +223,7 @@ std::unique_ptr<Device> open(const DeviceChoice &choice) {
     throw Error(ExitCode::Missing, cat(adapter.info.name, " cannot be used: ",
                                        adapter.driverObstacle, ". ", orSimulate));
   adapter.info.details["driver_compiler"] = adapter.info.simulated ? Json() : compilerVersion();
-  return createDevice(std::move(adapter));
+  return createDevice(adapter);
 }
 
 Json listGpus() {

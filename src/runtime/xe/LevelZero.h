@@ -46,6 +46,14 @@ void check(ze_result_t result, const char *call);
 template <typename Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, ze_result_t (*)(Handle)>;
 
+/// Calls `create` with the handle to fill, and owns the result.
+template <typename Handle, typename Create>
+Owned<Handle> own(ze_result_t (*destroy)(Handle), Create create) {
+  Handle handle = nullptr;
+  create(&handle);
+  return {handle, destroy};
+}
+
 /// The two-call idiom: the count first, then the items.
 template <typename Item, typename Query>
 std::vector<Item> queryAll(Item blank, Query query) {

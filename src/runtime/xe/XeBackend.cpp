@@ -1,6 +1,7 @@
 #include "runtime/xe/XeBackend.h"
 
 #include "runtime/xe/Discovery.h"
+#include "runtime/xe/XeDevice.h"
 #include "runtime/xe/XeHardware.h"
 
 namespace lh::xe {
@@ -14,6 +15,9 @@ public:
   std::vector<std::string> selectors() const override { return {"gpu", "sim"}; }
   std::unique_ptr<Device> open(const DeviceChoice &choice) const override {
     return xe::open(choice);
+  }
+  std::unique_ptr<Launcher> openLauncher(const CallersDevice &device) const override {
+    return xe::openLauncher(device);
   }
   Json listGpus() const override { return xe::listGpus(); }
   std::vector<std::string> baselinesApart() const override { return {"onednn"}; }

@@ -1,6 +1,6 @@
 #include "runtime/xe/XeDevice.h"
 
-#include "runtime/xe/BuiltCode.h"
+#include "runtime/xe/Modules.h"
 
 #include <cstring>
 
@@ -10,26 +10,13 @@ namespace {
 constexpr uint64_t stagingBytes = 32 << 20;
 constexpr size_t alignment = 4096;
 
-/// Calls `create` with the handle to fill, and owns the result.
-template <typename Handle, typename Create>
-Owned<Handle> own(ze_result_t (*destroy)(Handle), Create create) {
-  Handle handle = nullptr;
-  create(&handle);
-  return {handle, destroy};
-}
-
 using Pointer = std::unique_ptr<void, std::function<void(void *)>>;
 
 /// A context with one queue, one command list and a staging buffer.
 class Session {
 public:
-  explicit Session(Adapter found)
-      : adapter(std::move(found)), ordinal(computeOrdinal()),
-        context(own(levelZero().zeContextDestroy,
-                    [&](auto *handle) {
-                      ze_context_desc_t desc = {ZE_STRUCTURE_TYPE_CONTEXT_DESC};
-                      ZE(zeContextCreate, adapter.driver, &desc, handle);
-                    })),
+  Session(Adapter found, Owned<ze_context_handle_t> given)
+      : adapter(std::move(found)), ordinal(computeOrdinal()), context(std::move(given)),
         queue(own(levelZero().zeCommandQueueDestroy,
                   [&](auto *handle) {
                     ze_command_queue_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
@@ -176,41 +163,30 @@ private:
 
 class XeExecutable final : public Executable {
 public:
-  XeExecutable(const Session &session, const bundle::Program &program)
-      : session(session), program(program) {
-    for (const bundle::Launch &launch : program.launches) {
-      auto built = modules.find({launch.file, launch.buildFlags});
-      if (built == modules.end())
-        built = modules.emplace(std::pair(launch.file, launch.buildFlags), build(launch)).first;
-      kernels.push_back(own(levelZero().zeKernelDestroy, [&](auto *handle) {
-        ze_kernel_desc_t desc = {ZE_STRUCTURE_TYPE_KERNEL_DESC, nullptr, 0, launch.entry.c_str()};
-        if (ze_result_t result = levelZero().zeKernelCreate(built->second.get(), &desc, handle))
-          failBuild(result,
-                    cat("the driver cannot make kernel '", launch.entry, "': ", describe(result)));
-      }));
-      ZE(zeKernelSetGroupSize, kernels.back().get(), launch.block[0], launch.block[1],
-         launch.block[2]);
-      code.addKernel(kernels.back().get());
-    }
+  XeExecutable(const Session &session, bundle::Program loaded)
+      : session(session), program(std::move(loaded)),
+        modules(session.context.get(), session.adapter.device) {
+    for (const bundle::Launch &launch : program.launches)
+      entries.push_back(modules.entryOf(program, launch));
   }
 
   void run(const Bindings &bindings) override {
-    for (size_t i = 0; i < kernels.size(); ++i)
+    for (size_t i = 0; i < entries.size(); ++i)
       append(i, bindings, nullptr);
     session.finish();
   }
 
   double time(std::span<const Bindings> calls) override {
     if (!stopwatch)
-      stopwatch.emplace(session, maxCalls * kernels.size());
+      stopwatch.emplace(session, maxCalls * entries.size());
     uint32_t events = 0;
     for (const Bindings &bindings : calls)
-      for (size_t i = 0; i < kernels.size(); ++i)
+      for (size_t i = 0; i < entries.size(); ++i)
         append(i, bindings, stopwatch->event(events++));
     session.finish();
     double total = 0;
-    for (uint32_t first = 0; first < events; first += kernels.size())
-      total += stopwatch->takeMs(first, first + kernels.size() - 1);
+    for (uint32_t first = 0; first < events; first += entries.size())
+      total += stopwatch->takeMs(first, first + entries.size() - 1);
     return total;
   }
 
@@ -220,70 +196,32 @@ public:
       if (launch.buildFlags.find("-igc_opts") != std::string::npos)
         dropOfflineFigures(kernel);
     if (!session.adapter.info.simulated)
-      code.describe(kernel);
+      modules.code.describe(kernel);
   }
 
 private:
-  [[noreturn]] static void failBuild(ze_result_t result, const std::string &message) {
-    if (result == ZE_RESULT_ERROR_DEVICE_LOST)
-      throw DeviceError(message);
-    throw BuildError(message);
-  }
-
-  Owned<ze_module_handle_t> build(const bundle::Launch &launch) {
-    const std::string &spirv = program.files.at(launch.file);
-    ze_module_desc_t desc = {ZE_STRUCTURE_TYPE_MODULE_DESC,
-                             nullptr,
-                             ZE_MODULE_FORMAT_IL_SPIRV,
-                             spirv.size(),
-                             reinterpret_cast<const uint8_t *>(spirv.data()),
-                             launch.buildFlags.c_str()};
-    ze_module_handle_t module = nullptr;
-    ze_result_t result = ZE_RESULT_SUCCESS;
-    auto log = own(levelZero().zeModuleBuildLogDestroy, [&](auto *handle) {
-      result = levelZero().zeModuleCreate(session.context.get(), session.adapter.device, &desc,
-                                          &module, handle);
-    });
-    std::string text;
-    if (size_t size = 0; log && levelZero().zeModuleBuildLogGetString(log.get(), &size, nullptr) ==
-                                    ZE_RESULT_SUCCESS) {
-      text.resize(size);
-      levelZero().zeModuleBuildLogGetString(log.get(), &size, text.data());
-    }
-    text = trim(text.substr(0, text.find('\0')));
-    if (result != ZE_RESULT_SUCCESS)
-      failBuild(result, cat("zeModuleCreate failed with ", describe(result), ": ", text));
-    Owned<ze_module_handle_t> owned(module, levelZero().zeModuleDestroy);
-    code.addModule(module, text);
-    return owned;
-  }
-
   void append(size_t index, const Bindings &bindings, ze_event_handle_t signal) const {
-    const bundle::Launch &launch = program.launches[index];
-    ze_kernel_handle_t kernel = kernels[index].get();
-    for (uint32_t i = 0; i < launch.arguments.size(); ++i) {
-      const bundle::Argument &argument = launch.arguments[i];
-      uint64_t value =
-          argument.buffer.empty() ? argument.value : bindings[program.bufferIndex(argument.buffer)];
-      ZE(zeKernelSetArgumentValue, kernel, i, argument.bytes, &value);
-    }
-    ze_group_count_t grid = {uint32_t(launch.grid[0]), uint32_t(launch.grid[1]),
-                             uint32_t(launch.grid[2])};
-    ZE(zeCommandListAppendLaunchKernel, session.list.get(), kernel, &grid, signal, 0, nullptr);
-    session.barrier();
+    entries[index]->append(dispatchOf(program, program.launches[index], bindings),
+                           session.list.get(), signal);
   }
 
   const Session &session;
   bundle::Program program;
-  std::map<std::pair<std::string, std::string>, Owned<ze_module_handle_t>> modules;
-  std::vector<Owned<ze_kernel_handle_t>> kernels;
+  Modules modules;
+  std::vector<std::unique_ptr<XeEntry>> entries;
   std::optional<Stopwatch> stopwatch;
-  BuiltCode code;
 };
+
+Owned<ze_context_handle_t> newContext(const Adapter &adapter) {
+  return own(levelZero().zeContextDestroy, [&](auto *handle) {
+    ze_context_desc_t desc = {ZE_STRUCTURE_TYPE_CONTEXT_DESC};
+    ZE(zeContextCreate, adapter.driver, &desc, handle);
+  });
+}
 
 class XeDevice final : public Device {
 public:
-  explicit XeDevice(Adapter adapter) : session(std::move(adapter)) {}
+  explicit XeDevice(const Adapter &adapter) : session(adapter, newContext(adapter)) {}
 
   const DeviceInfo &info() const override { return session.adapter.info; }
   std::unique_ptr<Memory> allocate(uint64_t bytes) override {
@@ -297,10 +235,49 @@ private:
   Session session;
 };
 
+class XeLauncher final : public Launcher {
+public:
+  XeLauncher(ze_context_handle_t context, ze_device_handle_t device)
+      : context(context), device(device), modules(context, device) {}
+
+  std::unique_ptr<Entry> load(const bundle::Program &program,
+                              const bundle::Launch &launch) override {
+    return modules.entryOf(program, launch);
+  }
+
+  std::unique_ptr<Memory> allocate(uint64_t bytes) override {
+    if (!session) {
+      ze_device_properties_t properties = {ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES};
+      ZE(zeDeviceGetProperties, device, &properties);
+      auto leaveToCaller = [](ze_context_handle_t) { return ZE_RESULT_SUCCESS; };
+      session.emplace(
+          Adapter{.device = device, .ordinaryAllocationBytes = properties.maxMemAllocSize},
+          Owned<ze_context_handle_t>(context, leaveToCaller));
+    }
+    return std::make_unique<XeMemory>(*session, bytes);
+  }
+
+private:
+  ze_context_handle_t context;
+  ze_device_handle_t device;
+  Modules modules;
+  /// Most bundles need no memory of their own.
+  std::optional<Session> session;
+};
+
 } // namespace
 
-std::unique_ptr<Device> createDevice(Adapter adapter) {
-  return std::make_unique<XeDevice>(std::move(adapter));
+std::unique_ptr<Device> createDevice(const Adapter &adapter) {
+  return std::make_unique<XeDevice>(adapter);
+}
+
+std::unique_ptr<Launcher> openLauncher(const CallersDevice &device) {
+  if (!device.context || !device.device)
+    throw Error(ExitCode::BadInput,
+                "Xe kernels are loaded into the caller's Level Zero context; give its handle and "
+                "the device's in lh_options, or set host_memory");
+  return std::make_unique<XeLauncher>(static_cast<ze_context_handle_t>(device.context),
+                                      static_cast<ze_device_handle_t>(device.device));
 }
 
 } // namespace lh::xe

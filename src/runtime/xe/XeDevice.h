@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/Device.h"
+#include "runtime/Launcher.h"
 #include "runtime/xe/LevelZero.h"
 
 namespace lh::xe {
@@ -20,6 +20,9 @@ struct Adapter {
   uint32_t timerBits = 0;
 };
 
-std::unique_ptr<Device> createDevice(Adapter adapter);
+std::unique_ptr<Device> createDevice(const Adapter &adapter);
+
+/// Its queue is a command list, immediate or not.
+std::unique_ptr<Launcher> openLauncher(const CallersDevice &device);
 
 } // namespace lh::xe
