@@ -10,10 +10,13 @@ let:
   whole_lines: arch.vector_bytes >= 64 # a register is a cache line
   widens: dtypes.a != dtypes.acc
   fills_registers: "arch.vector_bytes in [32, 64] && (whole_lines ? 'avx512bw' : 'avx2') in arch.features"
-  groups: >-
-    !fills_registers || sum_bytes != 4 ? [1]
-    : dtypes.a == i8 ? ('avx512_vnni' in arch.dot_products || !whole_lines && 'avx_vnni' in arch.dot_products ? [1, 2, 4] : [1, 2])
-    : dtypes.a == bf16 && flush_subnormals && 'avx512_bf16' in arch.dot_products ? [1, 2] : [1]
+  sums_fours: "'avx512_vnni' in arch.dot_products || !whole_lines && 'avx_vnni' in arch.dot_products"
+  groups:
+    - {when: not fills_registers || sum_bytes != 4, value: [1]}
+    - {when: dtypes.a == i8 && sums_fours, value: [1, 2, 4]}
+    - {when: dtypes.a == i8, value: [1, 2]}
+    - {when: dtypes.a == bf16 && flush_subnormals && 'avx512_bf16' in arch.dot_products, value: [1, 2]}
+    - {value: [1]}
   # Pairs of bf16 are known to beat two multiply-adds only on AMD's cores.
   fast_group: "len(groups) == 1 || dtypes.a == bf16 && !(arch.tune in ['znver4', 'znver5']) ? 1 : max(groups)"
   best_group: "transpose_b || m * fast_group >= 16 ? fast_group : 1" # fewer rows do not pay for packing b
@@ -21,11 +24,31 @@ let:
   b_stays: 1.0 * k * n * sum_bytes / best_group <= l2_bytes / 2
   all_stays: 1.0 * (m * k + k * n + m * n) * sum_bytes <= 2 * l2_bytes
   # With few rows, the time goes to reading b, which is fastest along whole rows of it.
-  few_rows: "!whole_lines ? m <= 12 : m <= 2 || m <= 8 && 1.0 * k * n * sum_bytes > arch.l3_kib * 1024 / 2"
+  few_rows:
+    - {when: not whole_lines, value: m <= 12}
+    - {when: 1.0 * k * n * sum_bytes > arch.l3_kib * 1024 / 2, value: m <= 8} # b comes from memory
+    - {value: m <= 2}
   streams: few_rows && best_group == 1 && !b_stays && !transpose_b && n * sum_bytes >= 1024
-  deepest: "streams ? (m <= 2 && !whole_lines ? 4 : 8) : b_stays ? 512 : transpose_b || m > 256 || n < 128 ? 2048 / sum_bytes : m > 64 ? 128 : 64"
-  # A step's part of b fills less than half of L2; while the next is prefetched, a quarter.
-  widest: "streams ? l2_bytes / 4 / sum_bytes / max(m, 8) : l2_bytes / (m > 64 || b_stays ? 2 : 4) / sum_bytes / ceil_div(min(k_tile, k), k_group)"
+  deepest:
+    - {when: streams && m <= 2 && !whole_lines, value: 4} # so many rows of b are read side by side
+    - {when: streams, value: 8}
+    - {when: b_stays, value: 512}
+    - {when: transpose_b || m > 256 || n < 128, value: 2048 / sum_bytes}
+    - {when: m > 64, value: 128} # with fewer rows, a shallow step leaves room for a wide one
+    - {value: 64}
+  column_bytes: sum_bytes * ceil_div(min(k_tile, k), k_group) # of a step's part of b
+  widest:
+    - {when: streams, value: "l2_bytes / 4 / sum_bytes / max(m, 8)"}
+    - {when: m > 64 || b_stays, value: l2_bytes / 2 / column_bytes} # a step's part of b fills less than half of L2
+    - {value: l2_bytes / 4 / column_bytes} # while the next is prefetched, a quarter
+  sum_types:
+    - {when: dtypes.a == i8, value: [i32]}
+    - {when: dtypes.a == f64, value: [f64]}
+    - {value: [f32, f64]}
+  output_types:
+    - {when: dtypes.acc == i32, value: [i32, i8]}
+    - {when: dtypes.acc == f64, value: [f64, f32]}
+    - {value: [f64, f32, f16, bf16]}
   # A tile of several lines reads b fast where it lies, so a copy pays only with many rows.
   b_in_place: "whole_lines && reg_tile[1] >= 3 * lanes && m <= (b_stays ? 512 : 128)"
   takes_groups: pack_a && pack_b && prefetch == 0 && ukernel == 'none'
@@ -116,10 +139,10 @@ rules:
     holds: dtypes.a == dtypes.b && dtypes.a != i32
     else: this schedule multiplies two matrices of the same float type or of i8, not ${dtypes.a} by ${dtypes.b}
   accumulator-type:
-    holds: "dtypes.acc in (dtypes.a == i8 ? [i32] : dtypes.a == f64 ? [f64] : [f32, f64])"
+    holds: dtypes.acc in sum_types
     else: this schedule sums i8 in i32, and floats in f32 or f64 but no narrower than they are, not ${dtypes.a} in ${dtypes.acc}
   output-type:
-    holds: "dtypes.out in (dtypes.acc == i32 ? [i32, i8] : dtypes.acc == f64 ? [f64, f32] : [f64, f32, f16, bf16]) || mlir.given && dtypes.out in [f32, f16, bf16]"
+    holds: dtypes.out in output_types || mlir.given && dtypes.out in [f32, f16, bf16]
     else: this schedule does not write sums of ${dtypes.acc} as ${dtypes.out}
   integer-post-ops:
     holds: dtypes.acc != i32 || !needs_floats(post_ops)

@@ -32,10 +32,11 @@ let:
   # What a consumer has after the hand-over, less its sums, its addresses and the epilogue's values.
   spare_registers: "max((consumers <= 2 ? 240 : 480 / consumers) - thread_sums - (heavy_epilogue ? 40 : 16), 0)"
   one_to_16: "[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16]"
-  heights: >-
-    !swap ? [128, 192, 256, 64]
-    : most.m <= 32 ? [round_up(most.m, 8), round_up(most.m, 16)]
-    : concat(8 * one_to_16, most.m <= 128 ? [] : 128 + 8 * one_to_16)
+  heights:
+    - {when: not swap, value: [128, 192, 256, 64]}
+    - {when: most.m <= 32, value: "[round_up(most.m, 8), round_up(most.m, 16)]"}
+    - {when: most.m <= 128, value: 8 * one_to_16}
+    - {value: "concat(8 * one_to_16, 128 + 8 * one_to_16)"}
   # Only an operand that lies along K loads as fast from any row.
   widths: >-
     b_along_k && !swap ? concat(264 - 8 * one_to_16, 8 * [16, 15, 14, 13, 12, 11, 10, 9, 8]) : [256, 192, 128, 64]

@@ -38,7 +38,10 @@ params:
   team:
     help: the work-items that share one reduction
     type: int
-    default: "!kernel.shareable ? 1 : kernel.along ? team_along : team_across"
+    default:
+      - {when: not kernel.shareable, value: 1}
+      - {when: kernel.along, value: team_along}
+      - {value: team_across}
     min: 1
     show: true
   workgroup:

@@ -11,7 +11,11 @@ let:
   # Several registers hide the latency of a sum. Down long columns, many make a row's part worth fetching.
   one_register: kernel.transposes || (kernel.gathers && reduces) || kernel.operations > 32
   registers_down: "kernel.reductions == 1 && kernel.inner >= 64 * lanes * threads ? 64 : 16"
-  registers: "one_register ? 1 : !reduces ? 2 : kernel.along || kernel.inner_columns < 256 ? 4 : registers_down"
+  registers:
+    - {when: one_register, value: 1}
+    - {when: not reduces, value: 2}
+    - {when: kernel.along || kernel.inner_columns < 256, value: 4}
+    - {value: registers_down}
   per_trip: "max(kernel.columns, 1) * (kernel.along ? 1 : width)"
   all_trips: "kernel.along ? kernel.rows : ceil_div(kernel.rows, width)"
   # A task has enough work to pay for handing it out, and each thread gets several.

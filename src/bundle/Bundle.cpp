@@ -154,7 +154,7 @@ static Json toJson(const Launch &launch) {
 
 static Json toJson(const Program &program) {
   Json json = {{"kernel", program.kernel}, {"buffers", Json::array()}, {"launches", Json::array()}};
-  for (const auto &[tensor, role, formulas, file] : program.buffers) {
+  for (const auto &[tensor, role, formulas, file, startsAs] : program.buffers) {
     Json shape = tensor.shape;
     for (size_t i = 0; i < formulas.size(); ++i)
       shape[i] = spell(tensor.shape[i], formulas[i]);
@@ -164,6 +164,8 @@ static Json toJson(const Program &program) {
                                {"role", roleNames[static_cast<int>(role)]}});
     if (!file.empty())
       json["buffers"].back()["file"] = file;
+    if (!startsAs.empty())
+      json["buffers"].back()["starts_as"] = startsAs;
   }
   for (const Launch &launch : program.launches)
     json["launches"].push_back(toJson(launch));
@@ -179,8 +181,11 @@ static Argument argumentFromJson(const Json &json) {
     return {.buffer = json["tensor_map"],
             .box = {json.at("box").at(0), json.at("box").at(1)},
             .shape = shapeFromJson(member(json, "shape"))};
-  Argument argument{.bytes = json.contains("i64") ? 8 : 4};
-  readSize(json.at(argument.bytes == 8 ? "i64" : "i32"), argument.value, argument.formula);
+  Argument argument{.bytes = 4};
+  for (int bytes : {1, 2, 8})
+    if (json.contains(cat('i', 8 * bytes)))
+      argument.bytes = bytes;
+  readSize(json.at(cat('i', 8 * argument.bytes)), argument.value, argument.formula);
   return argument;
 }
 
@@ -212,6 +217,7 @@ static Buffer bufferFromJson(const Json &json) {
     readSize(size, buffer.tensor.shape.emplace_back(), buffer.shapeFormulas.emplace_back());
   if (buffer.role == Buffer::Role::Constant)
     buffer.file = json.at("file");
+  buffer.startsAs = json.value("starts_as", "");
   return buffer;
 }
 
@@ -280,6 +286,13 @@ static std::vector<std::string *> fileNamesIn(Program &program) {
   return names;
 }
 
+static void validateStart(const Buffer &buffer, const Buffer &source) {
+  if ((source.role != Buffer::Role::Input && source.role != Buffer::Role::Constant) ||
+      source.tensor.bytes() != buffer.tensor.bytes())
+    invalid("buffer '", buffer.tensor.name,
+            "' can start only as an input or a constant of its size");
+}
+
 void validate(const Program &general, const Workload &workload) {
   for (const std::string &size : workload.dynamic())
     if (workload.sizes().at(size) > maxDynamicSize)
@@ -307,6 +320,8 @@ void validate(const Program &general, const Workload &workload) {
     scratch += buffer.role == Buffer::Role::Scratch || buffer.role == Buffer::Role::Constant;
     if (std::ranges::any_of(buffer.tensor.shape, [](int64_t size) { return size < 0; }))
       invalid("buffer '", buffer.tensor.name, "' has a size below 0");
+    if (!buffer.startsAs.empty())
+      validateStart(buffer, program.buffers[program.bufferIndex(buffer.startsAs)]);
   }
   if (program.buffers.size() != wanted.size() + scratch)
     invalid("the kernel has an input or output that the workload lacks");
@@ -322,7 +337,8 @@ void validate(const Program &general, const Workload &workload) {
 }
 
 /// What a reader must know, beyond static products.
-static const std::vector<std::string> features = {"dynamic", "layers", "mlir", "signature"};
+static const std::vector<std::string> features = {"dynamic", "layers", "mlir", "signature",
+                                                  "starts_as"};
 
 void write(const Bundle &bundle, const fs::path &folder) {
   Json points = Json::array();
@@ -350,6 +366,8 @@ void write(const Bundle &bundle, const fs::path &folder) {
     // An MLP's reference is of a form that version 0.1 does not know.
     if (program.reference)
       required.insert("signature");
+    if (!std::ranges::all_of(program.buffers, &std::string::empty, &Buffer::startsAs))
+      required.insert("starts_as");
   }
   // Last, so that it never names a file that is not there.
   writeJsonFile(folder / "manifest.json", {{"version", formatVersion},

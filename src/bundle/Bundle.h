@@ -15,6 +15,8 @@ struct Buffer {
   std::vector<std::string> shapeFormulas;
   /// Of a constant: the one of the program's files that holds its elements.
   std::string file;
+  /// The input or constant whose bytes it holds before the first launch; empty for none.
+  std::string startsAs;
 };
 
 /// A buffer's address, or else a number.

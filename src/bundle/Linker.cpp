@@ -40,11 +40,17 @@ void Linker::add(Program part, const Placement &placement) {
   size_t next = 0;
   for (Buffer &buffer : part.buffers) {
     renamed[buffer.tensor.name] = &buffer;
-    buffer.tensor.name = buffer.role == Buffer::Role::Scratch ? cat("scratch", scratchCount++)
-                                                              : placement.buffers.at(next++);
-    if (!hasBuffer(buffer.tensor.name))
+    bool isOwn = buffer.role == Buffer::Role::Scratch || buffer.role == Buffer::Role::Constant;
+    buffer.tensor.name = isOwn ? cat("scratch", scratchCount++) : placement.buffers.at(next++);
+    if (buffer.role == Buffer::Role::Constant)
+      addConstant(buffer.tensor, part.files.at(buffer.file));
+    else if (!hasBuffer(buffer.tensor.name))
       whole.buffers.emplace_back(buffer).role = Buffer::Role::Scratch;
   }
+  for (const Buffer &buffer : part.buffers)
+    if (!buffer.startsAs.empty())
+      whole.buffers[whole.bufferIndex(buffer.tensor.name)].startsAs =
+          renamed.at(buffer.startsAs)->tensor.name;
   for (Launch &launch : part.launches) {
     launch.file = addFile(launch.file, part.files.at(launch.file));
     launch.variant = placement.variant;

@@ -54,7 +54,7 @@ void shareScratch(Program &program) {
       if (argument.buffer.empty())
         continue;
       Buffer &buffer = program.buffers[program.bufferIndex(argument.buffer)];
-      if (buffer.role != Buffer::Role::Scratch)
+      if (buffer.role != Buffer::Role::Scratch || !buffer.startsAs.empty())
         continue;
       if (!homes.contains(argument.buffer)) {
         Storage *storage = findSpare(storages, buffer, launch.kernel);

@@ -127,7 +127,29 @@ size_t Node::asChoice(std::string_view what, const std::vector<std::string> &wor
   return found - words.begin();
 }
 
+static ExpressionText tableOf(const Node &rows) {
+  constexpr size_t mostRows = 256;
+  if (rows.items.size() > mostRows)
+    rows.fail("a table has at most ", mostRows, " rows, and this has ", rows.items.size());
+  ExpressionText table{.place = rows.place, .isList = true, .isTable = true};
+  for (const Node &row : rows.items) {
+    row.allowKeys("a row of a table", {"when", "value"});
+    const Node *when = row.find("when");
+    bool isLast = &row == &rows.items.back();
+    if (when && isLast)
+      when->fail("the last row of a table is for every other case; add a row with only 'value'");
+    if (!when && !isLast)
+      row.fail("this row has no 'when', so those after it are never reached; give it one");
+    if (when)
+      table.items.push_back(*when);
+    table.items.push_back(row.require("value"));
+  }
+  return table;
+}
+
 Node::operator ExpressionText() const {
+  if (isTable())
+    return tableOf(*this);
   if (!isList())
     return {asString(), place};
   return {.place = place, .isList = true, .items = {items.begin(), items.end()}};

@@ -20,6 +20,8 @@ struct Node {
   bool isScalar() const { return kind == Kind::Scalar; }
   bool isList() const { return kind == Kind::List; }
   bool isMap() const { return kind == Kind::Map; }
+  /// A list of `{when, value}` rows.
+  bool isTable() const { return !items.empty() && items.front().isMap(); }
 
   /// Null where the key is absent or has no value.
   const Node *find(std::string_view key) const;
@@ -45,7 +47,7 @@ struct Node {
   size_t asChoice(std::string_view what, const std::vector<std::string> &words) const;
   /// With the type that each scalar looks like.
   Json toJson() const;
-  /// From a scalar, or from a list of such.
+  /// From a scalar, a list of such, or a table.
   operator ExpressionText() const;
 
   template <typename... Parts>

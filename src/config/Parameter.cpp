@@ -39,11 +39,29 @@ static bool isText(const Node &node, Scope &scope) {
   return word && node.toJson().is_string() && !scope.lookUp(split(text, '-').front());
 }
 
-static Expression parseUnnamed(const Node &node, Type type, Scope &scope) {
-  std::vector<Node> items = node.asList();
-  bool textual = (type == Type::Any || type == Type::String || type == Type::Ukernel) &&
-                 std::ranges::any_of(items, [&](const Node &item) { return isText(item, scope); });
+/// Such words in the values of a table become the expressions for themselves.
+static void quoteText(Node &node, Scope &scope) {
+  if (node.isMap() && node.find("value"))
+    quoteText(node.entry("value", node.place), scope);
+  else if (isText(node, scope))
+    node.text = cat('\'', node.text, '\'');
+  for (Node &item : node.items)
+    quoteText(item, scope);
+}
+
+static Expression parseUnnamed(Node node, Type type, Scope &scope) {
+  if (type != Type::Any && type != Type::String && type != Type::Ukernel)
+    return {node, scope};
+  if (node.isTable())
+    quoteText(node, scope);
+  bool textual =
+      std::ranges::any_of(node.asList(), [&](const Node &item) { return isText(item, scope); });
   return textual ? Expression(node.toJson(), node.place) : Expression(node, scope);
+}
+
+/// Of a table, the value of its last row.
+static const Node &exampleOf(const Node &node) {
+  return node.isTable() ? exampleOf(node.items.back().require("value")) : node;
 }
 
 Parameter::Parameter(const Node::Entry &entry, int slot, Scope &scope)
@@ -61,9 +79,9 @@ Parameter::Parameter(const Node::Entry &entry, int slot, Scope &scope)
   if (const Node *declared = node.find("type"))
     declareType(*this, *declared);
   else if (!automatic)
-    inferType(*this, fallback->toJson());
-  else if (!choices->items.empty())
-    inferType(*this, choices->items.front().toJson());
+    inferType(*this, exampleOf(*fallback).toJson());
+  else if (!exampleOf(*choices).items.empty())
+    inferType(*this, exampleOf(*choices).items.front().toJson());
   if (const Node *min = node.find("min"))
     least = min->asInt();
   if (const Node *show = node.find("show"))

@@ -25,6 +25,8 @@ struct Part {
   std::vector<Stage> stages;
   /// The hashes of the files that the stages read.
   std::vector<std::string> reads;
+  /// The value of each of its schedule's parameters.
+  Json params;
 };
 
 struct Parts {

@@ -1,9 +1,11 @@
 #include "config/Schedule.h"
 
 #include "config/Shipped.h"
+#include "config/WorkloadFile.h"
 #include "config/Yaml.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace lh {
 
@@ -81,6 +83,8 @@ Schedule::Schedule(const Node &reference, bool withCompanions)
       mergeStages(stageNodes, *added, std::ranges::any_of(stageNodes, [](const Node &stage) {
                     return stage.find("translate");
                   }));
+    if (const Node *base = file.find("extends"))
+      extended = *base;
     spellOutDefaults(file);
     std::erase_if(file.entries, [](const Node::Entry &entry) { return entry.value.isNull(); });
     merged.overlay(file);
@@ -207,36 +211,78 @@ std::optional<Expression> Schedule::parseWhen(const Node &node) {
   return when ? std::optional(Expression(*when, scope)) : std::nullopt;
 }
 
+/// `key` says what kind of step `value` is, and `options` holds the keys that go with it.
+Schedule::StepSource Schedule::parseStep(const std::string &key, const Node &value,
+                                         const Node &options) {
+  Step step{.kind = Step::Kind::Transform, .place = value.place};
+  Node text = value;
+  std::vector<Template> arguments;
+  if (key == "pass") {
+    step.kind = Step::Kind::Pass;
+    if (const Node *within = options.find("within"))
+      step.within = within->asString();
+  } else if (key == "transform_file") {
+    fs::path file = locate("transform", value);
+    text = scalarNode(readPayloadFile(file).text, {file, 1, 1});
+    const Node *entry = options.find("entry");
+    step = {.kind = Step::Kind::TransformFile,
+            .place = text.place,
+            .entry = entry ? entry->asString() : "__transform_main"};
+  } else if (key == "tool") {
+    step.kind = Step::Kind::Tool;
+    if (const Node *list = options.find("args"))
+      for (const Node &argument : list->asList())
+        arguments.emplace_back(argument, scope);
+  }
+  return {step, Template(text, scope), std::nullopt, arguments};
+}
+
+/// Each kind of step, with the key that only it takes.
+static const std::map<std::string, std::string> optionOfStep = {
+    {"pass", "within"}, {"transform", ""}, {"transform_file", "entry"}, {"tool", "args"}};
+
+static void requireOwnersOfOptions(const Node &node) {
+  for (const auto &[key, option] : optionOfStep)
+    if (const Node *given = node.find(option); given && !node.find(key))
+      given->fail("'", option, "' goes with '", key, "', and there is none here");
+}
+
+static std::string keyOfStep(const Node &step) {
+  step.allowKeys(
+      "a step", {"pass", "within", "when", "transform", "transform_file", "entry", "tool", "args"});
+  requireOwnersOfOptions(step);
+  std::vector<std::string> keys;
+  for (const Node::Entry &entry : step.entries)
+    if (optionOfStep.contains(entry.key))
+      keys.push_back(entry.key);
+  if (keys.size() != 1)
+    step.fail("a step has just one of 'pass', 'transform', 'transform_file' and 'tool'");
+  return keys.front();
+}
+
 /// Adds the steps under the keys of `node`, in the order in which they are written.
 void Schedule::parseSteps(const Node &node, std::vector<StepSource> &steps) {
-  auto add = [&](Step::Kind kind, const Node &text, const Node &options) {
-    const Node *within = options.find("within");
-    steps.push_back({{kind, "", within ? within->asString() : "", text.place},
-                     Template(text, scope),
-                     parseWhen(options)});
-  };
+  requireOwnersOfOptions(node);
   for (const auto &[key, place, value] : node.entries) {
-    if (key == "transform" && !value.isNull())
-      add(Step::Kind::Transform, value, Node());
+    if (optionOfStep.contains(key) && !value.isNull())
+      steps.push_back(parseStep(key, value, node));
     if (key != "passes" && key != "steps")
       continue;
     for (const Node &step : value.asList()) {
-      if (step.find("transform")) {
-        step.allowKeys("a transform step", {"transform", "when"});
-        add(Step::Kind::Transform, step.require("transform"), step);
-      } else if (step.isMap()) {
-        step.allowKeys("a step", {"pass", "within", "when", "transform"});
-        add(Step::Kind::Pass, step.require("pass"), step);
-      } else {
-        add(Step::Kind::Pass, step, Node());
+      if (!step.isMap()) {
+        steps.push_back(parseStep("pass", step, Node()));
+        continue;
       }
+      std::string kind = keyOfStep(step);
+      steps.push_back(parseStep(kind, step.require(kind), step));
+      steps.back().when = parseWhen(step);
     }
   }
 }
 
 void Schedule::parseStage(const Node &node) {
   node.allowKeys("a stage", {"name", "after", "before", "when", "transform", "passes", "steps",
-                             "translate", "help"});
+                             "transform_file", "entry", "tool", "args", "translate", "help"});
   const Node &stageName = node.require("name");
   auto allowed = [](unsigned char c) { return std::isalnum(c) || c == '-' || c == '_'; };
   if (stageName.text.empty() || !std::ranges::all_of(stageName.text, allowed))
@@ -245,6 +291,8 @@ void Schedule::parseStage(const Node &node) {
   parseSteps(node, source.steps);
   if (const Node *translate = node.find("translate"))
     source.stage.translate = translate->asString();
+  if (const Node *help = node.find("help"))
+    source.stage.help = trim(help->asString());
   auto translates = [](const StageSource &earlier) { return !earlier.stage.translate.empty(); };
   if (auto exit = std::ranges::find_if(stages, translates);
       exit != stages.end() && !source.steps.empty())
@@ -285,11 +333,40 @@ std::vector<Stage> Schedule::stagesFor(const Env &env) const {
       stage.translate.clear();
       continue;
     }
-    for (const StepSource &step : source.steps)
-      if (!step.when || step.when->holds(env))
-        stage.steps.emplace_back(step.step).text = step.text.render(env);
+    for (const StepSource &written : source.steps) {
+      if (written.when && !written.when->holds(env))
+        continue;
+      Step &step = stage.steps.emplace_back(written.step);
+      step.text = written.text.render(env);
+      for (const Template &argument : written.arguments)
+        step.arguments.push_back(argument.render(env));
+    }
   }
   return result;
+}
+
+std::set<std::string> Schedule::parametersAfter(const std::string &stage) const {
+  std::set<int> slots;
+  auto addCondition = [&](const std::optional<Expression> &when) {
+    if (when)
+      slots.merge(when->inputs());
+  };
+  for (const StageSource &source : std::views::reverse(stages)) {
+    if (source.stage.name == stage)
+      break;
+    addCondition(source.when);
+    for (const StepSource &step : source.steps) {
+      addCondition(step.when);
+      slots.merge(step.text.inputs());
+      for (const Template &argument : step.arguments)
+        slots.merge(argument.inputs());
+    }
+  }
+  std::set<std::string> names;
+  for (const Parameter &parameter : parameters)
+    if (slots.contains(parameter.slot))
+      names.insert(parameter.name);
+  return names;
 }
 
 std::vector<std::string> Schedule::stageNames() const {

@@ -16,12 +16,20 @@ Rule parseRule(const Node::Entry &entry, Scope &scope);
 
 /// One step of a stage, with a point's values filled in.
 struct Step {
-  enum class Kind { Transform, Pass };
+  enum class Kind { Transform, Pass, TransformFile, Tool };
   Kind kind;
+  /// Transform ops, a pass with its options, the text of a file, or a tool's name.
   std::string text;
   /// The ops that a pass runs on; empty for the whole payload.
   std::string within;
   Place place;
+  /// The named sequence of a file.
+  std::string entry;
+  /// Of a tool.
+  std::vector<std::string> arguments;
+
+  /// All that decides what it does.
+  Json identity() const { return {kind, text, within, entry, arguments}; }
 };
 
 struct Stage {
@@ -30,6 +38,8 @@ struct Stage {
   std::vector<Step> steps;
   /// Runs after the steps; empty while the IR stays MLIR.
   std::string translate;
+  /// What IR it takes and leaves.
+  std::string help;
 };
 
 /// A specialisation for some of the values that dynamic sizes may take.
@@ -54,14 +64,18 @@ public:
   /// Every stage, for one point. One whose `when` is false stays, with nothing to do.
   std::vector<Stage> stagesFor(const Env &env) const;
   std::vector<std::string> stageNames() const;
+  /// The names of the parameters that the stages after this one read.
+  std::set<std::string> parametersAfter(const std::string &stage) const;
   /// Takes these in place of its own.
   void setVariants(const Node &list);
 
   /// As the user wrote it.
   std::string name;
   fs::path path;
+  /// The schedule that it extends; null for none.
+  Node extended;
   Node target;
-  /// The kind of kernel that its stages take.
+  /// The kind of kernel that its stages take, or "program" for the payload as it was written.
   std::string accepts = "contraction";
   Scope scope = scheduleScope();
   /// In the order of their slots.
@@ -80,6 +94,7 @@ private:
     Step step;
     Template text;
     std::optional<Expression> when;
+    std::vector<Template> arguments;
   };
   struct StageSource {
     Stage stage;
@@ -91,6 +106,7 @@ private:
   void addOtherParameter(const std::string &otherName, Parameter parameter);
   void orderParameters();
   std::optional<Expression> parseWhen(const Node &node);
+  StepSource parseStep(const std::string &key, const Node &value, const Node &options);
   void parseSteps(const Node &node, std::vector<StepSource> &steps);
   void parseStage(const Node &node);
 

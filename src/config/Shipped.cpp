@@ -7,7 +7,7 @@
 namespace lh {
 
 static std::string extensionOf(const std::string &kind) {
-  return kind == "ukernel" || kind == "payload" ? ".mlir" : ".yaml";
+  return kind == "ukernel" || kind == "payload" || kind == "transform" ? ".mlir" : ".yaml";
 }
 
 std::vector<std::string> shippedNames(const std::string &kind) {

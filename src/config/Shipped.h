@@ -4,8 +4,8 @@
 
 namespace lh {
 
-/// The names of the shipped files of a `kind`: "config", "schedule", "workload", "arch" or
-/// "ukernel".
+/// The names of the shipped files of a `kind`: "config", "schedule", "workload", "arch",
+/// "ukernel" or "transform".
 std::vector<std::string> shippedNames(const std::string &kind);
 /// Whether a path is that of a shipped schedule or workload.
 bool isShippedFile(const fs::path &path);

@@ -262,6 +262,13 @@ Payload WorkloadFile::render(const Workload &workload) const {
   return payload;
 }
 
+Payload WorkloadFile::render(const Workload &workload, const fs::path &other) const {
+  WorkloadFile copy = *this;
+  copy.pieces.clear();
+  copy.addPiece(scalarNode(other, {"reference"}), Node());
+  return copy.render(workload);
+}
+
 void WorkloadFile::describe(const Workload &workload, Signature &signature) const {
   Env env = envOf(workload);
   std::map<int, std::string> open = openSlotsOf(workload);

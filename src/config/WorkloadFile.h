@@ -31,6 +31,8 @@ public:
 
   /// For the workload's keys. Fails if they break a rule.
   Payload render(const Workload &workload) const;
+  /// Another file, with the workload's keys in its holes.
+  Payload render(const Workload &workload, const fs::path &other) const;
   /// Sets what the file itself says of the signature: its `flops`, and how to draw its inputs.
   void describe(const Workload &workload, Signature &signature) const;
 

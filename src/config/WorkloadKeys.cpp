@@ -18,6 +18,17 @@ static bool isNumberedSize(const std::string &key) {
          key.find_first_not_of("0123456789", 3) == std::string::npos;
 }
 
+static fs::path absolutePayload(const Node &name) {
+  return fs::absolute(locate("payload", name)).lexically_normal();
+}
+
+void WorkloadChoice::adopt(const Node &map) {
+  if (const Node *named = map.find("entry"))
+    entry = named->asString();
+  if (const Node *named = map.find("reference"))
+    reference = absolutePayload(*named);
+}
+
 bool WorkloadChoice::takes(const std::string &key) const {
   return std::ranges::count(keys(), key) || (!file && isNumberedSize(key));
 }

@@ -11,6 +11,11 @@ struct WorkloadChoice {
   const WorkloadFile *file = nullptr;
   /// The function of a user's MLIR file; empty if none is named.
   std::string entry;
+  /// The file that computes the same as the payload; empty if none is named.
+  fs::path reference;
+
+  /// Takes the `entry` and `reference` of a `workload` map, where it has them.
+  void adopt(const Node &map);
 
   bool takes(const std::string &key) const;
   std::vector<std::string> keys() const;

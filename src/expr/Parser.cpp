@@ -235,10 +235,20 @@ private:
 
 } // namespace
 
+static TermRef parseRows(std::span<const ExpressionText> cells, Scope &scope) {
+  TermRef first = parseExpression(cells.front(), scope);
+  if (cells.size() == 1)
+    return first;
+  return makeTerm(
+      {Op::Choose, {first, parseExpression(cells[1], scope), parseRows(cells.subspan(2), scope)}});
+}
+
 TermRef parseExpression(const ExpressionText &source, Scope &scope) {
   try {
     if (!source.isList)
       return Parser(source.text, scope, Grammar::Expression).parse();
+    if (source.isTable)
+      return parseRows(source.items, scope);
     Term list{Op::List};
     for (const ExpressionText &item : source.items)
       list.operands.push_back(parseExpression(item, scope));

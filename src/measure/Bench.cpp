@@ -87,10 +87,11 @@ CheckResult runChecked(Device &device, const Entrant &entrant, const Problem &pr
     bindings.push_back(memory.address());
     if (tensor.bytes() == 0)
       continue;
-    if (buffer.role == Role::Input)
-      memory.upload(0, tensorNamed(problem.inputs, tensor.name).bytes);
-    else if (buffer.role == Role::Constant)
-      memory.upload(0, elementsOf(entrant, tensor));
+    const std::string &source = buffer.startsAs.empty() ? tensor.name : buffer.startsAs;
+    if (entrant.constants.contains(source))
+      memory.upload(0, elementsOf(entrant, {source}));
+    else if (buffer.role == Role::Input || !buffer.startsAs.empty())
+      memory.upload(0, tensorNamed(problem.inputs, source).bytes);
     else
       poison(memory, tensor);
   }

@@ -13,7 +13,7 @@ static std::string keyOfPart(const Part &part) {
   for (const Stage &stage : part.stages) {
     all.push_back({stage.name, stage.translate});
     for (const Step &step : stage.steps)
-      all.push_back({step.kind, step.text, step.within});
+      all.push_back(step.identity());
   }
   return hashJson(all);
 }

@@ -20,6 +20,7 @@ Json parametersIn(const Schedule &schedule, const Env &env) {
 
 void addStages(Part &part, const Env &env) {
   part.stages = part.schedule->stagesFor(env);
+  part.params = parametersIn(*part.schedule, env);
   for (const Parameter &parameter : part.schedule->parameters)
     if (parameter.type == Parameter::Type::Ukernel)
       part.reads.push_back(UkernelFile::of(env[parameter.slot]).sha256);

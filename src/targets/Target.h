@@ -50,6 +50,8 @@ public:
   virtual void registerExtensions(mlir::DialectRegistry &) const {}
   /// The outside programs that it calls, for `lh doctor`.
   virtual std::vector<Finding> examineTools() const { return {}; }
+  /// Whether a function that launches nothing can be its kernel.
+  virtual bool runsHostCode() const { return false; }
   /// In the order in which they must run.
   virtual std::vector<Translator> translators() const = 0;
   /// Empty if the schedule lacks the parameters that the model reads.

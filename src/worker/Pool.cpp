@@ -32,6 +32,8 @@ std::vector<Reply> runInWorkers(size_t count, int jobs, double seconds,
       workers.push_back(entry.second.get());
     auto [which, reply] = Worker::awaitAny(workers);
     rethrowIfError(reply.message);
+    if (reply.kind == Reply::Kind::Answered)
+      reply.printed = workers[which]->output();
     replies[running[which].first] = std::move(reply);
     running.erase(running.begin() + which);
   }

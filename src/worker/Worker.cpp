@@ -19,6 +19,23 @@ namespace lh {
   throw Error(ExitCode::Failed, cat("cannot start a worker process: ", std::strerror(errno)));
 }
 
+constexpr size_t activityBytes = 4096;
+/// Null unless this process is a worker.
+static char *ownActivity = nullptr;
+
+void reportActivity(const std::string &activity) {
+  if (ownActivity)
+    ownActivity[activity.copy(ownActivity, activityBytes - 1)] = '\0';
+}
+
+static std::shared_ptr<char> mapActivity() {
+  void *page =
+      mmap(nullptr, activityBytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED)
+    cannotStart();
+  return {static_cast<char *>(page), [](char *start) { munmap(start, activityBytes); }};
+}
+
 static void becomeWorker(pid_t parent, int socket, int log) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent)
@@ -35,7 +52,8 @@ static void becomeWorker(pid_t parent, int socket, int log) {
   closefrom(Channel::workerFd + 1);
 }
 
-Worker::Worker(const std::function<int()> &body) : log(memfd_create("lh-worker", MFD_CLOEXEC)) {
+Worker::Worker(const std::function<int()> &body)
+    : log(memfd_create("lh-worker", MFD_CLOEXEC)), activity(mapActivity()) {
   int ends[2];
   if (!log || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
     cannotStart();
@@ -49,6 +67,7 @@ Worker::Worker(const std::function<int()> &body) : log(memfd_create("lh-worker",
   if (pid > 0)
     return;
   becomeWorker(parent, ends[1], log.get());
+  ownActivity = activity.get();
   int code = 1;
   try {
     code = body();
@@ -127,6 +146,8 @@ Reply Worker::fail(Reply::Kind kind) {
   constexpr size_t kept = 2000;
   if (std::string said = trim(output()); !said.empty())
     failure += ": " + (said.size() > kept ? "..." + said.substr(said.size() - kept) : said);
+  if (*activity)
+    failure += cat("\n  ", activity.get());
   return {kind, {}, failure, waited.lapMs()};
 }
 

@@ -17,7 +17,13 @@ struct Reply {
   std::string failure;
   /// How long it was waited for.
   double ms = 0;
+  /// Of a task that has answered: what it printed.
+  std::string printed;
 };
+
+/// In a worker: says what it is doing, such as "in stage 'tiled'". If it then crashes or runs out
+/// of time, its failure ends with that.
+void reportActivity(const std::string &activity);
 
 /// A child process. It ends with this object, and with this process however that ends.
 class Worker {
@@ -55,6 +61,8 @@ private:
   int status = 0;
   Channel channel{Descriptor()};
   Descriptor log;
+  /// Memory that the worker shares.
+  std::shared_ptr<char> activity;
   uint64_t logStart = 0;
   double limitSeconds = 0;
   Clock::time_point deadline;

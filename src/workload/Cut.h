@@ -33,6 +33,19 @@ struct Payload {
   std::vector<std::string> inputNames;
 };
 
+/// The kind of a payload that is not cut: its one kernel is the module as its user wrote it.
+inline const std::string programKind = "program";
+
+/// What the compiler must know of such a module.
+struct AsWritten {
+  /// Where each line starts in the user's files.
+  std::vector<Place> lines;
+  /// The host's function; empty for the only one that takes arguments.
+  std::string entry;
+  /// The inputs that it updates in place. They are its last outputs.
+  std::vector<size_t> updated;
+};
+
 struct Kernel {
   std::string kind;
   /// A module with one function, of linalg on tensors.
@@ -55,6 +68,8 @@ struct Kernel {
   double weight = 0;
   /// The same work as a kernel of the kind `generic`, for when this one's schedule refuses it.
   std::shared_ptr<const Kernel> fallback;
+  /// Of the kind `program`.
+  AsWritten written;
 };
 
 /// A tensor whose elements the payload spells out.
@@ -83,6 +98,14 @@ struct Cut {
   /// Where there is attention: the cut that has its products and its softmax as kernels of their
   /// own, for when no schedule takes it whole.
   std::shared_ptr<const Cut> unfused;
+
+  /// The payload as one kernel of the kind `program`; null where `kernels` has it as it was
+  /// written.
+  std::shared_ptr<const Kernel> whole;
+  /// Whether the payload launches kernels of its own. `payload` is then its reference.
+  bool isKernel = false;
+  /// Why it cannot be cut, if so. Only a schedule that accepts `program` takes it then.
+  std::string refusal;
 };
 
 } // namespace lh
