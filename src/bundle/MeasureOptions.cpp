@@ -24,8 +24,8 @@ MeasureOptions measureOptionsFromJson(const Json &json) {
 }
 
 const std::vector<std::string> &baselineNames() {
-  static const std::vector<std::string> names = {"onednn", "mkl",     "openblas",
-                                                 "blis",   "libxsmm", "cublaslt"};
+  static const std::vector<std::string> names = {"onednn",  "mkl",      "openblas", "blis",
+                                                 "libxsmm", "cublaslt", "cudnn"};
   return names;
 }
 

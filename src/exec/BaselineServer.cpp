@@ -19,44 +19,48 @@ public:
                              request.value("uuid", ""));
       return {{"version", vendor->version()}};
     }
-    if (request["request"] == "load" && vendor)
-      return load(request), Json::object();
-    if (request["request"] != "time" || !gemm)
+    if (request["request"] == "load" && vendor) {
+      load(request);
+      return Json::object();
+    }
+    if (request["request"] != "time" || !computation)
       throw std::invalid_argument("expected 'start', then 'load', then 'time'");
     call(request.at("warm_up"));
-    gemm->takeDeviceMs();
+    computation->takeDeviceMs();
     WallClock host;
     call(request.at("calls"));
     double hostMs = host.lapMs();
-    return {{"time_ms", gemm->takeDeviceMs().value_or(hostMs)}};
+    return {{"time_ms", computation->takeDeviceMs().value_or(hostMs)}};
   }
 
 private:
   void call(size_t count) {
     for (size_t i = 0; i < count; ++i) {
-      gemm->call(nextCopy);
+      computation->call(nextCopy);
       nextCopy = nextCopy + 1 == copies ? 0 : nextCopy + 1;
     }
-    gemm->wait();
+    computation->wait();
   }
 
   void load(const Json &request) {
-    Matmul workload = matmulFromJson(request.at("workload"));
-    gemm.reset();
+    Workload workload = workloadFromJson(request.at("workload"));
+    computation.reset();
     copies = request.at("copies");
     nextCopy = 0;
-    gemm = vendor->prepare(workload, copies);
+    computation = vendor->prepare(workload, copies);
     std::vector<TensorSpec> inputs = workload.inputs();
-    std::vector<std::byte> output(workload.output().bytes(), poisonFor(workload.out));
-    gemm->upload(inputs.size(), output);
+    TensorSpec result = workload.outputs().front();
+    std::vector<std::byte> output(result.bytes(), poisonFor(result.type));
+    computation->upload(inputs.size(), output);
     for (size_t i = 0; i < inputs.size(); ++i) {
       std::string bytes =
           readFile(request.at("inputs").at(inputs[i].name).get<std::string>(), inputs[i].bytes());
-      gemm->upload(inputs[i].name == "c" ? inputs.size() : i, std::as_bytes(std::span(bytes)));
+      computation->upload(workload.matmul && inputs[i].name == "c" ? inputs.size() : i,
+                          std::as_bytes(std::span(bytes)));
     }
     if (const Json &path = member(request, "output"); path.is_string()) {
       call(1);
-      gemm->downloadOutput(output);
+      computation->downloadOutput(output);
       writeFile(path.get<std::string>(),
                 {reinterpret_cast<const char *>(output.data()), output.size()});
     }
@@ -64,7 +68,7 @@ private:
 
   std::string name;
   std::unique_ptr<vendors::Vendor> vendor;
-  std::unique_ptr<vendors::Gemm> gemm;
+  std::unique_ptr<vendors::Computation> computation;
   size_t copies = 1, nextCopy = 0;
 };
 

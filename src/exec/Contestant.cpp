@@ -61,19 +61,27 @@ std::string Contestant::start(int64_t wanted) {
   }
 }
 
-void Contestant::load(const Matmul &workload, const Tensors &inputs, uint64_t copies,
+void Contestant::load(const Workload &workload, const Tensors &inputs, uint64_t copies,
                       Tensor *output) {
+  auto describe = [](const TensorSpec &spec) {
+    return Json{{"dtype", nameOf(spec.type)}, {"shape", spec.shape}};
+  };
   TemporaryFolder folder;
-  Json request = {
-      {"request", "load"}, {"workload", toJson(workload)}, {"copies", copies}, {"output", nullptr}};
+  Json request = {{"request", "load"},
+                  {"workload", toJson(workload)},
+                  {"copies", copies},
+                  {"output", nullptr},
+                  {"inputs", Json::object()}};
+  request["tensors"]["out"] = describe(workload.outputs().front());
   for (size_t i = 0; const TensorSpec &spec : workload.inputs()) {
-    fs::path path = folder.path / spec.name;
+    fs::path path = folder.path / cat("input", i);
     const std::vector<std::byte> &bytes = inputs[i++].bytes;
     if (!std::ofstream(path, std::ios::binary)
              .write(reinterpret_cast<const char *>(bytes.data()), std::ssize(bytes))
              .flush())
       throw Refusal(cat("its inputs cannot be written to ", folder.path.string(), "; set TMPDIR"));
     request["inputs"][spec.name] = path;
+    request["tensors"][spec.name] = describe(spec);
   }
   if (output)
     request["output"] = folder.path / "out";
@@ -86,11 +94,11 @@ void Contestant::load(const Matmul &workload, const Tensors &inputs, uint64_t co
               output->bytes.size());
 }
 
-void Contestant::compute(const Matmul &workload, const Tensors &inputs, Tensor &output) {
+void Contestant::compute(const Workload &workload, const Tensors &inputs, Tensor &output) {
   load(workload, inputs, 1, &output);
 }
 
-void Contestant::loadForTiming(const Matmul &workload, const Tensors &inputs, uint64_t copies) {
+void Contestant::loadForTiming(const Workload &workload, const Tensors &inputs, uint64_t copies) {
   load(workload, inputs, copies, nullptr);
 }
 

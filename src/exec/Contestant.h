@@ -23,8 +23,8 @@ public:
   /// Starts it, unless it runs with that many threads. Throws `Error` if it is missing.
   std::string start(int64_t threads);
   /// These three throw `Refusal`. `compute` runs once, on those inputs.
-  void compute(const Matmul &workload, const Tensors &inputs, Tensor &output);
-  void loadForTiming(const Matmul &workload, const Tensors &inputs, uint64_t copies);
+  void compute(const Workload &workload, const Tensors &inputs, Tensor &output);
+  void loadForTiming(const Workload &workload, const Tensors &inputs, uint64_t copies);
   double time(size_t leadIn, size_t calls);
 
   const std::string name;
@@ -32,7 +32,7 @@ public:
 
 private:
   Json ask(const Json &request);
-  void load(const Matmul &workload, const Tensors &inputs, uint64_t copies, Tensor *output);
+  void load(const Workload &workload, const Tensors &inputs, uint64_t copies, Tensor *output);
 
   std::string command, target, uuid, version;
   int64_t threads = 0;

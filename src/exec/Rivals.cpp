@@ -29,20 +29,23 @@ std::string Rivals::open(const std::string &name, const std::string &command) {
   return version;
 }
 
-void Rivals::prepareHere(Rival &rival, const Product &product, const Problem &problem,
-                         TimingBench &bench, const MeasureOptions &options) {
-  Baseline baseline = device.baseline(rival.name, product.workload);
-  if (baseline.candidates.empty())
-    throw Contestant::Refusal(baseline.unsupported);
+void Rivals::prepareHere(Rival &rival, const Task &task, const Problem &problem, TimingBench &bench,
+                         const MeasureOptions &options) {
+  Candidates offered;
+  try {
+    offered = device.baseline(rival.name, task.workload);
+  } catch (const Unsupported &unsupported) {
+    throw Contestant::Refusal(unsupported.what());
+  }
   std::vector<bundle::Buffer> buffers;
-  for (const TensorSpec &tensor : product.tensors())
+  for (const TensorSpec &tensor : task.tensors)
     buffers.push_back({tensor, bundle::Buffer::Role::Input});
   buffers.back().role = bundle::Buffer::Role::Output;
   std::vector<Entrant> candidates;
   std::vector<Sampler> samplers;
-  candidates.reserve(baseline.candidates.size());
-  samplers.reserve(baseline.candidates.size());
-  for (std::unique_ptr<Executable> &candidate : baseline.candidates)
+  candidates.reserve(offered.size());
+  samplers.reserve(offered.size());
+  for (std::unique_ptr<Executable> &candidate : offered)
     samplers.push_back(
         bench.samplerFor(candidates.emplace_back(Entrant{buffers, std::move(candidate)})));
   MeasureOptions heat = options;
@@ -57,41 +60,38 @@ void Rivals::prepareHere(Rival &rival, const Product &product, const Problem &pr
   rival.check = toJson(result);
 }
 
-void Rivals::prepareApart(Rival &rival, const Product &product, const Problem &problem,
+void Rivals::prepareApart(Rival &rival, const Task &task, const Problem &problem,
                           const Tensors &timingInputs, uint64_t copies) const {
   auto inOrder = [&](const Tensors &all) {
     Tensors own;
-    for (const std::string &name : std::span(product.buffers).first(product.buffers.size() - 1))
-      own.push_back(tensorNamed(all, name));
+    for (const TensorSpec &input : std::span(task.tensors).first(task.tensors.size() - 1))
+      own.push_back(tensorNamed(all, input.name));
     return own;
   };
   rival.apart->start(threads);
   Tensor output(problem.workload.outputs().front());
-  rival.apart->compute(product.workload, inOrder(problem.inputs), output);
+  rival.apart->compute(task.workload, inOrder(problem.inputs), output);
   CheckResult result = check(output, problem.references.front());
   rival.reason = result.failure;
   rival.check = toJson(result);
-  rival.apart->loadForTiming(product.workload, inOrder(timingInputs), copies);
+  rival.apart->loadForTiming(task.workload, inOrder(timingInputs), copies);
 }
 
 void Rivals::enter(const Problem &problem, const Tensors &timingInputs, TimingBench &bench,
                    const MeasureOptions &options, int64_t wanted, std::vector<Sampler> &samplers) {
   bool prepared = std::exchange(threads, wanted) == wanted;
-  std::optional<Product> product = problem.workload.asProduct();
-  if (product)
-    product->workload.dynamic.clear();
+  std::optional<Task> task = taskOf(problem.workload);
   for (Rival &rival : rivals) {
     try {
       if (!prepared) {
         rival = {rival.name, std::move(rival.apart)};
-        if (!product)
-          throw Contestant::Refusal(
-              "a baseline takes a single product, and of your own MLIR one without further ops");
+        if (!task)
+          throw Contestant::Refusal("a baseline takes a workload with one result");
         if (rival.apart) {
           rival.apart->timeoutSeconds = options.timeoutSeconds / 2;
-          prepareApart(rival, *product, problem, timingInputs, bench.copyCount());
+          prepareApart(rival, *task, problem, timingInputs, bench.copyCount());
         } else {
-          prepareHere(rival, *product, problem, bench, options);
+          prepareHere(rival, *task, problem, bench, options);
         }
         rival.timed = true;
       }

@@ -2,7 +2,7 @@
 
 #include "exec/Contestant.h"
 #include "measure/Bench.h"
-#include "workload/Products.h"
+#include "workload/Task.h"
 
 #include <list>
 
@@ -44,9 +44,9 @@ private:
     Json check;
   };
 
-  void prepareHere(Rival &rival, const Product &product, const Problem &problem, TimingBench &bench,
+  void prepareHere(Rival &rival, const Task &task, const Problem &problem, TimingBench &bench,
                    const MeasureOptions &options);
-  void prepareApart(Rival &rival, const Product &product, const Problem &problem,
+  void prepareApart(Rival &rival, const Task &task, const Problem &problem,
                     const Tensors &timingInputs, uint64_t copies) const;
 
   Device &device;

@@ -1,6 +1,7 @@
 #include "exec/Server.h"
 
 #include "exec/Rivals.h"
+#include "exec/Roofline.h"
 #include "measure/Inputs.h"
 #include "measure/KernelTimes.h"
 #include "measure/Npy.h"
@@ -11,34 +12,6 @@
 
 namespace lh {
 namespace {
-
-/// Why no hardware could have reached this time; empty if it could.
-std::string doubtAbout(const Record &record, const DeviceInfo &device, bool cold) {
-  // The peak was itself measured, on a machine that may have been busy.
-  if (const Json &measured = member(record.timing, "peak_gflops");
-      measured.is_number() &&
-      gflopsAt(record.point.workload, *record.timeMs) > 1.25 * measured.get<double>())
-    return cat("this is above the measured peak of ", significant(measured, 3), " GFLOPS");
-  const Json &peak = record.point.peak, &ids = member(peak, "pci_ids");
-  if (std::find(ids.begin(), ids.end(), Json(device.pciId)) == ids.end())
-    return "";
-  constexpr double margin = 1.1; // for boost clocks
-  const Workload &workload = record.point.workload;
-  if (double gflops = gflopsAt(workload, *record.timeMs);
-      gflops > margin * peak.value("gflops", HUGE_VAL))
-    return cat(significant(gflops, 3), " GFLOPS is above the device's peak of ",
-               significant(peak["gflops"], 3));
-  // The output may still be in the cache when the kernel ends.
-  double rate = 0;
-  for (const TensorSpec &input : workload.inputs())
-    rate += static_cast<double>(input.bytes()) / *record.timeMs * 1e-6;
-  // Any other program may read only a part of an input, as a gather does.
-  bool readsAll = workload.source.is_null() || workload.asProduct();
-  if (cold && readsAll && rate > margin * peak.value("gb_per_s", HUGE_VAL))
-    return cat("the inputs were read at ", significant(rate, 3),
-               " GB/s, above the device's bandwidth of ", peak["gb_per_s"]);
-  return "";
-}
 
 int64_t threadsOf(const bundle::Description &point) {
   const Json &threads = member(point.params, "threads");
@@ -214,9 +187,7 @@ private:
       record.timeMs = timings[i].summary.median;
       record.timing = toJson(timings[i]);
       record.timing.update(bench.method());
-      if (const std::optional<Matmul> &matmul = problem->workload.matmul)
-        if (std::optional<double> peak = device->peakGflops(*matmul, threadsOf(record.point)))
-          record.timing["peak_gflops"] = *peak;
+      addRoofline(record, *device, threadsOf(record.point), options.coldCache);
       Json &kernels = record.point.kernels;
       std::vector<std::optional<double>> times(kernels.size(), record.timeMs);
       if (kernels.size() > 1)

@@ -26,6 +26,12 @@ static Json peakShareOf(const Record &record) {
              : Json();
 }
 
+static Json rooflineShareOf(const Record &record) {
+  const Json &leastMs = member(record.timing, "roofline_ms");
+  return record.timeMs && leastMs.is_number() ? Json(leastMs.get<double>() / *record.timeMs)
+                                              : Json();
+}
+
 static Json toJson(const Spent &spent) {
   auto rounded = [](double ms) { return std::round(1000 * ms) / 1000; };
   return {{"search", rounded(spent.searchMs)},
@@ -53,6 +59,7 @@ Json toJson(const Record &record) {
        {"gflops", record.timeMs ? Json(gflopsAt(record.point.workload, *record.timeMs)) : Json()},
        {"gb_per_s", record.timeMs ? Json(gigabytesPerSecondOf(record)) : Json()},
        {"peak_share", peakShareOf(record)},
+       {"roofline_share", rooflineShareOf(record)},
        {"timing", record.timing},
        {"suspect", textOrNull(record.suspect)},
        {"kernel", record.kernel},

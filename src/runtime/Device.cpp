@@ -1,6 +1,7 @@
 #include "runtime/Device.h"
 
 #include "runtime/Backend.h"
+#include "workload/Task.h"
 
 #include <charconv>
 
@@ -33,8 +34,8 @@ std::string Device::openBaseline(const std::string &name) {
                   " in lh " LH_VERSION "; remove it, or say --set baselines=[]"));
 }
 
-Baseline Device::baseline(const std::string &name, const Matmul &) {
-  return {{}, "there is no baseline " + name};
+Candidates Device::baseline(const std::string &name, const Workload &) {
+  throw Unsupported("there is no baseline " + name);
 }
 
 DeviceChoice::DeviceChoice(const std::string &text, const Place &place) {

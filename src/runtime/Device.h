@@ -73,13 +73,9 @@ public:
   static constexpr size_t maxCalls = 256;
 };
 
-/// A library's way to compute a workload. Its buffers are the workload's inputs, then `out`.
-struct Baseline {
-  /// The fastest is the one that counts.
-  std::vector<std::unique_ptr<Executable>> candidates;
-  /// Why there is none.
-  std::string unsupported;
-};
+/// A library's ways to compute a workload, of which the fastest counts. Their buffers are the
+/// workload's inputs, then its output.
+using Candidates = std::vector<std::unique_ptr<Executable>>;
 
 /// Its memory and executables must go before it does.
 class Device {
@@ -91,12 +87,13 @@ public:
 
   /// What that many threads can reach, where a device measures it.
   virtual std::optional<double> peakGflops(const Matmul &, int64_t) { return std::nullopt; }
+  virtual std::optional<double> peakGbPerS(int64_t) { return std::nullopt; }
 
   /// Opens a library that runs in this process, and returns its version. Throws `Error` if it is
   /// missing.
   virtual std::string openBaseline(const std::string &name);
-  /// Of a library that is open.
-  virtual Baseline baseline(const std::string &name, const Matmul &workload);
+  /// Of a library that is open: at least one. Throws `Unsupported`.
+  virtual Candidates baseline(const std::string &name, const Workload &workload);
 };
 
 /// A `--device`: auto, gpu, gpu:N, sim or cpu.

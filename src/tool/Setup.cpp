@@ -3,6 +3,7 @@
 #include "config/Arch.h"
 #include "config/Shipped.h"
 #include "runtime/Backend.h"
+#include "workload/Task.h"
 
 #include <iostream>
 
@@ -126,10 +127,11 @@ Setup::Setup(const Config &config, const Json &device)
             [this](const Workload &workload) { return peakOf(workload); }}) {}
 
 Json Setup::peakOf(const Workload &workload) const {
-  Json peak = target.peak(arch, workload.matmul.value_or(Matmul{}));
+  std::optional<Matmul> types = arithmeticOf(workload);
+  Json peak = target.peak(arch, types.value_or(Matmul{}));
   if (peak.is_null())
     return peak;
-  if (!workload.matmul) // that figure is of the matrix units
+  if (!types)
     peak.erase("gflops");
   peak.update({{"arch", arch["name"]}, {"pci_ids", member(arch, "pci_ids")}});
   return peak;

@@ -85,6 +85,13 @@ public:
     return hasPairs ? std::max(peak, bestPeak(threads, true)) : peak;
   }
 
+  std::optional<double> peakGbPerS(int64_t threads) override {
+    threads = std::min<int64_t>(threads, usableCores());
+    if (!memoryRates.contains(threads))
+      memoryRates[threads] = measurePeakGbPerS(team, threads, facts.cacheBytes);
+    return memoryRates[threads];
+  }
+
 private:
   /// A busy moment only lowers a peak, so the best so far stands.
   double bestPeak(int64_t threads, bool ofPairs) {
@@ -96,6 +103,7 @@ private:
   DeviceInfo facts;
   Team team;
   std::map<std::pair<int64_t, bool>, double> peaks;
+  std::map<int64_t, double> memoryRates;
 };
 
 } // namespace

@@ -1,8 +1,10 @@
 #include "runtime/cpu/Peak.h"
 
+#include "runtime/cpu/HostMemory.h"
 #include "support/Host.h"
 
 #include <chrono>
+#include <emmintrin.h>
 
 namespace lh::cpu {
 
@@ -38,6 +40,53 @@ double measurePeakGflops(Team &team, int64_t threads, bool ofPairs) {
     best = std::max(best, 2.0 * products * chains * trips * threads / time.count());
   }
   return best;
+}
+
+namespace {
+
+constexpr int64_t vectorsOfPart = 1 << 16;
+
+struct Buffers {
+  __m128i *from, *to;
+};
+
+/// The stores pass the cache by, so that no line is read only to be overwritten.
+void copyPart(const void *context, int64_t part, int64_t) {
+  auto [from, to] = *static_cast<const Buffers *>(context);
+  for (int64_t i = part * vectorsOfPart; i < (part + 1) * vectorsOfPart; ++i)
+    _mm_stream_si128(to + i, from[i]);
+  _mm_sfence();
+}
+
+/// One load of each line, from both buffers.
+void readPart(const void *context, int64_t part, int64_t) {
+  auto [from, to] = *static_cast<const Buffers *>(context);
+  __m128i seen = _mm_setzero_si128();
+  for (int64_t i = part * vectorsOfPart; i < (part + 1) * vectorsOfPart; i += 4)
+    seen |= from[i] | to[i];
+  asm volatile("" : : "x"(seen));
+}
+
+} // namespace
+
+double measurePeakGbPerS(Team &team, int64_t threads, uint64_t cacheBytes) {
+  constexpr uint64_t bytesOfPart = vectorsOfPart * sizeof(__m128i);
+  uint64_t parts = std::max<uint64_t>(2 * cacheBytes / bytesOfPart, 4 * threads);
+  HostMemory first(parts * bytesOfPart), second(parts * bytesOfPart);
+  Buffers buffers = {reinterpret_cast<__m128i *>(first.data),
+                     reinterpret_cast<__m128i *>(second.data)};
+  CoreLimit limit(1);
+  auto rateOf = [&](Team::Task task) {
+    auto start = std::chrono::steady_clock::now();
+    team.run(threads, int64_t(parts), task, &buffers);
+    std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
+    std::swap(buffers.from, buffers.to);
+    return 2.0 * double(parts * bytesOfPart) / time.count();
+  };
+  // Until a page is written, it is one page of zeros with all the others.
+  rateOf(copyPart);
+  rateOf(copyPart);
+  return std::max({rateOf(copyPart), rateOf(readPart), rateOf(copyPart), rateOf(readPart)});
 }
 
 } // namespace lh::cpu

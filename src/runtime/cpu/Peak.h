@@ -8,4 +8,8 @@ namespace lh::cpu {
 /// pairs: the best of some short runs.
 double measurePeakGflops(Team &team, int64_t threads, bool ofPairs);
 
+/// The GB/s of reading memory or of copying it, whichever is more: the best of a few runs over
+/// buffers several times the cache. A copy counts the bytes read and the bytes written.
+double measurePeakGbPerS(Team &team, int64_t threads, uint64_t cacheBytes);
+
 } // namespace lh::cpu

@@ -2,6 +2,8 @@
 
 #include "runtime/cuda/CublasLt.h"
 
+#include "workload/Task.h"
+
 #include <algorithm>
 
 namespace lh::cuda {
@@ -158,9 +160,9 @@ std::string CublasLt::obstacleTo(const Matmul &workload) {
   return "";
 }
 
-Baseline CublasLt::prepare(const Matmul &workload) {
+Candidates CublasLt::prepare(const Matmul &workload) {
   if (std::string obstacle = obstacleTo(workload); !obstacle.empty())
-    return {{}, obstacle};
+    throw Unsupported(obstacle);
   auto problem = std::make_shared<Problem>(*this, workload, fusionOf(workload).value_or(Fusion()));
   Handle preference = nullptr;
   call("cublasLtMatmulPreferenceCreate", &preference);
@@ -177,13 +179,13 @@ Baseline CublasLt::prepare(const Matmul &workload) {
                     static_cast<int>(choices.size()), choices.data(), &count);
   call("cublasLtMatmulPreferenceDestroy", preference);
 
-  Baseline baseline;
+  Candidates candidates;
   for (int i = 0; status == 0 && i < count; ++i)
     if (choices[i].state == 0)
-      baseline.candidates.push_back(std::make_unique<Call>(problem, choices[i]));
-  if (baseline.candidates.empty())
-    baseline.unsupported = "cuBLASLt has no algorithm for this workload";
-  return baseline;
+      candidates.push_back(std::make_unique<Call>(problem, choices[i]));
+  if (candidates.empty())
+    throw Unsupported("cuBLASLt has no algorithm for this workload");
+  return candidates;
 }
 
 } // namespace lh::cuda

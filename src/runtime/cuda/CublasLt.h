@@ -10,8 +10,8 @@ public:
   explicit CublasLt(const Stream &stream);
 
   std::string version() const;
-  /// Its first eight heuristic choices.
-  Baseline prepare(const Matmul &workload);
+  /// Its first eight heuristic choices. Throws `Unsupported`.
+  Candidates prepare(const Matmul &workload);
   /// Why the library's manual rules a workload out; empty if it may be asked.
   static std::string obstacleTo(const Matmul &workload);
 

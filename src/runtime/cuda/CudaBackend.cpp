@@ -18,7 +18,7 @@ public:
     return cuda::openLauncher(device);
   }
   Json listGpus() const override { return cuda::listGpus(); }
-  std::vector<std::string> usualBaselines() const override { return {"cublaslt"}; }
+  std::vector<std::string> usualBaselines() const override { return {"cublaslt", "cudnn"}; }
 };
 
 } // namespace

@@ -3,6 +3,7 @@
 #include "runtime/Pci.h"
 #include "runtime/cuda/CublasLt.h"
 #include "runtime/cuda/CudaLauncher.h"
+#include "runtime/cuda/Cudnn.h"
 
 namespace lh::cuda {
 namespace {
@@ -116,16 +117,20 @@ public:
   }
 
   std::string openBaseline(const std::string &name) override {
+    if (name == "cudnn")
+      return cudnn::versionOf(cudnnApi.emplace(stream));
     return name == "cublaslt" ? cublasLt.emplace(stream).version() : Device::openBaseline(name);
   }
-  Baseline baseline(const std::string &, const Matmul &workload) override {
-    return cublasLt->prepare(workload);
+  Candidates baseline(const std::string &name, const Workload &workload) override {
+    return name == "cudnn" ? cudnn::prepare(*cudnnApi, workload)
+                           : cublasLt->prepare(requireProduct(workload));
   }
 
 private:
   DeviceInfo facts;
   Stream stream;
   std::optional<CublasLt> cublasLt;
+  std::optional<cudnn::Api> cudnnApi;
 };
 
 } // namespace
