@@ -52,8 +52,8 @@ enum class Request : int64_t {
 
 enum SumFlags : int64_t { TwoFactors = 1, SharedErrors = 2, ProductTypeUnit = 256 };
 
-constexpr std::array viewTypes = {DType::F64,    DType::F32,    DType::F16, DType::BF16,
-                                  DType::F8E4M3, DType::F8E5M2, DType::I1,  DType::I8,
-                                  DType::I16,    DType::I32,    DType::I64};
+constexpr std::array viewTypes = {
+    DType::F64, DType::F32, DType::F16, DType::BF16, DType::F8E4M3,     DType::F8E5M2,    DType::I1,
+    DType::I8,  DType::I16, DType::I32, DType::I64,  DType::F8E4M3FNUZ, DType::F8E5M2FNUZ};
 
 } // namespace lh::bundle

@@ -8,8 +8,7 @@
 
 namespace lh {
 
-FloatFormat::FloatFormat(DType type)
-    : epsilon(epsilonOf(type)), hasInfinity(type != DType::F8E4M3) {
+FloatFormat::FloatFormat(DType type) : epsilon(epsilonOf(type)) {
   switch (type) {
   case DType::F64:
     leastNormal = DBL_MIN;
@@ -24,13 +23,24 @@ FloatFormat::FloatFormat(DType type)
     break;
   case DType::F8E4M3:
     leastNormal = 0x1p-6;
+    largest = 448;
+    break;
+  case DType::F8E4M3FNUZ:
+    leastNormal = 0x1p-7;
+    largest = 240;
+    break;
+  case DType::F8E5M2FNUZ:
+    leastNormal = 0x1p-15;
+    largest = 57344;
     break;
   default:
+    hasInfinity = true;
     return;
   }
-  double topBinade = hasInfinity ? 2 / leastNormal : 256;
-  largest = topBinade * (2 - epsilon * (hasInfinity ? 1 : 2));
-  overflow = largest + topBinade * epsilon / 2;
+  hasInfinity = largest == 0;
+  if (hasInfinity)
+    largest = 2 / leastNormal * (2 - epsilon);
+  overflow = largest + std::ldexp(epsilon, std::ilogb(largest) - 1);
   // The reference cannot see its own rounding, so an f64 is exact only if it has few bits.
   exactShift = std::max<double>(epsilon, FLT_EPSILON) * 0x1p52;
 }

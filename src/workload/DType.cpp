@@ -18,7 +18,7 @@ struct Traits {
   int fractionBits;
 };
 
-const std::array<Traits, 11> allTraits = {{
+const std::array<Traits, 13> allTraits = {{
     {{"f64", "fp64", "float64", "double"}, 8, 11, 52},
     {{"f32", "fp32", "float32", "float"}, 4, 8, 23},
     {{"f16", "fp16", "float16", "half"}, 2, 5, 10},
@@ -30,6 +30,8 @@ const std::array<Traits, 11> allTraits = {{
     {{"i16", "int16", "s16"}, 2, 0, 0},
     {{"i64", "int64", "s64"}, 8, 0, 0},
     {{"i1", "bool"}, 1, 0, 0},
+    {{"f8e4m3fnuz", "float8_e4m3fnuz"}, 1, 4, 3},
+    {{"f8e5m2fnuz", "float8_e5m2fnuz"}, 1, 5, 2},
 }};
 
 const Traits &traitsOf(DType type) { return allTraits[static_cast<int>(type)]; }
@@ -51,13 +53,16 @@ double powerOfTwo(int exponent) { return std::bit_cast<double>(uint64_t(1023 + e
 /// The floats of 8 and 16 bits.
 struct SmallFloat {
   explicit SmallFloat(DType type)
-      : fractionBits(traitsOf(type).fractionBits),
-        bias((1 << (traitsOf(type).exponentBits - 1)) - 1),
-        sign(1U << (8 * traitsOf(type).bytes - 1)), nan(sign - 1),
-        // f8e4m3 has no infinity: its top exponent holds numbers, and one NaN.
-        overflow(type == DType::F8E4M3 ? nan : nan >> fractionBits << fractionBits) {}
+      : hasOneZero(type == DType::F8E4M3FNUZ || type == DType::F8E5M2FNUZ),
+        fractionBits(traitsOf(type).fractionBits),
+        bias((1 << (traitsOf(type).exponentBits - 1)) - !hasOneZero),
+        sign(1U << (8 * traitsOf(type).bytes - 1)), nan(hasOneZero ? sign : sign - 1),
+        // Without an infinity, the top exponent holds numbers too.
+        overflow(hasOneZero || type == DType::F8E4M3 ? nan : nan >> fractionBits << fractionBits) {}
 
   double decode(unsigned bits) const {
+    if (bits == nan)
+      return NAN;
     unsigned magnitude = bits & ~sign;
     int exponent = std::max<int>(magnitude >> fractionBits, 1);
     double value =
@@ -77,9 +82,11 @@ struct SmallFloat {
     unsigned bits =
         ((exponent + bias - 1) << fractionBits) +
         std::bit_cast<uint64_t>(magnitude * powerOfTwo(fractionBits - exponent) + 0x1p52);
-    return std::min(bits, overflow) | (std::signbit(value) ? sign : 0);
+    bool isNegative = std::signbit(value) && !(hasOneZero && bits == 0);
+    return std::min(bits, overflow) | (isNegative ? sign : 0);
   }
 
+  bool hasOneZero;
   int fractionBits, bias;
   unsigned sign, nan, overflow;
 };

@@ -9,7 +9,22 @@
 
 namespace lh {
 
-enum class DType { F64, F32, F16, BF16, F8E4M3, F8E5M2, I8, I32, I16, I64, I1 };
+enum class DType {
+  F64,
+  F32,
+  F16,
+  BF16,
+  F8E4M3,
+  F8E5M2,
+  I8,
+  I32,
+  I16,
+  I64,
+  I1,
+  /// The 8-bit floats of AMD's gfx942. They have no infinity, and -0 is their one NaN.
+  F8E4M3FNUZ,
+  F8E5M2FNUZ
+};
 
 const std::string &nameOf(DType type);
 /// An i1 takes a byte, which is 0 or 1.

@@ -15,7 +15,10 @@ Number roundedToOdd(Number x) {
   return select(compare(arith::CmpFPredicate::ONE, back, x), bits | 1, bits).asFloat(single);
 }
 
-/// From f32. What is too large becomes infinite, or NaN in the type that has no infinity.
+/// Its one NaN has the bits of -0, and it has no infinity.
+bool hasOneZero(Type type) { return isa<Float8E4M3FNUZType, Float8E5M2FNUZType>(type); }
+
+/// From f32. What is too large becomes infinite, or NaN in a type that has no infinity.
 Number nearestFloat8(Number x, Type type) {
   const llvm::fltSemantics &format = cast<FloatType>(type).getFloatSemantics();
   int least = APFloat::semanticsMinExponent(format);
@@ -26,10 +29,20 @@ Number nearestFloat8(Number x, Type type) {
   Number shift = x.like(std::ldexp(1.0, least + dropped));
   Number subnormal = (size + shift).bits() - shift.bits();
   Number code = select(size < std::ldexp(1.0, least), subnormal, normal);
-  code = select(isNaN(x), 0x7F, atMost(code, isa<Float8E5M2Type>(type) ? 0x7C : 0x7F));
-  return (code | ((x.bits() >> 24) & 0x80))
-      .to<arith::TruncIOp>(x.builder().getI8Type())
-      .asFloat(type);
+  Number sign = (x.bits() >> 24) & 0x80;
+  if (hasOneZero(type))
+    code = select(code == 0, code, atMost(code, 0x80) | sign);
+  else
+    code = select(isNaN(x), 0x7F, atMost(code, isa<Float8E5M2Type>(type) ? 0x7C : 0x7F)) | sign;
+  return code.to<arith::TruncIOp>(x.builder().getI8Type()).asFloat(type);
+}
+
+/// To f32. The fields go to the places that they have there, and a factor mends the bias.
+Number extendWithOneZero(Number x) {
+  Number bits = x.bits().to<arith::ExtUIOp>(x.builder().getI32Type());
+  Number fields = ((bits & 0x7F) << (23 - x.fractionBits())) | ((bits & 0x80) << 24);
+  Number value = fields.asFloat(x.builder().getF32Type()) * std::ldexp(1.0, 127 - x.bias());
+  return select(bits == 0x80, NAN, value);
 }
 
 Number nearest(Number x, Type type) {
@@ -43,19 +56,27 @@ Number directed(Number x, Type type, Mode mode) {
   Number rounded = nearest(x, type), size = abs(x), bits = rounded.bits();
   Number back = abs(rounded.to<arith::ExtFOp>(x.element()));
   Number isTooLarge = compare(arith::CmpFPredicate::UGT, back, size) & (size < INFINITY);
-  Number inward = select(isTooLarge, bits - 1, bits);
+  Number inward = select(isTooLarge, bits - 1, bits), outward = select(back < size, bits + 1, bits);
+  if (hasOneZero(type)) { // a zero or a NaN has lost the sign
+    Number magnitude = select(bits == -0x80, bits, bits & 0x7F);
+    auto withSign = [&](Number code) { return select((x < 0) & (code != 0), code | -0x80, code); };
+    inward = withSign(select(isTooLarge, magnitude - 1, magnitude));
+    outward = withSign(select(back < size, magnitude + 1, magnitude));
+  }
   if (mode == Mode::toward_zero)
     return inward.asFloat(type);
-  Number outward = select(back < size, bits + 1, bits);
   return select(mode == Mode::upward ? x > 0 : x < 0, outward, inward).asFloat(type);
 }
 
 } // namespace
 
-bool isFloat8(Type type) { return isa<Float8E5M2Type, Float8E4M3FNType>(type); }
+bool isFloat8(Type type) { return isa<Float8E5M2Type, Float8E4M3FNType>(type) || hasOneZero(type); }
 
 Number extendFloat8(Number x, Type type) {
   ImplicitLocOpBuilder &b = x.builder();
+  if (hasOneZero(x.element()))
+    return type.isF64() ? extendWithOneZero(x).to<arith::ExtFOp>(type)
+                        : extendWithOneZero(x).to<arith::TruncFOp>(type);
   Number bits = x.bits().to<arith::ExtUIOp>(b.getI16Type()) << 8;
   Number half(b, widenFloat8(b, bits.get(), x.element()));
   if (type.isBF16())

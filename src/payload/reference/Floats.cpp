@@ -7,6 +7,9 @@
 
 namespace lh::payload::reference {
 
+/// Its one NaN has the bits of -0.
+static bool hasOneZero(Type type) { return isa<Float8E4M3FNUZType, Float8E5M2FNUZType>(type); }
+
 Floats::Floats(ImplicitLocOpBuilder &b, Type type) : b(b), type(cast<FloatType>(type)) {
   const llvm::fltSemantics &semantics = this->type.getFloatSemantics();
   width = static_cast<int>(this->type.getWidth());
@@ -37,6 +40,10 @@ Real Floats::decode(Value bits) const {
   if (hasInfinity)
     special = choose(equal(size, 4 / leastNormal), HUGE_VAL, NAN);
   size = choose(size > largest, special, size);
+  if (hasOneZero(type)) {
+    Real code{b, LLVM::SIToFPOp::create(b, b.getF64Type(), wide)};
+    size = choose(equal(code, -128), NAN, size);
+  }
   return {b, LLVM::CopySignOp::create(b, size.in(b), fromBits(wide).in(b))};
 }
 
@@ -49,7 +56,13 @@ Value Floats::encode(Real x) const {
   Value magnitude = LLVM::AndOp::create(b, fields, word((int64_t{1} << (width - 1)) - 1));
   Value sign =
       LLVM::ShlOp::create(b, LLVM::LShrOp::create(b, bitsOf(x), word(63)), word(width - 1));
-  return LLVM::TruncOp::create(b, b.getIntegerType(width), LLVM::OrOp::create(b, magnitude, sign));
+  Value bits = LLVM::OrOp::create(b, magnitude, sign);
+  if (hasOneZero(type)) {
+    Real code{b, LLVM::SIToFPOp::create(b, b.getF64Type(), bits)};
+    code = choose(isNan(x), 128, choose(equal(x, 0), 0, code));
+    bits = LLVM::FPToSIOp::create(b, b.getI64Type(), code.in(b));
+  }
+  return LLVM::TruncOp::create(b, b.getIntegerType(width), bits);
 }
 
 Real Floats::stepAt(Real x) const {
