@@ -186,31 +186,54 @@ variants:
 
 stages:
   - name: register-tiles
-    passes: ["lh-cpu-register-tiles{tile=${reg_tile}}"]
+    help: takes a product of a thread's whole tile, and leaves loops over K steps, rows and columns around a register tile
+    transform: |
+      %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
+      transform.lh.cpu.register_tiles %product {tile = ${reg_tile}} : (!transform.any_op) -> ()
 
   - name: prefetch
-    passes: ["lh-cpu-prefetch{a=${prefetch_a} b=${prefetch_b} out=${prefetch_out}}"]
+    help: takes those loops, and leaves them with prefetches of what the next tiles need
+    transform: |
+      %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
+      transform.lh.cpu.prefetch %product {a = ${prefetch_a}, b = ${prefetch_b}, out = ${prefetch_out}} : (!transform.any_op) -> ()
 
   - name: packed
-    passes:
-      - {pass: "lh-cpu-pack{operand=a lanes=${lanes}}", when: pack_a && k_group == 1}
-      - {pass: "lh-cpu-pack{operand=b lanes=${lanes}}", when: pack_b && k_group == 1}
-      - {pass: "lh-cpu-pack-groups{size=${k_group} lanes=${lanes}}", when: k_group > 1}
-      - {pass: "lh-cpu-prefetch{ahead=${prefetch}}", when: prefetch > 0}
+    help: takes a product that reads a and b where they lie, and leaves one that reads copies in scratch
+    steps:
+      - when: pack_a && k_group == 1
+        transform: |
+          %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
+          transform.lh.cpu.pack %product {of = "a", lanes = ${lanes}} : (!transform.any_op) -> ()
+      - when: pack_b && k_group == 1
+        transform: |
+          %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
+          transform.lh.cpu.pack %product {of = "b", lanes = ${lanes}} : (!transform.any_op) -> ()
+      - when: k_group > 1
+        transform: |
+          %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
+          transform.lh.cpu.pack_groups %product {size = ${k_group}, lanes = ${lanes}} : (!transform.any_op) -> ()
+      - when: prefetch > 0
+        transform: |
+          %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
+          transform.lh.cpu.prefetch %product {ahead = ${prefetch}} : (!transform.any_op) -> ()
 
   - name: peeled
+    help: takes loops whose last tile may be partial, and leaves that tile in code of its own
     passes: [lh-cpu-split-edges, lower-affine]
 
   - name: threads
+    help: takes the scf.forall, and leaves a gpu.func for one task, with its launch
     passes:
       - lh-outline-kernels
       - lh-cpu-threads{count=${threads}}
 
   - name: ukernel
+    help: takes the K loop of a full register tile, and leaves the micro-kernel in its place
     when: ukernel != 'none'
     passes: ["lh-cpu-ukernel{file={${ukernel_file(ukernel)}}}"]
 
   - name: registers
+    help: takes register tiles, and leaves multiply-adds of single registers in an unrolled loop
     passes:
       - canonicalize
       - lh-cpu-registers{lanes=${lanes}}
@@ -219,6 +242,7 @@ stages:
       - cse
 
   - name: llvm
+    help: takes that, and leaves LLVM IR
     passes:
       - lh-lower-math{keep=bf16}
       - convert-math-to-llvm
@@ -233,4 +257,5 @@ stages:
     translate: llvm
 
   - name: asm
+    help: takes LLVM IR, and leaves a shared object
     translate: asm

@@ -11,9 +11,10 @@ params:
 
 stages:
   - name: initial
+    help: a linalg product on tensors, with what is fused before and after it
 
-  # A loop over workgroup tiles with everything fused into it, and a K loop inside.
   - name: tiled
+    help: takes that, and leaves an scf.forall over workgroup tiles with all fused into it, and a K loop inside
     transform: |
       %return = transform.structured.match ops{["func.return"]} in %root : (!transform.any_op) -> !transform.any_op
       %last = transform.get_producer_of_operand %return[0] : (!transform.any_op) -> !transform.any_op
@@ -34,12 +35,14 @@ stages:
       - cse
 
   - name: vectorized
+    help: takes tiles of linalg, and leaves vector ops on whole tiles, whose transfers clip at the edges
     passes:
       - lh-vectorize-tiles{tile=${wg_tile[0]},${wg_tile[1]},${k_tile}}
       - canonicalize
       - cse
 
   - name: bufferized
+    help: takes tensors, and leaves memrefs
     passes:
       - one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map}
       - cse

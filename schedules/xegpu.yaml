@@ -18,6 +18,13 @@ let:
   ukernel_tile: ukernel_key('xe', dtypes.a, [sg_tile[0], sg_tile[1], k_tile])
   # Block accesses need whole cache lines in a row of dynamic length.
   aligned_rows: (!dynamic.n || n % line == 0) && (!dynamic.k || k % line == 0)
+  # For L1 and L3: the pairs that the hardware has.
+  load_policies: >-
+    ['default', 'cached/cached', 'cached/uncached', 'streaming/cached', 'streaming/uncached',
+    'uncached/cached', 'uncached/uncached', 'read_invalidate/cached']
+  store_policies: >-
+    ['default', 'uncached/write_back', 'uncached/uncached', 'write_back/write_back', 'write_through/write_back',
+    'write_through/uncached', 'streaming/write_back', 'streaming/uncached']
 
 params:
   wg_tile:
@@ -48,13 +55,22 @@ params:
     help: workgroups that share the K loop of one tile; above 1, a second kernel adds their sums
     type: int
     default: auto
-    choices: "k < 512 || 1.0 * m * n * batch > 2.1e6 ? [1] : [1, 2, 3, 4, 5, 8, 16]"
+    choices:
+      - {when: k < 512, value: [1]}
+      - {when: 1.0 * m * n * batch > 2.1e6, value: [1]} # the tiles alone fill the card
+      - {value: [1, 2, 3, 4, 5, 8, 16]}
     min: 1
   prefetch:
     help: prefetches in flight for each operand; 0 for none
     type: int
     default: "wg_tile[0] >= 128 ? 1 : 2"
     min: 0
+  prefetch_depth_a: &depth
+    help: the same for one operand alone
+    type: int
+    default: prefetch
+    min: 0
+  prefetch_depth_b: *depth
   prefetch_steps:
     help: K steps that one prefetch covers; the K loop is unrolled as many times
     type: int
@@ -68,6 +84,12 @@ params:
   load_b: *block
   prefetch_a: *block
   prefetch_b: *block
+  cache_a: &cache
+    help: what L1 and L3 do with the matrix's blocks, as in streaming/cached
+    type: string
+    default: default
+  cache_b: *cache
+  cache_out: *cache
   wg_order:
     help: rows of tiles that are walked together, so that their workgroups share operands in L2
     type: int
@@ -123,13 +145,19 @@ rules:
     holds: tile_registers <= 1024
     else: a subgroup's tiles would take ${tile_registers} registers, and with spills there is room for 1024
   unrolled-size:
-    holds: prefetch <= 64 && prefetch_steps <= 16
-    else: prefetch is ${prefetch} and prefetch_steps ${prefetch_steps}; both are unrolled, to at most 64 and 16
+    holds: max(prefetch_depth_a, prefetch_depth_b) <= 64 && prefetch_steps <= 16
+    else: prefetch is ${max(prefetch_depth_a, prefetch_depth_b)} and prefetch_steps ${prefetch_steps}; both are unrolled, to at most 64 and 16
   block-shape:
     holds: >-
       is_pow2(load_a[0]) && is_pow2(load_a[1]) && is_pow2(load_b[0]) && is_pow2(load_b[1]) &&
       is_pow2(prefetch_a[0]) && is_pow2(prefetch_a[1]) && is_pow2(prefetch_b[0]) && is_pow2(prefetch_b[1])
     else: a block's sides are powers of two; these are ${load_a}, ${load_b}, ${prefetch_a} and ${prefetch_b}
+  load-policy:
+    holds: cache_a in load_policies && cache_b in load_policies
+    else: a load's cache policy is one of ${load_policies}; these are ${cache_a} and ${cache_b}
+  store-policy:
+    holds: cache_out in store_policies
+    else: a store's cache policy is one of ${store_policies}, not ${cache_out}
   ukernel-fits:
     holds: ukernel == 'none' || ukernel_tile in ukernel_keys(ukernel) && (!transpose_a || repack_a) && !transpose_b
     else: the micro-kernel is for ${ukernel_keys(ukernel)}, without transposes, and this is ${ukernel_tile}
@@ -142,15 +170,18 @@ variants:
 
 stages:
   - name: repacked
+    help: adds an scf.forall that copies an operand to aligned scratch, which the product then reads
     passes:
       - {pass: "lh-repack{operand=a transpose=${transpose_a} tile=32,128 sg-tile=8,32}", when: repack_a}
       - {pass: "lh-repack{operand=b tile=32,128 sg-tile=8,32}", when: repack_b}
 
   - name: split-k
+    help: shares the K loop of a tile among workgroups, and adds an scf.forall that sums their parts
     when: split_k > 1
     passes: ["lh-split-k{parts=${split_k}}", canonicalize]
 
   - name: xegpu-initial
+    help: takes each scf.forall of vector ops, and leaves a gpu.func of XeGPU ops on workgroup tiles
     passes:
       - lh-outline-kernels{band=${wg_order}}
       - lh-widen-float8 # what an epilogue reads
@@ -161,18 +192,45 @@ stages:
       - cse
 
   - name: prefetch
-    when: prefetch > 0
-    passes: ["lh-xe-prefetch{depth=${prefetch} steps=${prefetch_steps}}", canonicalize, cse]
+    help: takes the loads of the K loop, and leaves it unrolled, with prefetches of later steps
+    when: prefetch_depth_a > 0 || prefetch_depth_b > 0
+    transform: |
+      %products = transform.structured.match ops{["xegpu.dpas"]} in %root : (!transform.any_op) -> !transform.any_op
+      %a, %b = transform.lh.xe.get_operand_loads %products : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+      transform.lh.xe.prefetch %a, %b {depth_a = ${prefetch_depth_a}, depth_b = ${prefetch_depth_b}, steps = ${prefetch_steps}}
+          : (!transform.any_op, !transform.any_op) -> ()
+    passes: [canonicalize, cse]
 
   - name: xegpu-wg
-    passes:
-      - >-
-        lh-xe-assign-layouts{sg-tile=${sg_tile} registers=${registers}
-        load-a=${load_a} load-b=${load_b} prefetch-a=${prefetch_a} prefetch-b=${prefetch_b}}
+    help: takes XeGPU ops without layouts, and leaves each with the part that a subgroup has
+    steps:
+      # The grid of subgroups follows from the result's tile, and the operands' layouts from the grid.
+      - transform: |
+          %kernels = transform.structured.match ops{["gpu.func"]} in %root : (!transform.any_op) -> !transform.any_op
+          transform.lh.xe.share_tiles %kernels {sg_tile = ${sg_tile}, registers = ${registers}} : (!transform.any_op) -> ()
+      # All subgroups prefetch together, and each loads what it multiplies.
+      - transform: |
+          %products = transform.structured.match ops{["xegpu.dpas"]} in %root : (!transform.any_op) -> !transform.any_op
+          %a, %b = transform.lh.xe.get_operand_loads %products : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+          %ahead_a = transform.lh.xe.get_prefetches %a : (!transform.any_op) -> !transform.any_op
+          transform.lh.xe.share_prefetches %ahead_a {block = ${prefetch_a}} : (!transform.any_op) -> ()
+          %ahead = transform.structured.match ops{["xegpu.prefetch_nd"]} in %root : (!transform.any_op) -> !transform.any_op
+          transform.lh.xe.share_prefetches %ahead {block = ${prefetch_b}} : (!transform.any_op) -> ()
+          transform.lh.xe.limit_blocks %a {block = ${load_a}} : (!transform.any_op) -> ()
+          transform.lh.xe.limit_blocks %b {block = ${load_b}} : (!transform.any_op) -> ()
+      - when: cache_a != 'default' || cache_b != 'default' || cache_out != 'default'
+        transform: |
+          %products = transform.structured.match ops{["xegpu.dpas"]} in %root : (!transform.any_op) -> !transform.any_op
+          %a, %b = transform.lh.xe.get_operand_loads %products : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+          %stores = transform.structured.match ops{["xegpu.store_nd"]} in %root : (!transform.any_op) -> !transform.any_op
+          transform.lh.xe.hint_cache %a {policy = "${cache_a}"} : (!transform.any_op) -> ()
+          transform.lh.xe.hint_cache %b {policy = "${cache_b}"} : (!transform.any_op) -> ()
+          transform.lh.xe.hint_cache %stores {policy = "${cache_out}"} : (!transform.any_op) -> ()
       - loop-invariant-code-motion
       - cse
 
   - name: xegpu-sg
+    help: takes workgroup tiles with layouts, and leaves the code of one subgroup
     passes:
       - {pass: lh-xe-distribute, within: gpu.module}
       - {pass: "lh-xe-ukernel{file={${ukernel_file(ukernel)}}}", when: ukernel != 'none'}
@@ -180,9 +238,11 @@ stages:
       - cse
 
   - name: xevm
+    help: takes a subgroup's tiles, and leaves the block accesses and DPAS of one lane, on pointers
     passes: [lh-xe-lower-to-lanes, canonicalize, loop-invariant-code-motion, cse]
 
   - name: llvm
+    help: takes XeVM, and leaves LLVM IR that calls Intel's OpenCL builtins
     passes:
       - lh-xe-xevm-to-calls
       - lh-lower-math{keep=exp,exp2,log,log2} # other builtins have branches, which make a kernel spill
@@ -200,8 +260,9 @@ stages:
     translate: llvm
 
   - name: spirv
+    help: takes LLVM IR, and leaves the module that the driver builds
     translate: spirv
 
-  # Needs Intel's offline compiler; a run does without it.
   - name: isa
+    help: takes SPIR-V, and leaves machine code; it needs Intel's offline compiler, and a run does without it
     translate: isa

@@ -1,7 +1,5 @@
+#include "passes/TransformSteps.h"
 #include "passes/loops/Steps.h"
-
-#include <mlir/Dialect/Transform/IR/TransformDialect.h>
-#include <mlir/Dialect/Transform/Interfaces/TransformInterfaces.h>
 
 #define GET_OP_CLASSES
 #include <LoopTransformOps.h.inc>
@@ -15,11 +13,6 @@ using Outcome = DiagnosedSilenceableFailure;
 using Rewriter = transform::TransformRewriter;
 using Results = transform::TransformResults;
 using State = transform::TransformState;
-
-/// The step has said why, at the payload; this adds the place in the schedule.
-Outcome doesNotApply(Operation *op) {
-  return emitDefiniteFailure(op) << op->getName() << " does not apply";
-}
 
 /// Null, with an error, unless the handle has one op, of that type.
 template <typename OpType>

@@ -7,6 +7,7 @@
 #include "targets/cpu/CostModel.h"
 #include "targets/cpu/Passes.h"
 #include "targets/cpu/SharedObject.h"
+#include "targets/cpu/Steps.h"
 
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/X86TargetParser.h>
@@ -99,6 +100,12 @@ public:
   }
 
   std::vector<Translator> translators() const override { return {{"asm", "s", translate}}; }
+
+  void registerExtensions(DialectRegistry &registry) const override {
+    registerTransformOps(registry);
+  }
+
+  bool runsHostCode() const override { return true; }
 
   Estimator estimator(const Schedule &schedule, const Json &arch) const override {
     return makeEstimator(schedule, arch);

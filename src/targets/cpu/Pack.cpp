@@ -1,4 +1,5 @@
 #include "targets/cpu/Packer.h"
+#include "targets/cpu/Steps.h"
 
 namespace lh::cpu {
 namespace {
@@ -24,19 +25,22 @@ struct Pack : SimplePass<Pack, affine::AffineDialect, memref::MemRefDialect, scf
   Option<int64_t> lanes{*this, "lanes", llvm::cl::desc("Sums in a register"), llvm::cl::init(8)};
 
   LogicalResult run(Operation *root) {
-    return rewriteEach<vector::ContractionOp>(root, [&](vector::ContractionOp op) -> LogicalResult {
-      if ((operand != "a" && operand != "b") || lanes < 1 ||
-          cast<VectorType>(op.getType()).getDimSize(1) % lanes != 0)
-        return op.emitError("'operand' takes a or b, and 'lanes' must divide the tile's columns");
-      FailureOr<Nest> nest = Nest::around(op);
-      if (succeeded(nest))
-        pack(op, *nest, operand == "b", lanes);
-      return nest;
-    });
+    return rewriteEach<vector::ContractionOp>(
+        root, [&](auto product) { return packOperand(product, operand, lanes); });
   }
 };
 
 } // namespace
+
+LogicalResult packOperand(vector::ContractionOp product, StringRef operand, int64_t lanes) {
+  if ((operand != "a" && operand != "b") || lanes < 1 ||
+      cast<VectorType>(product.getType()).getDimSize(1) % lanes != 0)
+    return product.emitError("'operand' takes a or b, and 'lanes' must divide the tile's columns");
+  FailureOr<Nest> nest = Nest::around(product);
+  if (succeeded(nest))
+    pack(product, *nest, operand == "b", lanes);
+  return nest;
+}
 
 std::unique_ptr<Pass> createPack() { return std::make_unique<Pack>(); }
 

@@ -2,6 +2,7 @@
 
 #include "targets/cpu/Groups.h"
 #include "targets/cpu/Packer.h"
+#include "targets/cpu/Steps.h"
 
 #include <mlir/Dialect/Arith/Utils/Utils.h>
 
@@ -150,6 +151,17 @@ private:
   ImplicitLocOpBuilder b;
 };
 
+/// Null if the product has no groups of this size.
+Type elementOfGroups(vector::ContractionOp product, int64_t size) {
+  Type input = getElementTypeOrSelf(readOf(product.getLhs()).getType()),
+       sum = getElementTypeOrSelf(product.getType());
+  if (input != getElementTypeOrSelf(readOf(product.getRhs()).getType()))
+    return nullptr;
+  if (input.isInteger(8) && sum.isInteger(wordBits) && (size == 2 || size == 4))
+    return IntegerType::get(product.getContext(), wordBits / size);
+  return input.isBF16() && sum.isF32() && size == 2 ? input : nullptr;
+}
+
 struct PackGroups
     : SimplePass<PackGroups, affine::AffineDialect, memref::MemRefDialect, scf::SCFDialect> {
   static constexpr auto name = "lh-cpu-pack-groups";
@@ -157,39 +169,29 @@ struct PackGroups
   Option<int64_t> size{*this, "size", llvm::cl::desc("Neighbours in a word"), llvm::cl::init(2)};
   Option<int64_t> lanes{*this, "lanes", llvm::cl::desc("Sums in a register"), llvm::cl::init(8)};
 
-  /// Null if the product has no groups of this size.
-  Type elementOfGroups(vector::ContractionOp product) {
-    Type input = getElementTypeOrSelf(readOf(product.getLhs()).getType()),
-         sum = getElementTypeOrSelf(product.getType());
-    if (input != getElementTypeOrSelf(readOf(product.getRhs()).getType()))
-      return nullptr;
-    if (input.isInteger(8) && sum.isInteger(wordBits) && (size == 2 || size == 4))
-      return IntegerType::get(&getContext(), wordBits / size);
-    return input.isBF16() && sum.isF32() && size == 2 ? input : nullptr;
-  }
-
-  LogicalResult group(vector::ContractionOp product) {
-    FailureOr<Nest> nest = Nest::around(product);
-    if (failed(nest))
-      return failure();
-    Type narrow = elementOfGroups(product);
-    if (!narrow)
-      return product.emitError("'size' is 2 or 4 for i8 into i32, and 2 for bf16 into f32");
-    int64_t depth = Nest::spanOf(nest->depth);
-    Extent k = extentOf(readOf(product.getLhs()).getBase(), isTransposed(product, 0) ? -2 : -1);
-    if (lanes < 1 || cast<VectorType>(product.getType()).getDimSize(1) % lanes != 0 ||
-        (depth % size != 0 && depth < k.most))
-      return product.emitError("'lanes' must divide the tile's columns, and 'size' a step of K");
-    Grouper(product, *nest, lanes, narrow).run();
-    return success();
-  }
-
   LogicalResult run(Operation *root) {
-    return rewriteEach<vector::ContractionOp>(root, [&](auto product) { return group(product); });
+    return rewriteEach<vector::ContractionOp>(
+        root, [&](auto product) { return packGroups(product, size, lanes); });
   }
 };
 
 } // namespace
+
+LogicalResult packGroups(vector::ContractionOp product, int64_t size, int64_t lanes) {
+  FailureOr<Nest> nest = Nest::around(product);
+  if (failed(nest))
+    return failure();
+  Type narrow = elementOfGroups(product, size);
+  if (!narrow)
+    return product.emitError("'size' is 2 or 4 for i8 into i32, and 2 for bf16 into f32");
+  int64_t depth = Nest::spanOf(nest->depth);
+  Extent k = extentOf(readOf(product.getLhs()).getBase(), isTransposed(product, 0) ? -2 : -1);
+  if (lanes < 1 || cast<VectorType>(product.getType()).getDimSize(1) % lanes != 0 ||
+      (depth % size != 0 && depth < k.most))
+    return product.emitError("'lanes' must divide the tile's columns, and 'size' a step of K");
+  Grouper(product, *nest, lanes, narrow).run();
+  return success();
+}
 
 std::unique_ptr<Pass> createPackGroups() { return std::make_unique<PackGroups>(); }
 

@@ -2,6 +2,7 @@
 // K loop: many at once would stall it. A prefetch past the end of a buffer does no harm.
 
 #include "targets/cpu/Groups.h"
+#include "targets/cpu/Steps.h"
 
 namespace lh::cpu {
 namespace {
@@ -116,27 +117,30 @@ struct Prefetch
   Option<int64_t> ahead{*this, "ahead", llvm::cl::desc("The row of b that is so many steps ahead")};
 
   LogicalResult run(Operation *root) {
-    return rewriteEach<vector::ContractionOp>(root, [&](auto product) -> LogicalResult {
-      if (Words::behind(product.getRhs()))
-        return success(); // it reads only scratch
-      FailureOr<Nest> nest = Nest::around(product);
-      if (failed(nest))
-        return failure();
-      Prefetcher prefetcher(product, *nest);
-      if (out)
-        prefetcher.ownOutput();
-      if (a)
-        prefetcher.nextA();
-      if (b)
-        prefetcher.nextB();
-      if (ahead > 0 && !isTransposed(product, 1))
-        prefetcher.laterRowOfB(ahead);
-      return success();
-    });
+    return rewriteEach<vector::ContractionOp>(
+        root, [&](auto product) { return prefetchAround(product, {a, b, out, ahead}); });
   }
 };
 
 } // namespace
+
+LogicalResult prefetchAround(vector::ContractionOp product, const Prefetches &wanted) {
+  if (Words::behind(product.getRhs()))
+    return success(); // it reads only scratch
+  FailureOr<Nest> nest = Nest::around(product);
+  if (failed(nest))
+    return failure();
+  Prefetcher prefetcher(product, *nest);
+  if (wanted.out)
+    prefetcher.ownOutput();
+  if (wanted.a)
+    prefetcher.nextA();
+  if (wanted.b)
+    prefetcher.nextB();
+  if (wanted.ahead > 0 && !isTransposed(product, 1))
+    prefetcher.laterRowOfB(wanted.ahead);
+  return success();
+}
 
 std::unique_ptr<Pass> createPrefetch() { return std::make_unique<Prefetch>(); }
 

@@ -1,7 +1,7 @@
 // A cache tile is far larger than the registers. So each step of its K loop walks it in register
 // tiles, whose sums wait in memory between steps; the last step runs the epilogue on them.
 
-#include "targets/cpu/Passes.h"
+#include "targets/cpu/Steps.h"
 
 #include <mlir/Transforms/RegionUtils.h>
 
@@ -202,10 +202,8 @@ struct RegisterTiles
   ListOption<int64_t> tile{*this, "tile", llvm::cl::desc("Rows and columns")};
 
   LogicalResult run(Operation *root) {
-    if (tile.size() != 2 || *llvm::min_element(tile) < 1)
-      return root->emitError("'tile' takes two positive sizes");
     if (failed(rewriteEach<vector::ContractionOp>(
-            root, [&](auto op) { return Retiler(op, tile).run(); })))
+            root, [&](auto op) { return tileForRegisters(op, tile); })))
       return failure();
     IRRewriter rewriter(root->getContext());
     (void)runRegionDCE(rewriter, root->getRegions());
@@ -214,6 +212,12 @@ struct RegisterTiles
 };
 
 } // namespace
+
+LogicalResult tileForRegisters(vector::ContractionOp product, ArrayRef<int64_t> tile) {
+  if (tile.size() != 2 || *llvm::min_element(tile) < 1)
+    return product.emitError("'tile' takes two positive sizes");
+  return Retiler(product, tile).run();
+}
 
 std::unique_ptr<Pass> createRegisterTiles() { return std::make_unique<RegisterTiles>(); }
 

@@ -1,14 +1,15 @@
 // Upstream propagates layouts from anchors, but not through a broadcast row or a transposed
 // operand at workgroup level. The kernels here have one grid of subgroups, so all follows from it.
 
-#include "targets/xe/Passes.h"
+#include "passes/Sizes.h"
+#include "targets/xe/Steps.h"
 
 #include <mlir/Dialect/XeGPU/Utils/XeGPUUtils.h>
 
 namespace lh::xe {
 namespace {
 
-using Pair = std::array<int32_t, 2>;
+constexpr Pair usualBlock = {maxBlockRows, 32};
 
 Pair swapped(Pair pair) { return {pair[1], pair[0]}; }
 
@@ -41,14 +42,9 @@ void layOutAccess(Access access, xegpu::DistributeLayoutAttr layout) {
     copyLayoutToDescriptor(access);
 }
 
-struct Blocks {
-  Pair loadA, loadB, prefetchA, prefetchB;
-};
-
 class KernelLayouts {
 public:
-  KernelLayouts(Pair grid, Pair tile, const Blocks &blocks)
-      : result{grid, tile, {maxDpasRows, lanes}}, blocks(blocks) {}
+  KernelLayouts(Pair grid, Pair tile) : result{grid, tile, {maxDpasRows, lanes}} {}
 
   LogicalResult assign(gpu::GPUFuncOp kernel) {
     for (auto store : collect<xegpu::StoreNdOp>(kernel)) {
@@ -56,17 +52,10 @@ public:
       if (failed(require(store.getValue(), result)))
         return failure();
     }
-    for (auto prefetch : collect<xegpu::PrefetchNdOp>(kernel)) {
-      xegpu::DistributeLayoutAttr given = prefetch.getLayoutAttr();
-      layOutAccess(prefetch,
-                   given ? given : shareOut(prefetch).attribute(kernel.getContext(), true));
-    }
     return success();
   }
 
 private:
-  static Value matrixOf(Value descriptor) { return descriptor.getDefiningOp()->getOperand(0); }
-
   LogicalResult require(Value value, const Layout &layout) {
     if (!isa<VectorType>(value.getType()) || !visited.insert(value).second)
       return success();
@@ -104,47 +93,44 @@ private:
 
   LogicalResult requireOperands(xegpu::DpasOp dpas, const Layout &layout) {
     auto depth = static_cast<int32_t>(dpas.getLhsType().getDimSize(1));
-    auto asUsed = [](Value operand, Pair inMemory) {
-      return OperandLoad(operand).transposed ? swapped(inMemory) : inMemory;
-    };
-    Layout a{layout.grid, {layout.data[0], depth}, asUsed(dpas.getLhs(), blocks.loadA)};
-    Layout b{layout.grid, {depth, layout.data[1]}, asUsed(dpas.getRhs(), blocks.loadB)};
+    Layout a{layout.grid, {layout.data[0], depth}, usualBlock};
+    Layout b{layout.grid, {depth, layout.data[1]}, usualBlock};
     dpas.setLayoutAAttr(a.attribute(dpas.getContext(), false));
     dpas.setLayoutBAttr(b.attribute(dpas.getContext(), false));
     dpas.setLayoutCdAttr(layout.attribute(dpas.getContext(), false));
-    if (xegpu::LoadNdOp load = OperandLoad(dpas.getLhs()).load)
-      matrixA = matrixOf(load.getTensorDesc());
     return success(succeeded(require(dpas.getLhs(), a)) && succeeded(require(dpas.getRhs(), b)) &&
                    (!dpas.getAcc() || succeeded(require(dpas.getAcc(), layout))));
   }
 
-  /// The subgroups prefetch together: the split with the fewest messages, then the least overlap.
-  Layout shareOut(xegpu::PrefetchNdOp prefetch) const {
-    ArrayRef<int64_t> shape = prefetch.getTensorDescType().getShape();
-    Pair block =
-        matrixOf(prefetch.getTensorDesc()) == matrixA ? blocks.prefetchA : blocks.prefetchB;
-    int32_t subgroups = result.grid[0] * result.grid[1];
-    Layout best;
-    std::pair<int64_t, int64_t> least = {INT64_MAX, 0};
-    for (int32_t rows = 1; rows <= subgroups; ++rows)
-      for (int32_t columns = 1; rows * columns <= subgroups; ++columns) {
-        Pair data = {int32_t(shape[0] / rows), int32_t(shape[1] / columns)};
-        if (shape[0] % rows || shape[1] % columns || (columns > 1 && data[1] % block[1]))
-          continue;
-        int64_t messages = data[0] / powerOfTwoIn(data[0], block[0]) * ceilDiv(data[1], block[1]);
-        if (std::pair<int64_t, int64_t> cost = {messages, -rows * columns}; cost < least) {
-          least = cost;
-          best = {{rows, columns}, data, block};
-        }
-      }
-    return best;
-  }
-
   Layout result;
-  const Blocks &blocks;
-  Value matrixA;
   DenseSet<Value> visited;
 };
+
+/// The subgroups prefetch together: the split with the fewest messages, then the least overlap.
+Layout shareOut(ArrayRef<int64_t> shape, int32_t subgroups, Pair block) {
+  Layout best;
+  std::pair<int64_t, int64_t> least = {INT64_MAX, 0};
+  for (int32_t rows = 1; rows <= subgroups; ++rows)
+    for (int32_t columns = 1; rows * columns <= subgroups; ++columns) {
+      Pair data = {int32_t(shape[0] / rows), int32_t(shape[1] / columns)};
+      if (shape[0] % rows || shape[1] % columns || (columns > 1 && data[1] % block[1]))
+        continue;
+      int64_t messages = data[0] / powerOfTwoIn(data[0], block[0]) * ceilDiv(data[1], block[1]);
+      if (std::pair<int64_t, int64_t> cost = {messages, -rows * columns}; cost < least) {
+        least = cost;
+        best = {{rows, columns}, data, block};
+      }
+    }
+  return best;
+}
+
+Pair pairOf(ArrayRef<int64_t> sides) { return {int32_t(sides[0]), int32_t(sides[1])}; }
+
+LogicalResult requireBlock(Operation *access, Pair block) {
+  if (block[0] < 1 || block[1] < 1)
+    return access->emitError("a block has two positive sides");
+  return success();
+}
 
 struct AssignLayouts : SimplePass<AssignLayouts, xegpu::XeGPUDialect> {
   static constexpr auto name = "lh-xe-assign-layouts";
@@ -159,51 +145,95 @@ struct AssignLayouts : SimplePass<AssignLayouts, xegpu::XeGPUDialect> {
                                 llvm::cl::desc("The same for a prefetch of b")};
   Option<int> registers{*this, "registers", llvm::cl::desc("128 or 256"), llvm::cl::init(128)};
 
-  static Pair pairOr(ArrayRef<int32_t> given, Pair fallback = {maxBlockRows, 32}) {
+  static Pair pairOr(ArrayRef<int32_t> given, Pair fallback = usualBlock) {
     return given.size() == 2 && given[0] > 0 && given[1] > 0 ? Pair{given[0], given[1]} : fallback;
   }
 
-  /// Returns the number of subgroups.
-  FailureOr<int32_t> assign(gpu::GPUFuncOp kernel) {
-    SmallVector<xegpu::StoreNdOp> stores = collect<xegpu::StoreNdOp>(kernel);
-    Pair tile = pairOr(subgroupTile, {}), grid = {1, 1};
-    if (auto own = kernel->getAttrOfType<DenseI64ArrayAttr>(subgroupTileAttribute))
-      tile = {int32_t(own[0]), int32_t(own[1])};
-    for (xegpu::StoreNdOp store : stores)
-      for (auto [count, whole, part] : llvm::zip(grid, store.getValueType().getShape(), tile)) {
-        if (part == 0 || whole % part != 0)
-          return store.emitError()
-                 << "'sg-tile' must be two sizes that divide " << store.getValueType();
-        count = whole / part;
-      }
-    Blocks blocks = {pairOr(loadA), pairOr(loadB), pairOr(prefetchA), pairOr(prefetchB)};
-    if (failed(KernelLayouts(grid, tile, blocks).assign(kernel)))
+  LogicalResult assignOperand(Value operand, Pair loadBlock, Pair prefetchBlock) {
+    xegpu::LoadNdOp load = OperandLoad(operand).load;
+    if (!load)
+      return success();
+    for (xegpu::PrefetchNdOp prefetch : prefetchesFor(load))
+      if (failed(sharePrefetch(prefetch, prefetchBlock)))
+        return failure();
+    return limitBlocks(load, loadBlock);
+  }
+
+  LogicalResult assign(gpu::GPUFuncOp kernel) {
+    if (failed(shareTiles(kernel, pairOr(subgroupTile, {}), registers)))
       return failure();
-    return grid[0] * grid[1];
+    for (auto dpas : collect<xegpu::DpasOp>(kernel))
+      if (failed(assignOperand(dpas.getLhs(), pairOr(loadA), pairOr(prefetchA))) ||
+          failed(assignOperand(dpas.getRhs(), pairOr(loadB), pairOr(prefetchB))))
+        return failure();
+    return rewriteEach<xegpu::PrefetchNdOp>(
+        kernel, [&](auto prefetch) { return sharePrefetch(prefetch, pairOr(prefetchB)); });
   }
 
   LogicalResult run(Operation *root) {
-    return rewriteEach<gpu::LaunchFuncOp>(root, [&](gpu::LaunchFuncOp launch) {
-      auto kernel =
-          SymbolTable::lookupNearestSymbolFrom<gpu::GPUFuncOp>(launch, launch.getKernel());
-      if (!kernel) // already lowered
-        return success();
-      FailureOr<int32_t> subgroups = assign(kernel);
-      if (failed(subgroups))
-        return failure();
-      ImplicitLocOpBuilder b(launch.getLoc(), launch);
-      auto threads = static_cast<int32_t>(*subgroups * lanes);
-      launch.getBlockSizeXMutable().assign(indexConstant(b, threads));
-      kernel.setKnownBlockSizeAttr(b.getDenseI32ArrayAttr({threads, 1, 1}));
-      if (registers == 256)
-        kernel->getParentOp()->setAttr(buildFlagsAttribute,
-                                       b.getStringAttr("-ze-opt-large-register-file"));
-      return success();
-    });
+    return rewriteEach<gpu::GPUFuncOp>(
+        root, [&](gpu::GPUFuncOp kernel) { return launchOf(kernel) ? assign(kernel) : success(); });
   }
 };
 
 } // namespace
+
+LogicalResult shareTiles(gpu::GPUFuncOp kernel, Pair tile, int64_t registers) {
+  gpu::LaunchFuncOp launch = launchOf(kernel);
+  if (!launch)
+    return kernel.emitError("expected a kernel that is launched");
+  Pair grid = {1, 1};
+  if (auto own = kernel->getAttrOfType<DenseI64ArrayAttr>(subgroupTileAttribute))
+    tile = pairOf(own);
+  for (xegpu::StoreNdOp store : collect<xegpu::StoreNdOp>(kernel))
+    for (auto [count, whole, part] : llvm::zip(grid, store.getValueType().getShape(), tile)) {
+      if (part < 1 || whole % part != 0)
+        return store.emitError() << "'sg-tile' must be two sizes that divide "
+                                 << store.getValueType();
+      count = whole / part;
+    }
+  if (failed(KernelLayouts(grid, tile).assign(kernel)))
+    return failure();
+
+  ImplicitLocOpBuilder b(launch.getLoc(), launch);
+  auto threads = static_cast<int32_t>(lanes * grid[0] * grid[1]);
+  launch.getBlockSizeXMutable().assign(indexConstant(b, threads));
+  kernel.setKnownBlockSizeAttr(b.getDenseI32ArrayAttr({threads, 1, 1}));
+  if (registers == 256)
+    kernel->getParentOp()->setAttr(buildFlagsAttribute, b.getStringAttr(largeRegisterFile));
+  return success();
+}
+
+LogicalResult limitBlocks(xegpu::LoadNdOp load, Pair block) {
+  auto old = dyn_cast_or_null<xegpu::LayoutAttr>(load.getLayoutAttr());
+  if (!old || !old.isForWorkgroup() || old.getRank() != 2)
+    return load.emitError("expected a load of a matrix that is shared among subgroups");
+  if (failed(requireBlock(load, block)))
+    return failure();
+  Layout layout{pairOf(old.getEffectiveSgLayoutAsInt()), pairOf(old.getEffectiveSgDataAsInt()),
+                block, old.getOrder() && old.getOrder()[0] == 0};
+  layOutAccess(load, layout.attribute(load.getContext(), true));
+  for (Operation *user : load->getUsers())
+    if (isa<vector::TransposeOp>(user))
+      xegpu::setTemporaryLayout(user->getResult(0),
+                                layout.transposed().attribute(load.getContext(), true));
+  return success();
+}
+
+LogicalResult sharePrefetch(xegpu::PrefetchNdOp prefetch, Pair block) {
+  auto kernel = prefetch->getParentOfType<gpu::GPUFuncOp>();
+  ArrayRef<int64_t> shape = prefetch.getTensorDescType().getShape();
+  if (!kernel || !kernel.getKnownBlockSize() || shape.size() != 2)
+    return prefetch.emitError("expected a matrix, in a kernel whose tiles are shared out");
+  if (failed(requireBlock(prefetch, block)))
+    return failure();
+  xegpu::DistributeLayoutAttr layout = prefetch.getLayoutAttr();
+  if (!layout)
+    layout = shareOut(shape, int32_t(kernel.getKnownBlockSize()->front() / lanes), block)
+                 .attribute(kernel.getContext(), true);
+  layOutAccess(prefetch, layout);
+  return success();
+}
 
 std::unique_ptr<Pass> createAssignLayouts() { return std::make_unique<AssignLayouts>(); }
 

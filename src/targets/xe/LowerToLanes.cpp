@@ -97,7 +97,11 @@ private:
 
   template <typename Access>
   FailureOr<Surface> surfaceOf(Access access) {
-    return Surface::of(b, access.getTensorDesc(), access.getMixedOffsets(), *this);
+    FailureOr<Surface> surface =
+        Surface::of(b, access.getTensorDesc(), access.getMixedOffsets(), *this);
+    if (failed(surface) || failed(surface->takeHints(access)))
+      return failure();
+    return surface;
   }
 
   std::optional<Value> ownPiece(Value tile, int64_t index) override {

@@ -17,6 +17,9 @@ std::unique_ptr<Pass> createXeVMToCalls();
 std::unique_ptr<Pass> createLoopKernels();
 std::unique_ptr<Pass> createUkernel();
 
+/// The build flag that gives a subgroup 256 registers.
+constexpr StringLiteral largeRegisterFile = "-ze-opt-large-register-file";
+
 /// On a kernel: the 8-bit float that its i8 operands really are. XeGPU has no such type.
 constexpr StringLiteral float8Attribute = "lh.float8";
 

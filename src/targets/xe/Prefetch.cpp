@@ -1,7 +1,7 @@
 // Intel's compiler keeps a load's address message out of the loop, but builds a prefetch's anew
 // each time, in some seven instructions. So one prefetch here covers several K steps.
 
-#include "targets/xe/Passes.h"
+#include "targets/xe/Steps.h"
 
 #include <mlir/Dialect/SCF/Utils/Utils.h>
 
@@ -56,49 +56,71 @@ struct Prefetch : SimplePass<Prefetch> {
                         llvm::cl::desc("Prefetches that are kept in flight")};
 
   LogicalResult insertInto(scf::ForOp loop) {
-    SmallVector<xegpu::LoadNdOp> loads;
+    SmallVector<PrefetchedLoad> loads;
     for (auto dpas : loop.getOps<xegpu::DpasOp>())
       for (Value operand : {dpas.getLhs(), dpas.getRhs()})
-        if (xegpu::LoadNdOp load = OperandLoad(operand).load;
-            load && load.getTensorDesc().getDefiningOp())
-          loads.push_back(load);
-    std::optional<APInt> tripCount = loop.getStaticTripCount();
-    if (loads.empty() || (tripCount && tripCount->ult(2)))
-      return success();
-    int64_t trips = tripCount ? tripCount->getSExtValue() : INT32_MAX;
-    // The remainder is unrolled too, so it must be known: upstream cannot distribute a loop that
-    // feeds another.
-    int64_t span = tripCount ? std::min<int64_t>(steps, trips / 2) : 1;
-    FailureOr<UnrolledLoopInfo> unrolled =
-        span > 1 ? loopUnrollByFactor(loop, span) : UnrolledLoopInfo();
-    if (failed(unrolled) ||
-        (unrolled->epilogueLoopOp && failed(loopUnrollFull(*unrolled->epilogueLoopOp))))
-      return loop.emitError("cannot unroll the K loop");
-
-    auto prefetch = [&](ImplicitLocOpBuilder &b, Value from, int64_t ahead) {
-      Value distance = b.createOrFold<arith::MulIOp>(loop.getStep(), indexConstant(b, ahead));
-      Value position = b.createOrFold<arith::AddIOp>(from, distance);
-      for (xegpu::LoadNdOp load : loads)
-        prefetchAt(b, load, loop, position, span);
-    };
-    int64_t inFlight = std::min<int64_t>(depth, trips / span);
-    ImplicitLocOpBuilder b(loop.getLoc(), loop);
-    for (int64_t ahead = 0; ahead < inFlight; ++ahead)
-      prefetch(b, loop.getLowerBound(), ahead);
-    b.setInsertionPointToStart(loop.getBody());
-    prefetch(b, loop.getInductionVar(), inFlight);
-    return success();
+        if (xegpu::LoadNdOp load = OperandLoad(operand).load)
+          loads.push_back({load, depth});
+    return prefetchLoads(loop, loads, steps);
   }
 
   LogicalResult run(Operation *root) {
     if (steps < 1 || depth < 0)
       return root->emitError("'steps' must be at least 1, and 'depth' at least 0");
-    return depth == 0 ? success()
-                      : rewriteEach<scf::ForOp>(root, [&](auto loop) { return insertInto(loop); });
+    return rewriteEach<scf::ForOp>(root, [&](auto loop) { return insertInto(loop); });
   }
 };
 
 } // namespace
+
+LogicalResult prefetchLoads(scf::ForOp loop, ArrayRef<PrefetchedLoad> given, int64_t steps) {
+  auto loads = llvm::filter_to_vector(given, [](PrefetchedLoad each) {
+    return each.depth > 0 && each.load.getTensorDesc().getDefiningOp();
+  });
+  std::optional<APInt> tripCount = loop.getStaticTripCount();
+  if (loads.empty() || (tripCount && tripCount->ult(2)))
+    return success();
+  int64_t trips = tripCount ? tripCount->getSExtValue() : INT32_MAX;
+  // The remainder is unrolled too, so it must be known: upstream cannot distribute a loop that
+  // feeds another.
+  int64_t span = tripCount ? std::min<int64_t>(steps, trips / 2) : 1;
+  FailureOr<UnrolledLoopInfo> unrolled =
+      span > 1 ? loopUnrollByFactor(loop, span) : UnrolledLoopInfo();
+  if (failed(unrolled) ||
+      (unrolled->epilogueLoopOp && failed(loopUnrollFull(*unrolled->epilogueLoopOp))))
+    return loop.emitError("cannot unroll the K loop");
+
+  ImplicitLocOpBuilder b(loop.getLoc(), loop);
+  auto prefetch = [&](xegpu::LoadNdOp load, Value from, int64_t ahead) {
+    Value distance = b.createOrFold<arith::MulIOp>(loop.getStep(), indexConstant(b, ahead));
+    prefetchAt(b, load, loop, b.createOrFold<arith::AddIOp>(from, distance), span);
+  };
+  int64_t deepest = 0;
+  for (PrefetchedLoad &each : loads) {
+    each.depth = std::min(each.depth, trips / span);
+    deepest = std::max(deepest, each.depth);
+  }
+  for (int64_t ahead = 0; ahead < deepest; ++ahead)
+    for (auto [load, depth] : loads)
+      if (ahead < depth)
+        prefetch(load, loop.getLowerBound(), ahead);
+  b.setInsertionPointToStart(loop.getBody());
+  for (auto [load, depth] : loads)
+    prefetch(load, loop.getInductionVar(), depth);
+  return success();
+}
+
+SmallVector<xegpu::PrefetchNdOp> prefetchesFor(xegpu::LoadNdOp load) {
+  auto matrixOf = [](Value descriptor) {
+    Operation *source = descriptor.getDefiningOp();
+    return source ? source->getOperand(0) : descriptor;
+  };
+  return llvm::filter_to_vector(
+      collect<xegpu::PrefetchNdOp>(load->getParentOfType<FunctionOpInterface>()),
+      [&](xegpu::PrefetchNdOp prefetch) {
+        return matrixOf(prefetch.getTensorDesc()) == matrixOf(load.getTensorDesc());
+      });
+}
 
 std::unique_ptr<Pass> createPrefetch() { return std::make_unique<Prefetch>(); }
 

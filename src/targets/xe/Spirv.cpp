@@ -1,6 +1,7 @@
 #include "targets/xe/Spirv.h"
 
 #include "targets/CodeGen.h"
+#include "targets/xe/CacheHints.h"
 #include "worker/Pool.h"
 
 #include <cstring>
@@ -43,7 +44,7 @@ void pinRegisters(bundle::Program &program) {
 
 void adopt(Translation &translation, const Words &words) {
   bundle::Program &program = translation.program;
-  if (Tools tools; !tools.Validate(words))
+  if (Tools tools; !tools.Validate(SplitSpirv(words).plain))
     throw CompileError("the SPIR-V is not valid: " + tools.problem);
   program.setCode("kernels.spv",
                   {reinterpret_cast<const char *>(words.data()), words.size() * sizeof(uint32_t)});
@@ -59,6 +60,7 @@ void adopt(Translation &translation, const Words &words) {
 /// of their function. A second module in one process can get the first one's ids.
 Words generateInFreshProcess(llvm::Module &module, const Machine &machine) {
   Reply reply = runInWorkers(1, 1, INFINITY, [&](size_t) -> Json {
+                  decorateHintedPointers(module);
                   return wordsOf(generateCode(module, machine, CodeForm::Object));
                 }).front();
   if (reply.kind != Reply::Kind::Answered)
@@ -77,11 +79,13 @@ std::string translate(Translation &translation, bool wanted) {
   optimizeLlvm(*translation.llvm, machine, "function(instsimplify,dce)");
   Words words = generateInFreshProcess(*translation.llvm, machine);
   adopt(translation, words);
+  if (!wanted)
+    return "";
+  SplitSpirv split(words);
   std::string text;
-  if (wanted)
-    Tools().Disassemble(
-        words, &text, SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES | SPV_BINARY_TO_TEXT_OPTION_INDENT);
-  return text;
+  Tools().Disassemble(split.plain, &text,
+                      SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES | SPV_BINARY_TO_TEXT_OPTION_INDENT);
+  return split.withHints(text);
 }
 
 /// Takes the dump's text, or a binary.

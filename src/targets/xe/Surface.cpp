@@ -83,6 +83,16 @@ FailureOr<Surface> Surface::of(ImplicitLocOpBuilder &b, Value descriptor,
   return surface;
 }
 
+LogicalResult Surface::takeHints(Operation *access) {
+  FailureOr<CacheControl> given = CacheControl::of(access);
+  if (failed(given))
+    return failure();
+  cache = *given;
+  if (!blockable && (cache.load || cache.store))
+    access->emitWarning("a cache hint has no effect on a matrix that block accesses cannot take");
+  return success();
+}
+
 Value Surface::plus(Value origin, int64_t offset) {
   return b.createOrFold<arith::AddIOp>(origin, intConstant(b, offset));
 }
@@ -100,7 +110,7 @@ Value Surface::loadBlock(const Block &block, Type resultElement) {
   return xevm::BlockLoad2dOp::create(b, type, base, widthBytes, height, pitchBytes, x,
                                      plus(top, block.row), 8 * block.elementBytes, block.columns,
                                      block.rows, block.count, block.transposed, block.packed,
-                                     nullptr);
+                                     cache.load);
 }
 
 Value Surface::loadTransposed(int64_t row, int64_t column) {
@@ -132,7 +142,7 @@ void Surface::prefetch() {
   for (int64_t row = 0; row < tile[0]; row += rows)
     for (int64_t column = 0; column < tile[1]; column += columns * count)
       xevm::BlockPrefetch2dOp::create(b, base, widthBytes, height, pitchBytes, plus(start, column),
-                                      plus(top, row), 8 * bytes, columns, rows, count, nullptr);
+                                      plus(top, row), 8 * bytes, columns, rows, count, cache.load);
 }
 
 //===- Access by element --------------------------------------------------===//
@@ -205,7 +215,7 @@ void Surface::storePiece(Value piece, int64_t row, int64_t column, int64_t rows)
   bits = b.createOrFold<vector::BroadcastOp>(VectorType::get(rows, integerType(bytes)), bits);
   if (blockable && bytes <= 4) {
     xevm::BlockStore2dOp::create(b, base, widthBytes, height, pitchBytes, plus(left, column),
-                                 plus(top, row), 8 * bytes, lanes, rows, bits, nullptr);
+                                 plus(top, row), 8 * bytes, lanes, rows, bits, cache.store);
     return;
   }
   for (int64_t i = 0; i < rows; ++i) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "passes/PieceLowering.h"
-#include "targets/xe/Passes.h"
+#include "targets/xe/CacheHints.h"
 
 namespace lh::xe {
 
@@ -21,6 +21,8 @@ public:
   Value loadPiece(int64_t row, int64_t column, int64_t rows, bool transposed);
   void storePiece(Value piece, int64_t row, int64_t column, int64_t rows);
   void prefetch();
+  /// Gives its block accesses the cache hints of this op.
+  LogicalResult takeHints(Operation *access);
 
   /// The whole tile as DPAS takes it: [step along K][block of m, or of n].
   using Operands = SmallVector<SmallVector<Value>>;
@@ -63,6 +65,7 @@ private:
   int64_t bytes = 0;
   std::array<int64_t, 2> tile = {}, largestBlock = {};
   bool blockable = false;
+  CacheControl cache;
 };
 
 } // namespace lh::xe

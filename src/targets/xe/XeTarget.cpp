@@ -6,6 +6,7 @@
 #include "targets/xe/Ocloc.h"
 #include "targets/xe/Passes.h"
 #include "targets/xe/Spirv.h"
+#include "targets/xe/Steps.h"
 
 #include <iostream>
 
@@ -39,6 +40,10 @@ public:
       return {{Finding::State::Ok, "ocloc", cat(ocloc.version, " at ", ocloc.path.string())}};
     return {{Finding::State::Missing, "ocloc",
              ocloc.missing + ". Only the 'isa' stage and its figures need it"}};
+  }
+
+  void registerExtensions(DialectRegistry &registry) const override {
+    registerTransformOps(registry);
   }
 
   std::vector<Translator> translators() const override {

@@ -3,7 +3,7 @@
 
 #include "support/Text.h"
 #include "targets/xe/Builtins.h"
-#include "targets/xe/Passes.h"
+#include "targets/xe/CacheHints.h"
 
 namespace lh::xe {
 namespace {
@@ -89,6 +89,7 @@ private:
     call(cat("intel_sub_group_2d_block_", kind, '_', block.getElemSizeInBits(), "b_",
              block.getTileHeight(), 'r', block.getTileWidth(), 'x', count, 'c'),
          "PU3AS1viiiDv2_i" + (array ? "P" + mangle(element, true) : ""), nullptr, arguments);
+    passCacheControl(op, cast<LLVM::CallOp>(op->getPrevNode()));
   }
 
   /// Reads back only the slices that are used, so that the long vector never exists.

@@ -1,0 +1,28 @@
+// The steps on one product that a schedule places by itself, as transform ops or as passes.
+#pragma once
+
+#include "targets/cpu/Passes.h"
+
+namespace lh::cpu {
+
+/// Puts loops over register tiles around a new product, in place of the one on the whole tile.
+LogicalResult tileForRegisters(vector::ContractionOp product, ArrayRef<int64_t> tile);
+
+// The others take that new product.
+
+struct Prefetches {
+  /// The next rows of a, the next K step of b, and the tile's own output.
+  bool a = false, b = false, out = false;
+  /// The row of b that is so many steps ahead; 0 for none.
+  int64_t ahead = 0;
+};
+LogicalResult prefetchAround(vector::ContractionOp product, const Prefetches &wanted);
+
+/// `operand` is "a" or "b", and `lanes` are the sums in a register.
+LogicalResult packOperand(vector::ContractionOp product, StringRef operand, int64_t lanes);
+/// Packs both operands, as words of `size` neighbours along K.
+LogicalResult packGroups(vector::ContractionOp product, int64_t size, int64_t lanes);
+
+void registerTransformOps(DialectRegistry &registry);
+
+} // namespace lh::cpu
