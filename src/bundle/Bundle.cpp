@@ -81,6 +81,26 @@ Program Program::at(const Sizes &sizes) const {
   return result;
 }
 
+Program Program::only(const std::function<bool(const Launch &)> &keeps) const {
+  Program part{buffers};
+  for (const Launch &launch : launches)
+    if (keeps(launch)) {
+      part.launches.push_back(launch);
+      part.files.emplace(launch.file, files.at(launch.file));
+    }
+  return part;
+}
+
+bool Program::isPrepared(const Buffer &buffer) const {
+  auto isNamed = [&](bool once) {
+    return std::ranges::any_of(launches, [&](const Launch &launch) {
+      return launch.once == once &&
+             std::ranges::count(launch.arguments, buffer.tensor.name, &Argument::buffer) > 0;
+    });
+  };
+  return buffer.role == Buffer::Role::Scratch && isNamed(true) && isNamed(false);
+}
+
 Json toJson(const Description &description) {
   return {{"id", description.id},
           {"case", description.caseName.empty() ? Json() : Json(description.caseName)},
@@ -118,13 +138,19 @@ static void readSize(const Json &json, int64_t &number, std::string &formula) {
     number = json;
 }
 
-static Json toJson(const Argument &argument) {
+static Json tensorMapToJson(const Argument &argument) {
+  Json json = {{"tensor_map", argument.buffer}, {"box", argument.box}};
   if (!argument.shape.empty())
-    return {{"tensor_map", argument.buffer},
-            {"box", argument.box},
-            {"shape", shapeToJson(argument.shape)}};
+    json["shape"] = shapeToJson(argument.shape);
+  if (const std::optional<WindowMap> &windows = argument.windows)
+    json["windows"] = {
+        {"lower", windows->lower}, {"upper", windows->upper}, {"strides", windows->strides}};
+  return json;
+}
+
+static Json toJson(const Argument &argument) {
   if (!argument.box.empty())
-    return {{"tensor_map", argument.buffer}, {"box", argument.box}};
+    return tensorMapToJson(argument);
   return argument.buffer.empty()
              ? Json{{cat('i', 8 * argument.bytes), spell(argument.value, argument.formula)}}
              : Json(argument.buffer);
@@ -149,6 +175,8 @@ static Json toJson(const Launch &launch) {
     json["when"] = launch.when;
   if (launch.kernel > 0)
     json["kernel"] = launch.kernel;
+  if (launch.once)
+    json["once"] = true;
   return json;
 }
 
@@ -174,13 +202,24 @@ static Json toJson(const Program &program) {
   return json;
 }
 
+static std::optional<WindowMap> windowMapFromJson(const Json &json) {
+  if (json.is_null())
+    return std::nullopt;
+  WindowMap windows{json.at("lower"), json.at("upper"), json.at("strides")};
+  if (windows.lower.size() != windows.strides.size() ||
+      windows.upper.size() != windows.strides.size())
+    invalid("'lower', 'upper' and 'strides' of a tensor map's windows must be equally long");
+  return windows;
+}
+
 static Argument argumentFromJson(const Json &json) {
   if (json.is_string())
     return {json};
   if (json.contains("tensor_map"))
     return {.buffer = json["tensor_map"],
             .box = {json.at("box").at(0), json.at("box").at(1)},
-            .shape = shapeFromJson(member(json, "shape"))};
+            .shape = shapeFromJson(member(json, "shape")),
+            .windows = windowMapFromJson(member(json, "windows"))};
   Argument argument{.bytes = 4};
   for (int bytes : {1, 2, 8})
     if (json.contains(cat('i', 8 * bytes)))
@@ -199,7 +238,8 @@ static Launch launchFromJson(const Json &json) {
                 .cpuFeatures = json.value("cpu_features", std::vector<std::string>()),
                 .variant = json.value("variant", ""),
                 .when = json.value("when", ""),
-                .kernel = json.value("kernel", 0)};
+                .kernel = json.value("kernel", 0),
+                .once = json.value("once", false)};
   for (size_t i = 0; i < launch.grid.size(); ++i)
     readSize(json.at("grid").at(i), launch.grid[i], launch.gridFormulas[i]);
   for (const Json &argument : json.at("args"))
@@ -293,6 +333,16 @@ static void validateStart(const Buffer &buffer, const Buffer &source) {
             "' can start only as an input or a constant of its size");
 }
 
+static void validateLaunchesThatRunOnce(const Program &program, const Signature &signature) {
+  for (const Launch &launch : program.launches)
+    for (const std::vector<Declaration> &tensors : {signature.inputs, signature.outputs})
+      for (const Declaration &tensor : tensors)
+        if (launch.once && !tensor.constant &&
+            std::ranges::count(launch.arguments, tensor.name, &Argument::buffer) > 0)
+          invalid("'", launch.entry, "' runs once, and takes '", tensor.name,
+                  "', which is no constant input; remove its 'once'");
+}
+
 void validate(const Program &general, const Workload &workload) {
   for (const std::string &size : workload.dynamic())
     if (workload.sizes().at(size) > maxDynamicSize)
@@ -334,11 +384,24 @@ void validate(const Program &general, const Workload &workload) {
       if (!argument.buffer.empty())
         program.bufferIndex(argument.buffer);
   }
+  validateLaunchesThatRunOnce(program, workload.signature());
 }
 
 /// What a reader must know, beyond static products.
-static const std::vector<std::string> features = {"dynamic", "layers", "mlir", "signature",
-                                                  "starts_as"};
+static const std::vector<std::string> features = {"dynamic",   "layers",    "mlir",
+                                                  "signature", "starts_as", "tensor_maps"};
+
+/// Whether it has a tensor map that is not of plain boxes with rows of 128 bytes.
+static bool hasOtherTensorMaps(const Program &program) {
+  for (const Launch &launch : program.launches)
+    for (const Argument &argument : launch.arguments)
+      if (!argument.box.empty()) {
+        DType type = program.buffers[program.bufferIndex(argument.buffer)].tensor.type;
+        if (argument.windows || argument.box[1] * bytesOf(type) != 128)
+          return true;
+      }
+  return false;
+}
 
 void write(const Bundle &bundle, const fs::path &folder) {
   Json points = Json::array();
@@ -368,6 +431,8 @@ void write(const Bundle &bundle, const fs::path &folder) {
       required.insert("signature");
     if (!std::ranges::all_of(program.buffers, &std::string::empty, &Buffer::startsAs))
       required.insert("starts_as");
+    if (hasOtherTensorMaps(program))
+      required.insert("tensor_maps");
   }
   // Last, so that it never names a file that is not there.
   writeJsonFile(folder / "manifest.json", {{"version", formatVersion},

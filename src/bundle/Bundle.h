@@ -4,6 +4,7 @@
 #include "workload/Workload.h"
 
 #include <array>
+#include <functional>
 
 namespace lh::bundle {
 
@@ -19,6 +20,14 @@ struct Buffer {
   std::string startsAs;
 };
 
+/// Of a tensor map that gathers the windows of a convolution. Each has an entry for every dimension
+/// between the first and the last, outermost first.
+struct WindowMap {
+  /// How far the first and the last window start from the first and the last pixel.
+  std::vector<int64_t> lower, upper;
+  std::vector<int64_t> strides;
+};
+
 /// A buffer's address, or else a number.
 struct Argument {
   std::string buffer;
@@ -29,6 +38,8 @@ struct Argument {
   std::string formula;
   /// The shape that a tensor map gives the buffer, as formulas; empty for the buffer's own.
   std::vector<std::string> shape;
+  /// If set, a box's rows are the pixels at one place in so many consecutive windows.
+  std::optional<WindowMap> windows;
 };
 
 struct Launch {
@@ -48,6 +59,11 @@ struct Launch {
   std::string variant, when;
   /// Which of the point's `kernels` it is part of.
   int64_t kernel = 0;
+  /// Whether it reads only what stays the same between calls, so that the scratch which it fills
+  /// can be kept. No other launch writes that scratch, and only its `when` may be a formula. In a
+  /// part that is not linked yet, it says that this holds if the inputs which it names are
+  /// constant.
+  bool once = false;
 };
 
 /// All that the compiler hands to a device.
@@ -66,6 +82,10 @@ struct Program {
   size_t bufferIndex(const std::string &name) const;
   /// With numbers for its formulas, and only the launches and scratch that these sizes use.
   Program at(const Sizes &sizes) const;
+  /// With the same buffers, and only some of the launches.
+  Program only(const std::function<bool(const Launch &)> &keeps) const;
+  /// Whether it is scratch that is filled once, and read by every call.
+  bool isPrepared(const Buffer &buffer) const;
 };
 
 /// What a point is, before it is compiled or run.

@@ -8,7 +8,11 @@
 
 namespace lh::bundle {
 
-Linker::Linker(const Signature &signature) : whole{buffersOf(signature)} {}
+Linker::Linker(const Signature &signature) : whole{buffersOf(signature)} {
+  for (const Declaration &input : signature.inputs)
+    if (input.constant)
+      unchanging.insert(input.name);
+}
 
 std::string Linker::addFile(const std::string &name, const std::string &bytes) {
   for (const auto &[known, contents] : whole.files)
@@ -35,7 +39,50 @@ static std::vector<std::string> formulasOfShape(const Buffer &buffer) {
   return shape;
 }
 
+static bool hasFormulas(const Launch &launch) {
+  return !std::ranges::all_of(launch.gridFormulas, &std::string::empty) ||
+         !std::ranges::all_of(launch.arguments, &std::string::empty, &Argument::formula);
+}
+
+bool Linker::isConstant(const std::string &buffer) const {
+  return unchanging.contains(buffer) ||
+         (hasBuffer(buffer) &&
+          whole.buffers[whole.bufferIndex(buffer)].role == Buffer::Role::Constant);
+}
+
+/// A whole kernel runs once if it derives an intermediate result from constant inputs. Otherwise
+/// only those of its launches do that copy a constant operand.
+void Linker::markLaunchesThatRunOnce(Program &part, const Placement &placement) {
+  std::set<std::string> changing;
+  std::vector<std::string> results;
+  bool derived = false, intermediate = true;
+  for (size_t i = 0; i < placement.buffers.size(); ++i) {
+    const Buffer &buffer = part.buffers[i];
+    const std::string &name = placement.buffers[i];
+    if (buffer.role == Buffer::Role::Output) {
+      results.push_back(name);
+      intermediate &=
+          !hasBuffer(name) || whole.buffers[whole.bufferIndex(name)].role != Buffer::Role::Output;
+    } else if (isConstant(name) && std::ranges::all_of(buffer.shapeFormulas, &std::string::empty)) {
+      derived |= unchanging.contains(name);
+    } else {
+      changing.insert(buffer.tensor.name);
+    }
+  }
+  bool wholeKernel = derived && intermediate && changing.empty() && placement.when.empty() &&
+                     std::ranges::none_of(part.launches, hasFormulas);
+  if (wholeKernel)
+    unchanging.insert(results.begin(), results.end());
+  for (Launch &launch : part.launches) {
+    bool readsChanging = std::ranges::any_of(launch.arguments, [&](const Argument &argument) {
+      return changing.contains(argument.buffer);
+    });
+    launch.once = wholeKernel || (launch.once && !readsChanging && !hasFormulas(launch));
+  }
+}
+
 void Linker::add(Program part, const Placement &placement) {
+  markLaunchesThatRunOnce(part, placement);
   std::map<std::string, const Buffer *> renamed;
   size_t next = 0;
   for (Buffer &buffer : part.buffers) {

@@ -2,6 +2,8 @@
 
 #include "bundle/Bundle.h"
 
+#include <set>
+
 namespace lh::bundle {
 
 /// Makes one program of a workload's kernels and their variants, which are compiled apart.
@@ -31,7 +33,12 @@ private:
   std::string addFile(const std::string &name, const std::string &bytes);
   bool hasBuffer(const std::string &name) const;
 
+  bool isConstant(const std::string &buffer) const;
+  void markLaunchesThatRunOnce(Program &part, const Placement &placement);
+
   Program whole;
+  /// The constant inputs, and the results of kernels that run once.
+  std::set<std::string> unchanging;
   size_t scratchCount = 0;
 };
 

@@ -47,6 +47,13 @@ void shareScratch(Program &program) {
     for (const Argument &argument : launch.arguments)
       lastKernel[argument.buffer] = launch.kernel;
 
+  // What is filled once must last, and so shares with nothing.
+  std::set<std::string> kept;
+  for (const Launch &launch : program.launches)
+    for (const Argument &argument : launch.arguments)
+      if (launch.once)
+        kept.insert(argument.buffer);
+
   std::vector<Storage> storages;
   std::map<std::string, std::string> homes;
   for (Launch &launch : program.launches)
@@ -54,7 +61,8 @@ void shareScratch(Program &program) {
       if (argument.buffer.empty())
         continue;
       Buffer &buffer = program.buffers[program.bufferIndex(argument.buffer)];
-      if (buffer.role != Buffer::Role::Scratch || !buffer.startsAs.empty())
+      if (buffer.role != Buffer::Role::Scratch || !buffer.startsAs.empty() ||
+          kept.contains(argument.buffer))
         continue;
       if (!homes.contains(argument.buffer)) {
         Storage *storage = findSpare(storages, buffer, launch.kernel);

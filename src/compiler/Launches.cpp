@@ -1,5 +1,6 @@
 #include "compiler/Launches.h"
 
+#include "passes/Once.h"
 #include "passes/Passes.h"
 #include "passes/Sizes.h"
 #include "payload/Source.h"
@@ -85,6 +86,7 @@ private:
     if (Value bytes = op.getDynamicSharedMemorySize())
       launch.sharedBytes = getConstantIntValue(bytes).value_or(0);
     launch.earlyStart = op->hasAttr(earlyStartAttribute);
+    launch.once = op->hasAttr(preparesAttribute);
     for (Value operand : op.getKernelOperands()) {
       Operation *source = operand.getDefiningOp();
       auto box = source ? source->getAttrOfType<DenseI64ArrayAttr>(tensorMapBoxAttribute) : nullptr;

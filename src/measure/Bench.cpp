@@ -59,10 +59,19 @@ static bool holds(Memory &memory, const Tensor &tensor) {
 }
 
 Entrant entrantOf(Device &device, const bundle::Program &program) {
-  Entrant entrant{program.buffers, program.launches.empty() ? nullptr : device.load(program)};
-  for (const bundle::Buffer &buffer : program.buffers)
+  auto load = [&](bool once) {
+    bundle::Program part =
+        program.only([&](const bundle::Launch &launch) { return launch.once == once; });
+    part.kernel = program.kernel;
+    return part.launches.empty() ? nullptr : device.load(part);
+  };
+  Entrant entrant{.buffers = program.buffers, .executable = load(false), .preparation = load(true)};
+  for (const bundle::Buffer &buffer : program.buffers) {
     if (buffer.role == Role::Constant)
       entrant.constants[buffer.tensor.name] = program.files.at(buffer.file);
+    if (program.isPrepared(buffer))
+      entrant.prepared.insert(buffer.tensor.name);
+  }
   return entrant;
 }
 
@@ -95,6 +104,8 @@ CheckResult runChecked(Device &device, const Entrant &entrant, const Problem &pr
     else
       poison(memory, tensor);
   }
+  if (entrant.preparation)
+    entrant.preparation->run(bindings);
   if (entrant.executable)
     entrant.executable->run(bindings);
   outputs.clear();
@@ -151,10 +162,27 @@ TimingBench::Slab TimingBench::slabOf(const TensorSpec &spec, std::span<const st
   return slab;
 }
 
+/// What is prepared takes the place of inputs, and so must be as cold: it gets its copies too.
+void TimingBench::prepare(const Entrant &entrant, Placement &placement,
+                          const std::map<size_t, size_t> &slabOfBuffer) {
+  entrant.preparation->run(placement.first);
+  for (auto [buffer, index] : slabOfBuffer) {
+    Tensor elements(entrant.buffers[buffer].tensor);
+    Slab &slab = ofEntrants[index];
+    slab.memory->download(0, elements.bytes);
+    slab = slabOf(elements.spec, elements.bytes);
+    placement.first[buffer] = slab.memory->address();
+    placement.strides[buffer] = slab.stride;
+  }
+}
+
 TimingBench::Placement TimingBench::place(const Entrant &entrant) {
   Placement placement;
+  std::map<size_t, size_t> prepared;
   for (const bundle::Buffer &buffer : entrant.buffers) {
     const TensorSpec &tensor = buffer.tensor;
+    if (entrant.prepared.contains(tensor.name) && tensor.bytes() > 0)
+      prepared[placement.first.size()] = ofEntrants.size();
     if (buffer.role == Role::Scratch)
       ofEntrants.push_back({allocateFor(device, tensor), 0});
     else if (buffer.role == Role::Constant)
@@ -164,6 +192,8 @@ TimingBench::Placement TimingBench::place(const Entrant &entrant) {
     placement.first.push_back(slab.memory->address());
     placement.strides.push_back(slab.stride);
   }
+  if (entrant.preparation)
+    prepare(entrant, placement, prepared);
   return placement;
 }
 

@@ -4,15 +4,20 @@
 #include "measure/Timer.h"
 #include "runtime/Device.h"
 
+#include <set>
+
 namespace lh {
 
 /// A kernel on a device, with the buffers that it wants.
 struct Entrant {
   std::vector<bundle::Buffer> buffers;
-  /// Null for a program with no launch.
+  /// The launches of every call. Null for a program with none.
   std::unique_ptr<Executable> executable;
   /// The elements of the buffers that are constants, by the buffer's name.
   std::map<std::string, std::string> constants;
+  /// The launches that run once, or null; and the scratch that they leave for the calls.
+  std::unique_ptr<Executable> preparation;
+  std::set<std::string> prepared;
 };
 
 /// Throws what `Device::load` does.
@@ -44,7 +49,7 @@ public:
   struct Placement {
     Bindings first, strides;
   };
-  /// Gives it scratch and constants of its own.
+  /// Gives it scratch and constants of its own, and runs its preparation.
   Placement place(const Entrant &entrant);
   /// Valid while this bench and `executable` are.
   Sampler samplerFor(Executable &executable, const Placement &placement);
@@ -61,6 +66,8 @@ private:
     uint64_t stride;
   };
   Slab slabOf(const TensorSpec &spec, std::span<const std::byte> bytes);
+  void prepare(const Entrant &entrant, Placement &placement,
+               const std::map<size_t, size_t> &slabOfBuffer);
 
   Device &device;
   bool cold;

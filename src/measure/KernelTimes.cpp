@@ -16,12 +16,9 @@ std::vector<std::optional<double>> timeKernels(Device &device, const bundle::Pro
   // One after another and in their order: kernels share scratch, and each must find there what
   // those before it leave.
   for (size_t kernel = 0; kernel < count; ++kernel) {
-    bundle::Program part{program.buffers};
-    for (const bundle::Launch &launch : program.launches)
-      if (std::cmp_equal(launch.kernel, kernel)) {
-        part.launches.push_back(launch);
-        part.files.emplace(launch.file, program.files.at(launch.file));
-      }
+    bundle::Program part = program.only([&](const bundle::Launch &launch) {
+      return !launch.once && std::cmp_equal(launch.kernel, kernel);
+    });
     if (part.launches.empty())
       continue;
     std::unique_ptr<Executable> executable = device.load(part);

@@ -1,6 +1,7 @@
 #include "passes/Dialect.h"
 
 #include "expr/Formula.h"
+#include "passes/Once.h"
 #include "passes/Passes.h"
 #include "passes/Sizes.h"
 #include "passes/Ukernel.h"
@@ -71,6 +72,8 @@ std::map<StringRef, Declaration> &declarations() {
       {buildFlagsAttribute, {onOps<gpu::GPUModuleOp>("a gpu.module"), textForm()}},
       {tensorMapBoxAttribute,
        {onOps<UnrealizedConversionCastOp>("an unrealized_conversion_cast"), positivePairForm()}},
+      {preparesAttribute,
+       {onOps<LoopLikeOpInterface, gpu::LaunchFuncOp>("a loop or a launch"), flagForm()}},
       {earlyStartAttribute, {onOps<gpu::LaunchFuncOp>("a gpu.launch_func"), flagForm()}}};
   return table;
 }

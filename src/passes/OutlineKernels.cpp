@@ -2,6 +2,7 @@
 // the order of the tiles, and puts each kernel in a module of its own.
 
 #include "passes/Int.h"
+#include "passes/Once.h"
 #include "passes/Passes.h"
 
 #include <mlir/Transforms/RegionUtils.h>
@@ -92,7 +93,10 @@ struct OutlineKernels : SimplePass<OutlineKernels, gpu::GPUDialect> {
     Value one = indexConstant(b, 1);
     counts = tripsOf(b, loop, {});
     gpu::KernelDim3 grid = {counts[2] * counts[3].value, counts[1], counts[0]};
-    gpu::LaunchFuncOp::create(b, kernel, grid, gpu::KernelDim3{one, one, one}, nullptr, buffers);
+    auto launch = gpu::LaunchFuncOp::create(b, kernel, grid, gpu::KernelDim3{one, one, one},
+                                            nullptr, buffers);
+    if (loop->hasAttr(preparesAttribute))
+      launch->setAttr(preparesAttribute, b.getUnitAttr());
     loop.erase();
     return success();
   }

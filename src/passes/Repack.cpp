@@ -1,3 +1,4 @@
+#include "passes/Once.h"
 #include "passes/Passes.h"
 #include "passes/Tiles.h"
 
@@ -39,6 +40,7 @@ struct Repack : SimplePass<Repack, gpu::GPUDialect, memref::MemRefDialect, scf::
     llvm::append_range(steps, tile);
     auto copy = createWorkgroups(b, ends, getAsIndexOpFoldResult(b.getContext(), steps));
     copy->setAttr(kernelSuffixAttribute, b.getStringAttr("_repack_" + operand));
+    copy->setAttr(preparesAttribute, b.getUnitAttr());
     if (!subgroupTile.empty())
       copy->setAttr(subgroupTileAttribute, b.getDenseI64ArrayAttr(subgroupTile));
     // The padding gets the zeros that are read past the edge.

@@ -71,7 +71,7 @@ Builder::Outcome Builder::link(const Point &point, const std::vector<Task> &task
   auto programOf = [&](size_t task) {
     return std::get<bundle::Program>(compiled.at(tasks[task].key));
   };
-  bundle::Linker linker(cut.signature);
+  bundle::Linker linker(point.description.workload.signature());
   for (const ConstantTensor &constant : cut.constants)
     linker.addConstant(constant.spec, constant.bytes);
   for (size_t i = firstPart; const Part &part : parts.all)

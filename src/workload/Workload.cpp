@@ -13,6 +13,16 @@ static std::vector<TensorSpec> specsAt(const std::vector<Declaration> &tensors,
   return specs;
 }
 
+Signature Workload::signature() const {
+  if (!source.is_null())
+    return declared;
+  Signature own = matmul->signature();
+  const Json &constants = member(keys, "constant");
+  for (Declaration &input : own.inputs)
+    input.constant = std::count(constants.begin(), constants.end(), input.name) > 0;
+  return own;
+}
+
 std::vector<TensorSpec> Workload::inputs() const {
   return source.is_null() ? matmul->inputs() : specsAt(declared.inputs, sizes());
 }
@@ -115,6 +125,8 @@ Workload workloadFromJson(const Json &json) {
   Workload workload{.source = member(json, json.contains("mlir") ? "mlir" : "payload")};
   if (workload.source.is_null() || json.contains("sizes"))
     workload.matmul = matmulFromJson(json);
+  if (json.contains("constant"))
+    workload.keys["constant"] = json["constant"];
   if (workload.source.is_null())
     return workload;
 

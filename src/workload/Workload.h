@@ -18,7 +18,7 @@ struct Workload {
   /// Of the payload, where there is a `source`.
   Signature declared;
 
-  Signature signature() const { return source.is_null() ? matmul->signature() : declared; }
+  Signature signature() const;
   std::vector<TensorSpec> inputs() const;
   std::vector<TensorSpec> outputs() const;
 
