@@ -6,6 +6,8 @@ tools=${XDG_CACHE_HOME:-$HOME/.cache}/lh/tools
 export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
 # And without this it reads the whole of one again for each file.
 export CCACHE_INODECACHE=1
+# Nor need it run the preprocessor before each compilation.
+export CCACHE_DEPEND=1
 
 build_packages=(cmake ninja-build ccache clang-22 lld-22 libyaml-cpp-dev nlohmann-json3-dev
   libcli11-dev libze-dev libze1 spirv-tools spirv-headers zlib1g-dev libopenblas0-pthread)

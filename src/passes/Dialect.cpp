@@ -5,6 +5,7 @@
 #include "passes/Passes.h"
 #include "passes/Sizes.h"
 #include "passes/Ukernel.h"
+#include "passes/attention/Function.h"
 #include "passes/loops/Steps.h"
 #include "support/Text.h"
 
@@ -65,6 +66,8 @@ std::map<StringRef, Declaration> &declarations() {
        {onArguments(),
         {"a formula", [](Attribute value, const AttributeOwner &) { return isFormula(value); }}}},
       {loops::teamAttribute, {onOps<LoopLikeOpInterface>("a loop"), positivePairForm()}},
+      {attention::zeroIfHiddenAttribute,
+       {onOps<linalg::SoftmaxOp>("a linalg.softmax"), flagForm()}},
       {ukernelAttribute, {onOps<FunctionOpInterface>("a function"), textForm()}},
       {kernelSuffixAttribute, {onOps<LoopLikeOpInterface>("a loop"), textForm()}},
       {subgroupTileAttribute,

@@ -3,6 +3,7 @@
 #include "payload/Payload.h"
 #include "payload/RootOp.h"
 #include "payload/SizeNames.h"
+#include "payload/attention/Attention.h"
 #include "payload/kernels/KernelFunction.h"
 #include "payload/reference/Reference.h"
 #include "payload/rewrite/Rewrites.h"
@@ -33,7 +34,9 @@ public:
   explicit Cutter(const Payload &payload)
       : parsed(payload), function(parsed.function), shapes(&parsed.context), result{payload} {}
 
-  Cut run() {
+  /// Rewrites the function as far as every cut of it is the same. Returns whether it may have
+  /// attention.
+  bool prepare() {
     if (!function.getBody().hasOneBlock())
       refuse(function.getLoc(), "the function has several blocks; write its branches with scf ops");
     OwningOpRef<func::FuncOp> asWritten = function.clone();
@@ -49,10 +52,18 @@ public:
     noteRoots(root);
     dropAssertions(function, /*atTheTop=*/true);
 
-    for (auto rewrite : {convertToGenerics, normalizeSums, fuse, splitLongReductions}) {
-      rewrite(function);
-      parsed.require(verify(function));
-    }
+    rewrite({convertToGenerics, normalizeSums});
+    return mayHaveAttention(function);
+  }
+
+  /// Returns whether there is any.
+  bool fuseAttention() {
+    attention = findAttention(function, shapes);
+    return !attention.empty();
+  }
+
+  Cut finish() {
+    rewrite({fuse, splitLongReductions});
     shapes.forget();
     nameBuffers();
     for (const Group &group : findGroups(function, shapes))
@@ -62,6 +73,17 @@ public:
   }
 
 private:
+  void rewrite(ArrayRef<void (*)(func::FuncOp)> steps) {
+    for (auto step : steps) {
+      step(function);
+      parsed.require(verify(function));
+    }
+  }
+
+  static bool isComputed(Value tensor) {
+    return tensor.getDefiningOp<GenericOp>() || isStandIn(tensor.getDefiningOp());
+  }
+
   Declaration declare(const std::string &name, Value tensor) {
     Declaration declaration{name, elementOf(tensor)};
     for (Shapes::Size size : shapes.shape(tensor))
@@ -115,7 +137,7 @@ private:
     for (auto [operand, output] : llvm::zip(exit->getOpOperands(), result.signature.outputs)) {
       Value tensor = withoutViews(operand.get());
       // Every output is written by a kernel, into a buffer of its own.
-      if (names.contains(tensor) || !tensor.getDefiningOp<GenericOp>()) {
+      if (names.contains(tensor) || !isComputed(tensor)) {
         ImplicitLocOpBuilder b(exit->getLoc(), exit);
         Type element = getElementTypeOrSelf(tensor);
         tensor = tensor.getDefiningOp<tensor::EmptyOp>()
@@ -136,7 +158,7 @@ private:
           readConstant(constant, freshName("constant", result.constants.size())));
       return names[tensor] = result.constants.back().spec.name;
     }
-    if (!tensor.getDefiningOp<GenericOp>())
+    if (!isComputed(tensor))
       refuse(tensor.getLoc(), "the elements of this tensor are read, and nothing gives it any");
     return names[tensor] = freshName("hidden", hiddenCount++);
   }
@@ -156,7 +178,8 @@ private:
     if (llvm::all_of(group.outputs, isEmpty))
       return;
     auto buffers = [this](Value tensor) { return bufferOf(tensor); };
-    Kernel kernel = buildLoopKernel(group, shapes, buffers);
+    Kernel kernel = group.standIn ? buildAttention(group, attention, shapes, buffers)
+                                  : buildLoopKernel(group, shapes, buffers);
     if (group.product) {
       auto fallback = std::make_shared<Kernel>(std::move(kernel));
       kernel = buildContraction(group, shapes, buffers);
@@ -164,15 +187,14 @@ private:
     }
     countOperations(group);
 
-    GenericOp first = group.members.front().op;
-    if (group.product && productPlace && comesFrom(first.getLoc(), *productPlace)) {
+    SmallVector<Operation *> ops = group.ops();
+    if (group.product && productPlace && comesFrom(ops.front()->getLoc(), *productPlace)) {
       result.rootProduct = kernel.matmul;
       result.rootSizes = kernel.sizes;
       productPlace.reset();
     }
-    if (marked && llvm::any_of(group.members, [&](const Group::Member &member) {
-          return comesFrom(member.op.getLoc(), *marked);
-        }))
+    if (marked &&
+        llvm::any_of(ops, [&](Operation *op) { return comesFrom(op->getLoc(), *marked); }))
       markedKernel = result.kernels.size();
     result.kernels.push_back(std::move(kernel));
   }
@@ -214,6 +236,7 @@ private:
   func::FuncOp function;
   Shapes shapes;
   Cut result;
+  std::vector<Attention> attention;
   std::optional<Location> marked, productPlace;
   std::optional<size_t> markedKernel;
   DenseMap<Value, std::string> names;
@@ -223,6 +246,22 @@ private:
 
 } // namespace
 
-Cut cut(const Payload &payload) { return Cutter(payload).run(); }
+Cut cut(const Payload &payload) {
+  Cutter plain(payload);
+  bool mayFuse = plain.prepare();
+  Cut unfused = plain.finish();
+  if (!mayFuse)
+    return unfused;
+  Cutter fusing(payload);
+  if (!fusing.prepare() || !fusing.fuseAttention())
+    return unfused;
+  // What describes the workload must not depend on which of the two runs.
+  Cut fused = fusing.finish();
+  fused.signature = unfused.signature;
+  fused.rootProduct = unfused.rootProduct;
+  fused.rootSizes = unfused.rootSizes;
+  fused.unfused = std::make_shared<const Cut>(std::move(unfused));
+  return fused;
+}
 
 } // namespace lh::payload

@@ -217,6 +217,11 @@ public:
     std::string kind = kernel.kind, note;
     std::optional<KernelPlanner> planner;
     bool pinned = plan(planner, kernel, kind);
+    if (kind == "attention" && !planner->takesEverySize && !pinned) {
+      parts.obstacle = planner->why;
+      needsUnfused = true;
+      return;
+    }
     if (!planner->takesEverySize && !pinned && kind != "generic" && !workload.source.is_null()) {
       note = cat("kernel ", parts.running.size(), ", of the kind '", kind,
                  "', runs as 'generic': ", planner->why);
@@ -246,14 +251,29 @@ public:
                                                   : parts.estimate->bound};
   }
 
-  void requireAllUsed(const Place &place) const {
+  void addAll() {
+    for (const Kernel &kernel : parts.cut->kernels)
+      if (parts.obstacle.empty())
+        add(kernel);
+  }
+
+  /// Empty, or a parameter that is named and that no kernel has.
+  std::string unusedParameter() const {
     for (const auto &[name, value] : named.items())
       if (!used.contains(name) && !schedule.findParameter(name)->shared && parts.obstacle.empty())
-        badInput(place, "no kernel of ", workload.label(), " has the parameter '", name,
-                 "'; 'lh inspect' lists a payload's kernels, and a result their parameters");
+        return name;
+    return "";
+  }
+
+  Parts finish() {
+    if (!parts.obstacle.empty())
+      parts.estimate.reset();
+    return std::move(parts);
   }
 
   Parts parts;
+  /// Whether the obstacle is an attention that could run as several kernels.
+  bool needsUnfused = false;
 
 private:
   /// A parameter without a kind is the heaviest kernel's; if that lacks it, it is whoever's has it.
@@ -317,14 +337,32 @@ Parts singlePart(const Schedule &schedule, const std::shared_ptr<const Cut> &cut
 Parts planParts(const Schedule &schedule, const Workload &workload,
                 const std::shared_ptr<const Cut> &cut, const Json &named, const Model &model,
                 const Place &place) {
-  Planner planner(schedule, workload, cut, named, model);
-  for (const Kernel &kernel : cut->kernels)
-    if (planner.parts.obstacle.empty())
-      planner.add(kernel);
-  planner.requireAllUsed(place);
-  if (!planner.parts.obstacle.empty())
-    planner.parts.estimate.reset();
-  return std::move(planner.parts);
+  std::string note;
+  if (cut->unfused && schedule.forKind("attention").accepts == "attention") {
+    Planner fused(schedule, workload, cut, named, model);
+    fused.addAll();
+    std::string unused = fused.unusedParameter();
+    if (!fused.needsUnfused && unused.empty())
+      return fused.finish();
+    note = fused.needsUnfused ? fused.parts.obstacle : cat("it has no parameter '", unused, "'");
+  }
+
+  std::shared_ptr<const Cut> used = cut;
+  if (cut->unfused) {
+    auto unfused = std::make_shared<Cut>(*cut->unfused);
+    unfused->signature = cut->signature;
+    used = unfused;
+  }
+  Planner planner(schedule, workload, used, named, model);
+  planner.addAll();
+  if (std::string unused = planner.unusedParameter(); !unused.empty())
+    badInput(place, "no kernel of ", workload.label(), " has the parameter '", unused,
+             "'; 'lh inspect' lists a payload's kernels, and a result their parameters");
+  Parts parts = planner.finish();
+  if (!note.empty() && parts.obstacle.empty())
+    parts.kernels[used->root]["note"] =
+        "attention runs as separate products and a softmax: " + note;
+  return parts;
 }
 
 } // namespace lh

@@ -1,4 +1,4 @@
-lh_library(targets MLIR USES lh_config lh_passes lh_worker)
+lh_library(targets MLIR HEADERS lh_target_headers USES lh_config lh_passes lh_worker)
 target_link_libraries(lh_targets PRIVATE SPIRV-Tools-static)
 lh_transform_ops(lh_targets cuda/TransformOps.td CudaTransformOps)
 lh_transform_ops(lh_targets cpu/TransformOps.td CpuTransformOps)

@@ -2,6 +2,8 @@
 
 #include "cudacard/Machine.h"
 
+#include <algorithm>
+
 namespace cudacard {
 namespace {
 
@@ -44,6 +46,21 @@ Step shuffleStep(const Instruction &in) {
   };
 }
 
+Step anyStep(const Instruction &in) {
+  return [&operands = in.operands](Thread &t) {
+    uint32_t members = t[operands[2][0]];
+    Meeting &meeting = t.warp().meetings[members];
+    int turn = t.ticket.value_or(meeting.gate.openings) % 2;
+    if (!t.ticket && meeting.gate.arrived == 0)
+      meeting.offers[turn] = {};
+    meeting.offers[turn][t.lane()] = t[operands[1][0]];
+    if (!t.meetsWarp(members))
+      return false;
+    t.registers[operands[0][0].reg] = std::ranges::count(meeting.offers[turn], 0) < warpThreads;
+    return true;
+  };
+}
+
 } // namespace
 
 Step controlStep(const Instruction &in) {
@@ -56,6 +73,7 @@ Step controlStep(const Instruction &in) {
   if (name == "ret" || name == "exit")
     return always([](Thread &t) {
       require(t.products.idle() && t.stores.idle(), "shared memory is still being read");
+      require(t.copies.idle(), "shared memory is still being written");
       t.exited = true;
       --t.block.running;
       t.warp().running &= ~(1u << t.lane());
@@ -76,6 +94,9 @@ Step controlStep(const Instruction &in) {
       return t.passes(t.block.gates.at(t[operands[0][0]]),
                       operands.size() > 1 ? t[operands[1][0]] : t.block.running);
     };
+  if (name == "bar" && in.has("arrive"))
+    return always(
+        [&](Thread &t) { t.block.gates.at(t[operands[0][0]]).arrive(t[operands[1][0]]); });
   if (name == "barrier" && in.has("cluster") && in.has("arrive"))
     return always([](Thread &t) {
       t.clusterTicket = t.cluster.gate.arrive(t.cluster.blocks.size() * t.cluster.blockThreads);
@@ -88,6 +109,8 @@ Step controlStep(const Instruction &in) {
       t.registers[operands[0].back().reg] = t.lane() == 0;
       return t.meetsWarp();
     };
+  if (name == "vote" && in.has("any"))
+    return anyStep(in);
   if (name == "shfl" && in.has("sync"))
     return shuffleStep(in);
   return {};

@@ -49,6 +49,8 @@ struct Meeting {
 
 struct Warp {
   std::map<uint32_t, Meeting> meetings;
+  /// The registers that the lanes give a wgmma as its A, likewise for two meetings.
+  std::array<std::array<std::array<uint32_t, 4>, warpThreads>, 2> fragments;
   /// A bit for each lane that has not ended.
   uint32_t running = 0;
 };
@@ -92,7 +94,7 @@ struct Thread {
   size_t next = 0;
   std::optional<int> ticket;
   int clusterTicket = 0;
-  Groups products, stores;
+  Groups products, stores, copies;
 
   uint64_t operator[](Term term) const { return registers[term.reg] + term.constant; }
   int lane() const { return registers[Lane]; }

@@ -148,6 +148,32 @@ std::byte *memoryAt(Thread &t, Space space, uint64_t address, uint64_t bytes) {
   return &t.local[address - localBase];
 }
 
+/// A thread's own cp.async. Until it is waited for, its place holds NaNs.
+Step copyStep(const Instruction &in) {
+  if (in.has("wait_all"))
+    return always([](Thread &t) {
+      t.copies.commit();
+      t.copies.finishAllBut(0);
+    });
+  if (in.has("commit_group"))
+    return always([](Thread &t) { t.copies.commit(); });
+  if (in.has("wait_group"))
+    return always([&](Thread &t) { t.copies.finishAllBut(t[in.operands[0][0]]); });
+  if (!in.has("global"))
+    return {};
+  return always([&operands = in.operands](Thread &t) {
+    uint64_t bytes = t[operands[2][0]], read = t[operands.back()[0]];
+    require(read <= bytes, "a cp.async that reads more than it writes");
+    std::byte *to = memoryAt(t, Space::Shared, t[operands[0][0]], bytes);
+    const std::byte *from = read ? memoryAt(t, Space::Global, t[operands[1][0]], bytes) : to;
+    std::memset(to, 0xFF, bytes);
+    t.copies.add([=] {
+      std::memset(to, 0, bytes);
+      std::memcpy(to, from, read);
+    });
+  });
+}
+
 /// A load extends to its register as its type says.
 Step accessStep(const Instruction &in) {
   bool loads = in.words[0] == "ld";
@@ -212,7 +238,7 @@ Step memoryStep(const Instruction &in) {
   if (name == "atom")
     return atomicStep(in);
   if (name == "cp")
-    return bulkStep(in);
+    return in.has("bulk") ? bulkStep(in) : copyStep(in);
   return name == "ld" || name == "st" ? accessStep(in) : Step();
 }
 

@@ -1,8 +1,9 @@
-// wgmma, with both operands in shared memory and sums in f32.
+// wgmma, with B in shared memory, A there or in registers, and sums in f32.
 
 #include "cudacard/Machine.h"
 #include "workload/DType.h"
 
+#include <algorithm>
 #include <bit>
 #include <numeric>
 
@@ -53,10 +54,16 @@ private:
   const std::vector<float> *values;
 };
 
+/// The two rows of A of which a thread has sums.
+using Rows = std::array<Operand::Row, 2>;
+
+Rows rowsOf(Thread &t, const Operand &a) {
+  int first = t.registers[WarpInBlock] % 4 * 16 + t.lane() / 4;
+  return {a.row(t.block, first), a.row(t.block, first + 8)};
+}
+
 /// Of every 8 columns, a thread has two neighbours in each of two rows.
-void multiply(Thread &t, const std::vector<Term> &sums, Operand a, Operand b, bool adds) {
-  int firstRow = t.registers[WarpInBlock] % 4 * 16 + t.lane() / 4;
-  Operand::Row rows[] = {a.row(t.block, firstRow), a.row(t.block, firstRow + 8)};
+void multiply(Thread &t, const std::vector<Term> &sums, const Rows &rows, Operand b, bool adds) {
   for (size_t i = 0; i < sums.size() / 2; ++i) {
     Operand::Row column = b.row(t.block, i / 2 * 8 + t.lane() % 4 * 2 + i % 2);
     for (int half : {0, 1}) {
@@ -70,6 +77,39 @@ void multiply(Thread &t, const std::vector<Term> &sums, Operand a, Operand b, bo
 
 lh::DType typeOf(const std::string &name) {
   return lh::parseDType(name[0] == 'e' ? "f8" + name : name).value();
+}
+
+/// Each of a lane's four registers has a word of one row; the four lanes of a quad share two rows.
+Step fromRegistersStep(const Instruction &in) {
+  return [&operands = in.operands, aType = typeOf(in.words.end()[-2]),
+          bType = typeOf(in.words.back())](Thread &t) {
+    auto own = [&t, &operands] {
+      std::array<uint32_t, 4> words = {};
+      std::ranges::transform(operands[1], words.begin(), [&](Term term) { return t[term]; });
+      return words;
+    };
+    int turn = t.ticket.value_or(t.warp().meetings[UINT32_MAX].gate.openings) % 2;
+    auto &fragments = t.warp().fragments[turn];
+    fragments[t.lane()] = own();
+    if (!t.meetsWarp())
+      return false;
+    Rows rows = {};
+    const std::vector<float> &values = valuesOf(aType);
+    int perWord = 4 / bytesOf(aType), bits = 32 / perWord;
+    for (int row = 0; row < 2; ++row)
+      for (int k = 0; k < 8 * perWord; ++k) {
+        int word = k / perWord;
+        uint32_t packed = fragments[t.lane() / 4 * 4 + word % 4][word / 4 * 2 + row];
+        rows[row][k] = values[packed >> k % perWord * bits & (values.size() - 1)];
+      }
+    bool transposed = operands.size() > 6 && t[operands[6][0]];
+    t.products.add([&t, &operands, own, rows, given = own(), adds = t[operands[3][0]] != 0,
+                    b = Operand(t[operands[2][0]], bType, transposed)] {
+      require(own() == given, "a register was written while a wgmma was reading it");
+      multiply(t, operands[0], rows, b, adds);
+    });
+    return true;
+  };
 }
 
 } // namespace
@@ -87,12 +127,14 @@ Step productStep(const Instruction &in) {
       t.products.finishAllBut(t[operands[0][0]]);
       return t.meetsWarp();
     };
+  if (operands[1].size() > 1)
+    return fromRegistersStep(in);
   return always(
       [&, aType = typeOf(in.words.end()[-2]), bType = typeOf(in.words.back())](Thread &t) {
         auto flag = [&](size_t index) { return index < operands.size() && t[operands[index][0]]; };
         t.products.add([&, a = Operand(t[operands[1][0]], aType, flag(6)),
                         b = Operand(t[operands[2][0]], bType, flag(7)),
-                        adds = flag(3)] { multiply(t, operands[0], a, b, adds); });
+                        adds = flag(3)] { multiply(t, operands[0], rowsOf(t, a), b, adds); });
       });
 }
 

@@ -82,12 +82,12 @@ class Forms(ProgramTest):
         self.assertIn("rule 'input-types'", self.call("run", "c.yaml", code=2).stderr)
 
     def test_one_kernel_is_dumped_and_edited(self):
-        self.write("c.yaml", {"schedule": "cpu", "workload": {"mlir": str(SOURCE / "test/programs/attention.mlir")}})
-        text = self.call("dump", "c.yaml", "--kernel", 1, "--stage", "loops").stdout
-        self.write("k.mlir", text.replace("math.exp", "math.exp2"))
-        results = self.run_lh("c.yaml", "--kernel", 1, "--from-stage", "loops", "k.mlir", code=1)
+        self.write("c.yaml", {"schedule": "cpu", "workload": {"mlir": str(SOURCE / "test/programs/decoder_block.mlir")}})
+        text = self.call("dump", "c.yaml", "--kernel", 0, "--stage", "loops").stdout
+        self.write("k.mlir", text.replace("math.rsqrt", "math.exp"))
+        results = self.run_lh("c.yaml", "--kernel", 0, "--from-stage", "loops", "k.mlir", code=1)
         self.assertEqual(results["counts"]["wrong"], 1)
-        self.assertIn("--kernel: there are", self.call("dump", "c.yaml", "--kernel", 9, "--list", code=2).stderr)
+        self.assertIn("--kernel: there are", self.call("dump", "c.yaml", "--kernel", 19, "--list", code=2).stderr)
 
     def test_what_cannot_run_names_its_line(self):
         head = "func.func private @nothing(f32) -> f32\nfunc.func @f(%x: f32) -> f32 {\n"

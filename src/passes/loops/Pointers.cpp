@@ -1,6 +1,7 @@
 #include "passes/loops/Pointers.h"
 
-#include "passes/Int.h"
+#include "passes/Passes.h"
+#include "passes/Sizes.h"
 #include "passes/loops/Lanes.h"
 
 namespace lh::loops {
@@ -84,7 +85,13 @@ public:
     llvm::append_range(types, implicit);
     auto function = LLVM::LLVMFuncOp::create(
         b, kernel.getName(), LLVM::LLVMFunctionType::get(b.getType<LLVM::LLVMVoidType>(), types));
-    function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
+    for (NamedAttribute attribute : kernel->getDiscardableAttrs())
+      if (attribute.getNameDialect())
+        function->setAttr(attribute.getName(), attribute.getValue());
+    for (unsigned i = 0; i < kernel.getNumArguments(); ++i)
+      function.setArgAttrs(i, kernel.getArgAttrDict(i));
+    gpu::LaunchFuncOp launch = launchOf(kernel);
+    startsEarly = launch && launch->hasAttr(earlyStartAttribute);
     Block *body = function.addEntryBlock(b);
     body->getOperations().splice(body->end(), kernel.front().getOperations());
     replaceEach<gpu::ReturnOp>(function, [](ImplicitLocOpBuilder &end, auto) {
@@ -143,6 +150,11 @@ private:
     }
     if (llvm::none_of(op->getOperandTypes(), llvm::IsaPred<MemRefType>))
       return success();
+    if (isa<UnrealizedConversionCastOp>(op) && pointers.contains(op->getOperand(0))) {
+      op->getResult(0).replaceAllUsesWith(pointers[op->getOperand(0)]);
+      op->erase();
+      return success();
+    }
     if ((!loads && !stores) || op->getNumOperands() != 2U + stores ||
         !pointers.contains(wholeBufferOf(op->getOperand(stores))))
       return op->emitError(
@@ -166,7 +178,7 @@ private:
     } else {
       // LLVM may then keep an element from one pass along a row to the next.
       auto load = LLVM::LoadOp::create(b, stored, address, alignment);
-      load.setInvariant(!written.contains(buffer));
+      load.setInvariant(!written.contains(buffer) && !startsEarly);
       op->getResult(0).replaceAllUsesWith(convert(b, load, type));
     }
     op->erase();
@@ -178,6 +190,8 @@ private:
   ImplicitLocOpBuilder b;
   DenseMap<Value, Value> pointers;
   DenseSet<Value> written;
+  /// The launch before may then still be writing the inputs.
+  bool startsEarly = false;
 };
 
 } // namespace

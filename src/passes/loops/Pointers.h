@@ -13,7 +13,7 @@ struct Memories {
 
 /// Puts in the kernel's place an llvm.func that takes pointers, and then arguments of the types
 /// `implicit`. Floats of fewer than 32 bits are loaded, stored and carried as integers. The ops of
-/// the gpu dialect stay.
+/// the gpu dialect stay. An unrealized cast of a buffer to a pointer becomes that pointer.
 FailureOr<LLVM::LLVMFuncOp> lowerToPointers(gpu::GPUFuncOp kernel, const Memories &memories,
                                             TypeRange implicit = {});
 

@@ -16,15 +16,23 @@ bool Group::computes(Value tensor) const {
                       [&](const Member &member) { return member.op == tensor.getDefiningOp(); });
 }
 
+SmallVector<Operation *> Group::ops() const {
+  if (standIn)
+    return {standIn};
+  return llvm::map_to_vector(members,
+                             [](const Member &member) { return member.op.getOperation(); });
+}
+
 bool needsElementsOf(GenericOp op, OpOperand &operand) {
   return op.payloadUsesValueFromOperand(&operand) && !filledValueOf(operand.get());
 }
 
 /// Each from before any reshape.
-static SetVector<Value> tensorsReadBy(GenericOp op) {
+static SetVector<Value> tensorsReadBy(Operation *op) {
   SetVector<Value> tensors;
   for (OpOperand &operand : op->getOpOperands())
-    if (needsElementsOf(op, operand))
+    if (isStandIn(op) ? operand.getOperandNumber() > 0
+                      : needsElementsOf(cast<GenericOp>(op), operand))
       tensors.insert(withoutViews(operand.get()));
   for (Value tensor : extractedTensorsOf(op))
     tensors.insert(withoutViews(tensor));
@@ -44,22 +52,26 @@ public:
   Grouping(func::FuncOp function, Shapes &shapes) : shapes(shapes) {
     for (Value result : function.front().getTerminator()->getOperands())
       returned.insert(withoutViews(result));
-    SmallVector<GenericOp> all(function.getOps<GenericOp>()), needed;
-    for (GenericOp op : llvm::reverse(all)) {
-      if (llvm::none_of(op.getResults(), [&](Value result) { return isNeeded(result); }))
+    SmallVector<Operation *> needed;
+    for (Operation &op : llvm::reverse(function.front())) {
+      if ((!isa<GenericOp>(op) && !isStandIn(&op)) ||
+          llvm::none_of(op.getResults(), [&](Value result) { return isNeeded(result); }))
         continue;
-      needed.push_back(op);
-      for (Value tensor : tensorsReadBy(op))
-        readers[tensor].push_back(op);
+      needed.push_back(&op);
+      for (Value tensor : tensorsReadBy(&op))
+        readers[tensor].push_back(&op);
     }
-    for (GenericOp op : llvm::reverse(needed))
-      place(op);
+    for (Operation *op : llvm::reverse(needed))
+      if (isStandIn(op))
+        homes[op] = {groups.insert(groups.end(), Group{.standIn = op}), turns++};
+      else
+        place(cast<GenericOp>(op));
   }
 
   std::vector<Group> finish() {
     for (Group &group : groups)
-      for (const Group::Member &member : group.members)
-        for (Value result : member.op.getResults())
+      for (Operation *op : group.ops())
+        for (Value result : op->getResults())
           if (returned.contains(result) || llvm::any_of(readers[result], [&](Operation *reader) {
                 return &*homes[reader].group != &group;
               }))
@@ -143,6 +155,8 @@ private:
 
   /// `known` is empty, or the group's dimension for each loop.
   bool addMember(Group &group, GenericOp op, ArrayRef<unsigned> known = {}) {
+    if (group.standIn)
+      return false;
     constexpr size_t mostOperands = 96;
     size_t operands = op->getNumOperands();
     for (const Group::Member &member : group.members)

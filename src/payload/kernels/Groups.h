@@ -28,8 +28,12 @@ struct Group {
   std::optional<Product> product;
   /// The results that other groups read, or that the function returns.
   SmallVector<Value> outputs;
+  /// If the group is just that. It then has no members.
+  Operation *standIn = nullptr;
 
   bool computes(Value tensor) const;
+  /// The members, or the stand-in.
+  SmallVector<Operation *> ops() const;
 };
 
 /// Whether the op needs the elements of an operand from somewhere else. A constant start of a

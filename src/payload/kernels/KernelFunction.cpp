@@ -12,7 +12,7 @@ namespace lh::payload {
 
 KernelFunction::KernelFunction(const Group &group, StringRef name, Shapes &shapes,
                                BufferNames bufferOf)
-    : shapes(shapes), b(group.members.front().op.getLoc(), group.members.front().op.getContext()),
+    : shapes(shapes), b(group.ops().front()->getLoc(), group.ops().front()->getContext()),
       group(group), bufferOf(bufferOf), module(ModuleOp::create(b.getLoc())) {
   b.setInsertionPointToStart(module->getBody());
   function = func::FuncOp::create(b, name, b.getFunctionType({}, {}));
@@ -137,8 +137,8 @@ Kernel KernelFunction::finish() {
   llvm::append_range(kernel.buffers, outputBuffers);
 
   std::set<int> lines;
-  for (const Group::Member &member : group.members)
-    member.op.getLoc()->walk([&](Location place) {
+  for (Operation *op : group.ops())
+    op->getLoc()->walk([&](Location place) {
       if (auto inFile = dyn_cast<FileLineColLoc>(place))
         lines.insert(static_cast<int>(inFile.getLine()));
       return WalkResult::advance();

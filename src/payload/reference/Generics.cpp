@@ -90,7 +90,10 @@ void fuseElementwise(func::FuncOp function) {
   });
   (void)applyPatternsGreedily(function, std::move(patterns),
                               GreedyRewriteConfig().setUseTopDownTraversal());
-  // One that is shared makes the bufferization look for conflicts between all its users.
+  separateEmptyTensors(function);
+}
+
+void separateEmptyTensors(func::FuncOp function) {
   for (tensor::EmptyOp empty : collect<tensor::EmptyOp>(function))
     for (OpOperand &use : llvm::make_early_inc_range(empty->getUses()))
       use.set(OpBuilder(use.getOwner()).clone(*empty)->getResult(0));

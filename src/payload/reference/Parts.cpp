@@ -14,6 +14,15 @@ namespace lh::payload::reference {
 constexpr auto toShare = "to_share";
 constexpr StringLiteral ownPrefix = "lh_part", sharedPrefix = "lh_part_shared";
 
+/// Those directly in the function, or in a loop over pieces.
+template <typename OpType>
+static SmallVector<OpType> outermost(func::FuncOp function) {
+  return llvm::filter_to_vector(collect<OpType>(function), [&](Operation *op) {
+    Operation *parent = op->getParentOp();
+    return !op->hasAttr(overPieces) && (parent == function || parent->hasAttr(overPieces));
+  });
+}
+
 /// The outermost loop that is long enough, and whose steps write different elements.
 static std::optional<unsigned> loopToShare(linalg::LinalgOp op) {
   SmallVector<int64_t> sizes = op.getStaticLoopRanges();
@@ -34,7 +43,7 @@ static std::optional<unsigned> loopToShare(linalg::LinalgOp op) {
 
 void makeLoops(func::FuncOp function) {
   IRRewriter rewriter(function.getContext());
-  for (linalg::LinalgOp op : llvm::to_vector(function.getOps<linalg::LinalgOp>())) {
+  for (linalg::LinalgOp op : outermost<linalg::LinalgOp>(function)) {
     std::optional<unsigned> shared = loopToShare(op);
     // One thread at a time may ask the host for memory.
     if (!shared || !collect<memref::AllocOp>(op).empty())
@@ -70,7 +79,8 @@ static void outline(scf::ForOp loop, size_t number) {
   SmallVector<scf::ForOp> loops = collect<scf::ForOp>(loop);
   auto *shared = llvm::find_if(loops, [](scf::ForOp each) { return each->hasAttr(toShare); });
   bool isShared = shared != loops.end();
-  ImplicitLocOpBuilder caller(loop.getLoc(), loop), b(loop.getLoc(), loop->getParentOp());
+  ImplicitLocOpBuilder caller(loop.getLoc(), loop),
+      b(loop.getLoc(), loop->getParentOfType<func::FuncOp>());
   if (isShared)
     passed.insert(passed.begin(), {indexConstant(caller, 0), indexConstant(caller, 1)});
 
@@ -90,7 +100,7 @@ static void outline(scf::ForOp loop, size_t number) {
 }
 
 void outlineLoops(func::FuncOp function) {
-  for (auto [number, loop] : llvm::enumerate(llvm::to_vector(function.getOps<scf::ForOp>())))
+  for (auto [number, loop] : llvm::enumerate(outermost<scf::ForOp>(function)))
     outline(loop, number);
 }
 
@@ -116,8 +126,9 @@ static void shareOut(LLVM::CallOp call) {
   LLVM::CallOp::create(b, TypeRange(), call.getCalleeAttr(), arguments);
   LLVM::ReturnOp::create(b, ValueRange());
 
-  b.setInsertionPoint(call);
+  b.setInsertionPointToStart(&call->getParentRegion()->front());
   Value memory = LLVM::AllocaOp::create(b, pointer, record, LLVM::ConstantOp::create(b, word, 1));
+  b.setInsertionPoint(call);
   for (auto [field, value] : llvm::enumerate(passed))
     LLVM::StoreOp::create(b, value, placeOf(memory, field));
   askHost(b, bundle::Request::Push, LLVM::PtrToIntOp::create(b, word, memory));

@@ -71,9 +71,11 @@ bundle::Program lowerToReference(func::FuncOp function, const Signature &signatu
   isolate(function);
   generalize(function);
   guardPayload(function, signature);
+  roundSoftmaxWeights(function);
   fuseElementwise(function);
   markShifts(function);
   markSharedErrors(function);
+  computeAttentionInPieces(function);
   bufferize(function);
   guardViews(function, signature);
   connectToHost(function);

@@ -12,10 +12,17 @@ void runPasses(func::FuncOp function, StringRef pipeline);
 void generalize(func::FuncOp function);
 /// Adds asserts for indices, sizes and divisors. Every assert then names its line and its inputs.
 void guardPayload(func::FuncOp function, const Signature &signature);
+/// A matrix engine takes both factors in one type. So this lets a kernel round the weights of a
+/// softmax to the type of the values that they multiply, whether the payload says so or not.
+void roundSoftmaxWeights(func::FuncOp function);
 /// So that few intermediate tensors are stored. The ops inside the generics stay as they are.
 void fuseElementwise(func::FuncOp function);
+/// One that is shared makes the bufferization look for conflicts between all its users.
+void separateEmptyTensors(func::FuncOp function);
 void markShifts(func::FuncOp function);
 void markSharedErrors(func::FuncOp function);
+/// Where scores are large, only those of a few queries are stored at a time.
+void computeAttentionInPieces(func::FuncOp function);
 
 /// The function then takes a memref for each input, and returns one for each output.
 void bufferize(func::FuncOp function);
@@ -35,6 +42,8 @@ void callParts(Operation *module);
 
 /// Marks a scalar op whose result may come back to it, so that its errors may all add up.
 constexpr auto inChain = "in_chain";
+/// Marks the loop over those pieces. Its ops are shared out among the cores, as the function's are.
+constexpr auto overPieces = "over_pieces";
 /// Marks a maximum that is only a shift: any number near it gives the same outputs.
 constexpr auto anyShift = "any_shift";
 

@@ -120,6 +120,10 @@ void fuseWhere(func::FuncOp function, FuseProducer::Pays pays) {
 
 } // namespace
 
+void moveReshapes(func::FuncOp function) {
+  fuseWhere(function, [](OpOperand &, GenericOp) { return false; });
+}
+
 void fuse(func::FuncOp function) {
   // Products go first: the op before one would else take the widening, and store wide elements.
   fuseWhere(function, paysInProduct);

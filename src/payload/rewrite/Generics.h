@@ -33,6 +33,10 @@ inline bool isElementwise(GenericOp op) { return reducedLoopsOf(op).empty(); }
 /// The loop along each dimension, for a map that has only loops.
 SmallVector<unsigned> loopsOf(AffineMap map);
 
+/// An op that stands for a whole kernel, such as an attention. Its first operand only gives the
+/// shape of its result.
+inline bool isStandIn(Operation *op) { return isa_and_nonnull<UnrealizedConversionCastOp>(op); }
+
 /// A reshape or a cast, which changes no byte.
 bool isView(Operation *op);
 Value withoutViews(Value tensor);

@@ -21,6 +21,9 @@ void convertToGenerics(func::FuncOp function);
 /// Keeps narrow sums in 32 bits, and adds what a sum starts from after it.
 void normalizeSums(func::FuncOp function);
 
+/// Moves the reshapes out from between generics, by giving those more loops. `fuse` does so too.
+void moveReshapes(func::FuncOp function);
+
 /// Fuses elementwise ops into their neighbours, through reshapes, and lays products out as
 /// matrices.
 void fuse(func::FuncOp function);

@@ -88,9 +88,9 @@ public:
   }
 
   void registerPasses() const override {
-    for (auto create :
-         {createRegisterTiles, createPack, createPackGroups, createPrefetch, createSplitEdges,
-          createThreads, createUkernel, createRegisters, createUnroll, createLoopKernels})
+    for (auto create : {createRegisterTiles, createPack, createPackGroups, createPrefetch,
+                        createSplitEdges, createThreads, createUkernel, createRegisters,
+                        createUnroll, createLoopKernels, createAttention})
       registerPass(create);
     AttributePlace loop = onOps<LoopLikeOpInterface>("a loop");
     declareAttribute(loopAttribute, loop, oneOfForm({"rows", "columns", "depth", "copy"}));

@@ -5,6 +5,7 @@
 #include "targets/cuda/CostModel.h"
 #include "targets/cuda/LoopKernels.h"
 #include "targets/cuda/Steps.h"
+#include "targets/cuda/attention/Block.h"
 
 #include <llvm/Config/Targets.h>
 #include <llvm/Support/TargetSelect.h>
@@ -40,6 +41,7 @@ public:
   void registerPasses() const override {
     registerStepPasses();
     registerPass(createLoopKernels);
+    registerPass(createAttention);
     AttributePlace kernel = onOps<FunctionOpInterface>("a kernel");
     declareAttribute(producerAttribute, kernel, flagForm());
     declareAttribute(acrossAttribute, kernel, positiveForm());

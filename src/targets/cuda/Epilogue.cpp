@@ -34,10 +34,7 @@ public:
     attributes.emplace_back(NVVM::NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
     for (NamedAttribute attribute : attributes)
       (*function)->setAttr(attribute.getName(), attribute.getValue());
-    // TMA reads a tensor map where the launch has put it. Only an llvm.func can say so.
-    for (unsigned i = 0; i < function->getNumArguments(); ++i)
-      if (function->getArgAttr(i, LLVM::LLVMDialect::getByValAttrName()))
-        function->setArgAttr(i, NVVM::NVVMDialect::getGridConstantAttrName(), b.getUnitAttr());
+    keepTensorMapsInPlace(*function);
     return success();
   }
 

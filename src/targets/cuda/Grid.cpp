@@ -95,10 +95,7 @@ LogicalResult makePersistent(gpu::GPUFuncOp kernel, int64_t blocks, Cluster shap
 
 LogicalResult overlapLaunch(gpu::GPUFuncOp kernel) {
   auto b = ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &kernel.front());
-  NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
-  NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::launch_dependents);
-  if (gpu::LaunchFuncOp launch = launchOf(kernel))
-    launch->setAttr(earlyStartAttribute, b.getUnitAttr());
+  Emitter(b).awaitEarlierLaunch(kernel);
   return success();
 }
 

@@ -34,6 +34,33 @@ Value Emitter::shared(Value offset) const {
                              LLVM::AddressOfOp::create(b, type, sharedSymbol), ValueRange{offset});
 }
 
+void Emitter::loadBox(Value offset, Value tensorMap, ValueRange coordinates, Value landed,
+                      Value receivers) const {
+  Value to = LLVM::AddrSpaceCastOp::create(
+      b, LLVM::LLVMPointerType::get(b.getContext(), clusterSpace), shared(offset));
+  NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
+      b, to, tensorMap, coordinates, landed, ValueRange(), receivers, nullptr,
+      NVVM::TMALoadMode::TILE, false, nullptr, nullptr);
+}
+
+void Emitter::setRegisters(int64_t consumers, NVVM::SetMaxRegisterAction action) const {
+  if (consumers == 1) // each has the most that there can be
+    return;
+  constexpr int64_t perThreadSlot = 65536 / warpgroupThreads;
+  int64_t pool = perThreadSlot / (1 + consumers) / 8 * 8 * (1 + consumers),
+          producer = consumers == 2 ? 24 : 32;
+  bool decreasing = action == NVVM::SetMaxRegisterAction::decrease;
+  NVVM::SetMaxRegisterOp::create(b, decreasing ? producer : (pool - producer) / consumers / 8 * 8,
+                                 action);
+}
+
+void Emitter::awaitEarlierLaunch(gpu::GPUFuncOp kernel) const {
+  NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
+  NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::launch_dependents);
+  if (gpu::LaunchFuncOp launch = launchOf(kernel))
+    launch->setAttr(earlyStartAttribute, b.getUnitAttr());
+}
+
 Variable::Variable(ImplicitLocOpBuilder &b, Block &entry, Value value)
     : b(&b), type(value.getType()) {
   auto first = ImplicitLocOpBuilder::atBlockBegin(b.getLoc(), &entry);
@@ -110,6 +137,13 @@ FailureOr<Value> addTensorMap(gpu::GPUFuncOp kernel, Value matrix, int64_t rows)
                             TypeAttr::get(LLVM::LLVMArrayType::get(b.getI8Type(), mapBytes))},
                            {LLVM::LLVMDialect::getAlignAttrName(), b.getI64IntegerAttr(64)}});
   return addArgument(kernel, map.getResult(0), byValue);
+}
+
+void keepTensorMapsInPlace(LLVM::LLVMFuncOp kernel) {
+  for (unsigned i = 0; i < kernel.getNumArguments(); ++i)
+    if (kernel.getArgAttr(i, LLVM::LLVMDialect::getByValAttrName()))
+      kernel.setArgAttr(i, NVVM::NVVMDialect::getGridConstantAttrName(),
+                        UnitAttr::get(kernel.getContext()));
 }
 
 } // namespace lh::cuda

@@ -60,6 +60,15 @@ public:
   std::array<Int, 2> placeIn(Cluster cluster) const;
   /// The address of a byte of the block's shared memory.
   Value shared(Value offset) const;
+  /// Starts a TMA load to there. The innermost coordinate is first. `receivers` is null, or has a
+  /// bit for each block of the cluster that gets the box.
+  void loadBox(Value offset, Value tensorMap, ValueRange coordinates, Value landed,
+               Value receivers = nullptr) const;
+  /// A producer warpgroup gives up the registers that it does not need, and the consumers share
+  /// them.
+  void setRegisters(int64_t consumers, NVVM::SetMaxRegisterAction action) const;
+  /// Up to here the kernel may run beside the launch before it, and from here beside the next.
+  void awaitEarlierLaunch(gpu::GPUFuncOp kernel) const;
 
   ImplicitLocOpBuilder &b;
 };
@@ -91,5 +100,7 @@ void setBlockSize(gpu::GPUFuncOp kernel, int64_t threads);
 int64_t reserveShared(gpu::GPUFuncOp kernel, int64_t bytes);
 /// A new argument: the tensor map of the argument `matrix`, for boxes of `rows` x 128 bytes.
 FailureOr<Value> addTensorMap(gpu::GPUFuncOp kernel, Value matrix, int64_t rows);
+/// TMA reads a tensor map where the launch has put it. Only an llvm.func can say so.
+void keepTensorMapsInPlace(LLVM::LLVMFuncOp kernel);
 
 } // namespace lh::cuda

@@ -2,8 +2,7 @@
 
 #include "passes/Sizes.h"
 #include "passes/loops/Pointers.h"
-
-#include <mlir/Dialect/LLVMIR/NVVMDialect.h>
+#include "targets/cuda/Kernels.h"
 
 namespace lh::cuda {
 namespace {
@@ -23,6 +22,7 @@ struct LoopKernels
     if (failed(lowered))
       return failure();
     LLVM::LLVMFuncOp function = *lowered;
+    keepTensorMapsInPlace(function);
     Builder attributes(function);
     function->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), attributes.getUnitAttr());
     function->setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),

@@ -37,10 +37,10 @@ public:
     b.setInsertionPoint(tiles);
     auto roles = scf::IfOp::create(b, emit.warp().below(warpgroupWarps), /*withElseRegion=*/true);
     b.setInsertionPoint(roles.thenYield());
-    setRegisters(NVVM::SetMaxRegisterAction::decrease);
+    emit.setRegisters(consumers, NVVM::SetMaxRegisterAction::decrease);
     emit.inFirstWarpOnce([&] { produce(ring); });
     b.setInsertionPoint(roles.elseYield());
-    setRegisters(NVVM::SetMaxRegisterAction::increase);
+    emit.setRegisters(consumers, NVVM::SetMaxRegisterAction::increase);
     tiles->moveBefore(roles.elseYield());
     consume(ring);
     return success();
@@ -92,18 +92,6 @@ private:
     return success();
   }
 
-  /// The producer gives up what it does not need, and the consumers share it.
-  void setRegisters(NVVM::SetMaxRegisterAction action) {
-    if (consumers == 1) // each has the most that there can be
-      return;
-    constexpr int64_t perThreadSlot = 65536 / warpgroupThreads;
-    int64_t pool = perThreadSlot / (1 + consumers) / 8 * 8 * (1 + consumers),
-            producer = consumers == 2 ? 24 : 32;
-    bool decreasing = action == NVVM::SetMaxRegisterAction::decrease;
-    NVVM::SetMaxRegisterOp::create(b, decreasing ? producer : (pool - producer) / consumers / 8 * 8,
-                                   action);
-  }
-
   Int tripOf(scf::ForOp loop) {
     if (!loop)
       return emit.number(0);
@@ -134,13 +122,8 @@ private:
       for (Value index : llvm::reverse(indices))
         coordinates.push_back(emit.number(index));
       coordinates[0] = emit.number(coordinates[0]) + at;
-      Value to = emit.shared(ring.offset() + (operand.offset + at * rowBytes));
-      NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
-          b,
-          LLVM::AddrSpaceCastOp::create(b, LLVM::LLVMPointerType::get(b.getContext(), clusterSpace),
-                                        to),
-          operand.map, coordinates, landed, ValueRange(), receivers, nullptr,
-          NVVM::TMALoadMode::TILE, false, nullptr, nullptr);
+      emit.loadBox(ring.offset() + (operand.offset + at * rowBytes), operand.map, coordinates,
+                   landed, receivers);
     }
   }
 

@@ -71,4 +71,12 @@ void Ring::releasePrevious(Value condition) const {
   });
 }
 
+void Ring::releasePreviousWithoutBranch() const {
+  Value read = LLVM::PtrToIntOp::create(b, b.getI32Type(), empty(previous.get()));
+  LLVM::InlineAsmOp::create(b, Type(), {read, emit.lane().below(1)},
+                            "@$1 mbarrier.arrive.shared::cta.b64 _, [$0];", "r,b",
+                            /*has_side_effects=*/true, /*is_align_stack=*/false,
+                            LLVM::TailCallKind::None, nullptr, nullptr);
+}
+
 } // namespace lh::cuda

@@ -24,6 +24,8 @@ public:
   void awaitData() const { wait(full(stage.get()), lap.get()); }
   /// The warp tells every block of the cluster that it has read the stage before this one.
   void releasePrevious(Value condition) const;
+  /// The same without a cluster. Under a branch, ptxas would take a long loop for divergent.
+  void releasePreviousWithoutBranch() const;
 
 private:
   static constexpr int64_t barrierBytes = 8;

@@ -6,7 +6,11 @@ namespace lh::xe {
 
 Value callBuiltin(ImplicitLocOpBuilder &b, const std::string &name, const std::string &parameters,
                   Type result, ValueRange arguments) {
-  std::string symbol = cat("_Z", name.size(), name, parameters);
+  return callSymbol(b, cat("_Z", name.size(), name, parameters), result, arguments);
+}
+
+Value callSymbol(ImplicitLocOpBuilder &b, const std::string &symbol, Type result,
+                 ValueRange arguments) {
   auto module = b.getInsertionBlock()->getParentOp()->getParentOfType<gpu::GPUModuleOp>();
   auto callee = module.lookupSymbol<LLVM::LLVMFuncOp>(symbol);
   if (!callee) {

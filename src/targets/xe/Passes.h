@@ -15,6 +15,7 @@ std::unique_ptr<Pass> createDistribute();
 std::unique_ptr<Pass> createLowerToLanes();
 std::unique_ptr<Pass> createXeVMToCalls();
 std::unique_ptr<Pass> createLoopKernels();
+std::unique_ptr<Pass> createAttention();
 std::unique_ptr<Pass> createUkernel();
 
 /// The build flag that gives a subgroup 256 registers.

@@ -27,8 +27,9 @@ public:
   std::string defaultArch() const override { return "b580"; }
 
   void registerPasses() const override {
-    for (auto create : {createVectorToXeGPU, createPrefetch, createAssignLayouts, createDistribute,
-                        createLowerToLanes, createXeVMToCalls, createUkernel, createLoopKernels})
+    for (auto create :
+         {createVectorToXeGPU, createPrefetch, createAssignLayouts, createDistribute,
+          createLowerToLanes, createXeVMToCalls, createUkernel, createLoopKernels, createAttention})
       registerPass(create);
     declareAttribute(float8Attribute, onOps<FunctionOpInterface>("a kernel"),
                      ofKind<TypeAttr>("a type"));

@@ -121,6 +121,7 @@ void addConversions(Handlers &handlers) {
   handlers.opcodes[opFloatToBrainFloat] = handlers.builtins["intel_convert_bfloat16"] = narrow;
   handlers.opcodes[opBrainFloatToFloat] = handlers.builtins["intel_convert_as_bfloat16"] = widen;
   handlers.builtins["__spirv_ConvertFToBF16INTEL"] = narrow;
+  handlers.builtins["__builtin_IB_ftobf_1"] = narrow;
   handlers.builtins["__spirv_ConvertBF16ToFINTEL"] = widen;
   handlers.opcodes[opRoundToTf32] = handlers.builtins["intel_convert_tfloat32"] =
       perScalar(roundToTf32);

@@ -1,0 +1,115 @@
+# Attention on Hopper: TMA brings the keys and values, and wgmma makes both products.
+version: 1
+extends: base/attention
+target: cuda
+
+let:
+  tiles_at_once: arch.sms
+  head: max(kernel.head_dim, kernel.value_dim)
+  # The queries that the busiest SM goes through, with tiles of either height.
+  turns_by_128: 128 * ceil_div(kernel.batch * ceil_div(kernel.queries, 128), arch.sms)
+  turns_by_192: 192 * ceil_div(kernel.batch * ceil_div(kernel.queries, 192), arch.sms)
+  # What a thread keeps across a block: its sums, scores and weights, and perhaps its queries.
+  kept_registers: "kernel.value_dim / 2 + 3 * kv_tile / 4"
+  query_registers: round_up(kernel.head_dim, 16) / 4
+  spare_registers: "(q_tile == 192 ? 160 : 240) - (kernel.plain ? 28 : 64)"
+  key_row_bytes: 2 * round_up(kernel.head_dim, 64)
+  stage_bytes: kv_tile * (key_row_bytes + 2 * round_up(kernel.value_dim, 64))
+  # Each ring ends in its barriers.
+  room_for_stages: arch.shared_bytes - q_tile * key_row_bytes - 2048
+
+params:
+  q_tile:
+    help: the queries of a tile; each 64 have a warpgroup
+    type: int
+    default:
+      - {when: kernel.queries <= 64, value: 64}
+      # A small head leaves the tensor cores waiting for the softmax, which a third warpgroup hides.
+      - when: "head <= 64 && kernel.plain && kernel.keys >= (kernel.skips ? 4096 : 256) && 6 * turns_by_192 < 7 * turns_by_128"
+        value: 192
+      - {value: 128}
+    show: true
+  kv_tile:
+    help: the keys of a block
+    type: int
+    default:
+      - {when: head > 160 || !kernel.plain || q_tile == 64, value: 64}
+      - {when: head > 128, value: 96}
+      - {when: not kernel.keys_are_static, value: 128}
+      # As few blocks as with 128 keys, and no more padding than they need.
+      - {value: "round_up(ceil_div(kernel.keys, ceil_div(kernel.keys, 128)), 16)"}
+    min: 16
+    show: true
+  kv_stages:
+    help: the blocks of keys, and of values, that shared memory holds
+    type: int
+    default: "max(min(room_for_stages / stage_bytes, q_tile == 64 ? 4 : 2), 1)"
+    min: 1
+  q_in_registers:
+    help: keep the queries in registers, where wgmma need not read them again for each block
+    type: bool
+    default: q_tile < 192 && kept_registers + query_registers <= spare_registers
+  ping_pong:
+    help: let the warpgroups start their products in turns
+    type: bool
+    default: true
+  pair_tiles:
+    help: give each block a long and a short tile at a time, where a mask skips keys
+    type: bool
+    default: kernel.skips && splits == 1 && tiles > arch.sms
+  early_start:
+    help: let a kernel set itself up while the one before it ends
+    type: bool
+    default: true
+
+rules:
+  narrow-floats:
+    holds: kernel.element_bytes == 2
+    else: wgmma multiplies f16 or bf16 here, not f32
+  head-size:
+    holds: kernel.head_dim % 8 == 0 && kernel.value_dim % 8 == 0 && head <= 256
+    else: a head has a multiple of 8 columns, up to 256, and these have ${kernel.head_dim} and ${kernel.value_dim}
+  query-tile:
+    holds: q_tile in [64, 128, 192]
+    else: q_tile is 64, 128 or 192, not ${q_tile}
+  key-tile:
+    holds: kv_tile % 16 == 0 && kv_tile <= 256
+    else: kv_tile is a multiple of 16 up to 256, not ${kv_tile}
+  registers:
+    holds: "kernel.value_dim / 2 + kv_tile / 2 <= (q_tile == 192 ? 128 : 208)"
+    else: the sums and scores of a thread do not fit its registers; lower kv_tile or q_tile
+  shared-memory:
+    holds: kv_stages * stage_bytes <= room_for_stages
+    else: ${kv_stages} stages take ${kv_stages * stage_bytes} bytes, and ${room_for_stages} are left; lower kv_stages or kv_tile
+
+stages:
+  - name: kernels
+    help: a gpu.func of NVVM ops with a producer and its consumers, one that joins splits, and their launches
+    passes:
+      - >-
+        lh-cuda-attention{queries=${q_tile} keys=${kv_tile} splits=${splits} stages=${kv_stages} blocks=${arch.sms}
+        pairs=${pair_tiles} queries-in-registers=${q_in_registers} ping-pong=${ping_pong} early-start=${early_start}}
+      - lower-affine
+      - canonicalize
+      - cse
+
+  - name: llvm
+    help: the same kernels as LLVM IR
+    passes:
+      - lh-cuda-loop-kernels
+      - {pass: "lh-lower-math{keep=exp2,maximumf,minimumf,bf16}", within: gpu.module}
+      - cse
+      - convert-scf-to-cf
+      - {pass: convert-nvvm-to-llvm, within: gpu.module}
+      - {pass: convert-vector-to-llvm, within: gpu.module}
+      - {pass: convert-math-to-llvm, within: gpu.module}
+      - {pass: "convert-arith-to-llvm{index-bitwidth=${index_bits}}", within: gpu.module}
+      - {pass: "convert-index-to-llvm{index-bitwidth=${index_bits}}", within: gpu.module}
+      - {pass: "convert-ub-to-llvm{index-bitwidth=${index_bits}}", within: gpu.module}
+      - convert-cf-to-llvm{index-bitwidth=${index_bits}}
+      - {pass: reconcile-unrealized-casts, within: gpu.module}
+    translate: llvm
+
+  - name: ptx
+    help: the PTX that the driver builds
+    translate: ptx

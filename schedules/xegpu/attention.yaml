@@ -1,0 +1,96 @@
+# Attention on Xe: block loads bring the keys and values, and DPAS makes both products.
+version: 1
+extends: base/attention
+target: xe
+
+let:
+  tiles_at_once: arch.xe_cores * arch.subgroups_per_core / 2 # with 256 registers
+  head: max(kernel.head_dim, kernel.value_dim)
+  # The sums and the queries stay in registers.
+  kept_registers: q_tile * (ceil_div(kernel.value_dim, 16) + ceil_div(kernel.head_dim, 32))
+
+params:
+  q_tile:
+    help: the queries of a subgroup's tile
+    type: int
+    default:
+      - {when: kernel.queries <= 8, value: "max(next_pow2(kernel.queries), 2)"}
+      - {when: head <= 64 && kernel.plain, value: 16}
+      - {value: 8}
+    show: true
+  kv_tile:
+    help: the keys of a block
+    type: int
+    default:
+      - {when: kept_registers > 160, value: 16}
+      - {when: q_tile == 16 || kept_registers > 96 || !kernel.plain, value: 32}
+      - {value: 64}
+    show: true
+  subgroups:
+    help: the subgroups of a workgroup, which find the same keys in their core's cache
+    type: int
+    default: "splits > 1 ? 1 : min(next_pow2(ceil_div(kernel.queries, q_tile)), 16)"
+    show: true
+  prefetch_blocks:
+    help: how many blocks of keys ahead a workgroup prefetches; 0 for none
+    type: int
+    default: 1
+    min: 0
+
+rules:
+  narrow-floats:
+    holds: kernel.element_bytes == 2
+    else: DPAS multiplies f16 or bf16, not f32
+  head-size:
+    holds: kernel.head_dim % 8 == 0 && kernel.value_dim % 8 == 0 && min(kernel.head_dim, kernel.value_dim) >= 32 && head <= 256
+    else: a head has a multiple of 8 columns from 32 to 256, and these have ${kernel.head_dim} and ${kernel.value_dim}
+  surface-height:
+    holds: kernel.keys <= 16777212
+    else: block loads reach 16777212 keys, and there are ${kernel.keys}
+  query-tile:
+    holds: q_tile in [2, 4, 8, 16, 32]
+    else: q_tile is 2, 4, 8, 16 or 32, not ${q_tile}
+  key-tile:
+    holds: kv_tile in [16, 32, 64, 128]
+    else: kv_tile is 16, 32, 64 or 128, not ${kv_tile}
+  workgroup-size:
+    holds: subgroups in [1, 2, 4, 8, 16, 32]
+    else: a workgroup has 1, 2, 4, 8, 16 or 32 subgroups, not ${subgroups}
+  registers:
+    holds: kept_registers + q_tile * kv_tile / 16 <= 232
+    else: the sums, queries and scores of a subgroup do not fit its 256 registers; lower q_tile or kv_tile
+
+stages:
+  - name: kernels
+    help: a gpu.func of XeVM ops with a tile for each subgroup, one that joins splits, and their launches
+    passes:
+      - lh-xe-attention{queries=${q_tile} keys=${kv_tile} splits=${splits} subgroups=${subgroups} prefetch=${prefetch_blocks}}
+      - lower-affine
+      - canonicalize
+      - cse
+
+  - name: llvm
+    help: the same kernels as LLVM IR, with OpenCL's builtins
+    passes:
+      - lh-xe-loop-kernels
+      - lh-xe-xevm-to-calls
+      - canonicalize
+      - {pass: "lh-lower-math{keep=exp,exp2,log,log2}", within: gpu.module}
+      - cse
+      - convert-scf-to-cf
+      - {pass: convert-vector-to-llvm, within: gpu.module}
+      - {pass: convert-math-to-llvm, within: gpu.module}
+      - {pass: "convert-arith-to-llvm{index-bitwidth=${index_bits}}", within: gpu.module}
+      - {pass: "convert-index-to-llvm{index-bitwidth=${index_bits}}", within: gpu.module}
+      - {pass: "convert-ub-to-llvm{index-bitwidth=${index_bits}}", within: gpu.module}
+      - convert-cf-to-llvm{index-bitwidth=${index_bits}}
+      - {pass: reconcile-unrealized-casts, within: gpu.module}
+    translate: llvm
+
+  - name: spirv
+    help: the module that the driver builds
+    translate: spirv
+
+  - name: isa
+    help: the machine code; it needs Intel's offline compiler, and a run does without it
+    translate: isa
