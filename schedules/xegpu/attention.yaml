@@ -14,7 +14,9 @@ params:
     help: the queries of a subgroup's tile
     type: int
     default:
-      - {when: kernel.queries <= 8, value: "max(next_pow2(kernel.queries), 2)"}
+      - {when: kernel.queries <= 2, value: 2}
+      - {when: kernel.queries <= 4 || head > 128, value: 4}
+      - {when: kernel.queries <= 8, value: 8}
       - {when: head <= 64 && kernel.plain, value: 16}
       - {value: 8}
     show: true
@@ -22,8 +24,7 @@ params:
     help: the keys of a block
     type: int
     default:
-      - {when: kept_registers > 160, value: 16}
-      - {when: q_tile == 16 || kept_registers > 96 || !kernel.plain, value: 32}
+      - {when: q_tile == 16 || head > 128 || !kernel.plain, value: 32}
       - {value: 64}
     show: true
   subgroups:

@@ -6,7 +6,7 @@
 
 #include "targets/xe/Builtins.h"
 #include "targets/xe/Passes.h"
-#include "targets/xe/attention/KeyRows.h"
+#include "targets/xe/attention/Rows.h"
 
 #include <mlir/Dialect/Math/IR/Math.h>
 
@@ -99,18 +99,18 @@ private:
   }
 
   void loadQueries() {
-    for (int64_t first = 0; first < function.headSize; first += lanes) {
-      Int column = lane + first;
-      bool passesEnd = first + lanes > function.headSize;
-      Values &groups = queries.emplace_back();
-      for (int64_t group = 0; group < rows / height; ++group)
-        groups.push_back(pieceOf(group, [&](int64_t row) {
-          Int offset = kernel.offsetOf(function.queries, queryOf(row)) +
-                       (passesEnd ? column.min(function.headSize - 1) : column).value;
-          Number bits = Number(b, kernel.load(function.queries.buffer, offset)).bits();
-          return passesEnd ? select({b, column.below(function.headSize)}, bits, 0) : bits;
-        }));
+    SmallVector<Values> byRow(rows);
+    for (int64_t row = 0; row < rows; ++row) {
+      QueryRow head(kernel, function.queries.buffer,
+                    kernel.offsetOf(function.queries, queryOf(row)), function.headSize);
+      for (int64_t column = 0; column < function.headSize; column += lanes)
+        byRow[row].push_back(head.load(column));
     }
+    queries.resize(byRow.front().size());
+    for (size_t step = 0; step < queries.size(); ++step)
+      for (int64_t group = 0; group < rows / height; ++group)
+        queries[step].push_back(
+            pieceOf(group, [&](int64_t row) { return Number(b, byRow[row][step]); }));
   }
 
   /// The subgroups of a workgroup mostly have the same keys, so each fetches a share.
@@ -156,12 +156,12 @@ private:
     return sums;
   }
 
-  /// As the bits that DPAS takes.
-  Number rounded(Number weight) {
-    if (!function.keys.element().isBF16())
-      return weight.to<arith::TruncFOp>(b.getF16Type()).bits();
-    // One instruction for three. SPIR-V's own op for it is newer than Debian's validator.
-    return {b, callSymbol(b, "__builtin_IB_ftobf_1", b.getI16Type(), weight.get())};
+  /// Rounds to a type, and returns the integer that has those bits.
+  Value bitsOf(Number x, Type type) {
+    if (!type.isBF16())
+      return x.to<arith::TruncFOp>(type).bits().get();
+    // One instruction for several. SPIR-V's own op for it is newer than Debian's validator.
+    return callSymbol(b, "__builtin_IB_ftobf_1", b.getI16Type(), x.get());
   }
 
   void addValues(State &state, const Table &weights) {
@@ -170,8 +170,9 @@ private:
       SmallVector<Values> left(down);
       for (int64_t step = 0; step < down; ++step)
         for (int64_t group = 0; group < rows / height; ++group)
-          left[step].push_back(
-              pieceOf(group, [&](int64_t row) { return rounded(weights[row][piece + step]); }));
+          left[step].push_back(pieceOf(group, [&](int64_t row) {
+            return Number(b, bitsOf(weights[row][piece + step], function.values.element()));
+          }));
       for (int64_t first = 0; first < valuePieces; first += 2) {
         SmallVector<Values> right =
             values.load(state.block * function.tiling.keys + piece * lanes, down * lanes,
@@ -189,10 +190,14 @@ private:
 
   void mask(SmallVector<Number> &scores, Int block, int64_t row) {
     attention::Range seen = kernel.keysSeen(tile, queryOf(row));
+    Number own(b, lane.as(b.getI32Type()));
     for (auto [piece, score] : llvm::enumerate(scores)) {
-      Int key = block * function.tiling.keys + int64_t(piece) * lanes + lane.value;
-      score = select({b, key.below(seen.end.value)}, score, -HUGE_VAL);
-      score = select({b, key.below(seen.first.value)}, -HUGE_VAL, score);
+      // These are the same in all lanes, and so take no register of their own.
+      Int first = block * function.tiling.keys + int64_t(piece) * lanes;
+      auto laneOf = [&](Int key) { return Number(b, (key - first.value).as(b.getI32Type())); };
+      score = select(own < laneOf(seen.end), score, -HUGE_VAL);
+      if (seen.first.known() != 0)
+        score = select(own < laneOf(seen.first), -HUGE_VAL, score);
     }
   }
 
@@ -249,13 +254,11 @@ private:
       Kernel::Result result =
           kernel.result(tile, query, {b, state.peaks[row]}, total, lane.below(1));
       emitIf(b, query.exists, [&] {
+        QueryRow head(kernel, result.buffer, result.offset, function.valueSize);
         for (int64_t piece = 0; piece < valuePieces; ++piece) {
-          Int column = lane + piece * lanes;
           Number sum = elementOf(state.sums[row / height * valuePieces + piece], row);
-          bool isWhole = (piece + 1) * lanes <= function.valueSize;
-          emitIf(b, isWhole ? intConstant(b, 1, 1) : column.below(function.valueSize), [&] {
-            kernel.store((sum * result.factor).get(), result.buffer, result.offset + column.value);
-          });
+          head.store(bitsOf(sum * result.factor, getElementTypeOrSelf(result.buffer)),
+                     piece * lanes);
         }
       });
     }

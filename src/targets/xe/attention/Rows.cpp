@@ -1,17 +1,17 @@
-#include "targets/xe/attention/KeyRows.h"
+#include "targets/xe/attention/Rows.h"
 
 #include "targets/xe/Passes.h"
 
 namespace lh::xe {
 
 constexpr int64_t elementBytes = 2, elementBits = 16, wordsOfB = 8;
+constexpr unsigned globalSpace = 1;
 
 KeyRows::KeyRows(attention::Kernel &kernel, const attention::Tensor &tensor, Int batch,
                  int64_t columns)
     : b(kernel.b), headColumns(columns), top{}, left{} {
   // A surface must start on 64 bytes, as every fourth row does.
   constexpr int64_t alignedRows = baseAlignment / pitchAlignment;
-  constexpr unsigned globalSpace = 1;
   attention::Matrix matrix = kernel.matrixOf(tensor, batch);
   Int firstRow = matrix.number * kernel.keyCount().value;
   Int start = firstRow / alignedRows * alignedRows * matrix.pitch.value;
@@ -56,6 +56,32 @@ void KeyRows::prefetch(Int key, int64_t keys, Int share, int64_t shares) {
         b, base, widthBytes, height, pitchBytes, left + narrow(number % across * columns).value,
         rowOf(key + (number / across * rows).value), elementBits, lanes, rows, 2, nullptr);
   }
+}
+
+QueryRow::QueryRow(attention::Kernel &kernel, Value buffer, Int offset, int64_t columns)
+    : b(kernel.b), element(b.getIntegerType(getElementTypeOrSelf(buffer).getIntOrFloatBitWidth())),
+      left{} {
+  int64_t bytes = element.getWidth() / 8, aligned = baseAlignment / bytes;
+  Value start = kernel.pointer(buffer, globalSpace);
+  base = LLVM::GEPOp::create(b, start.getType(), element, start,
+                             (offset / aligned * aligned).as(b.getI64Type()).value);
+  left = (offset % aligned).as(b.getI32Type());
+  widthBytes = (left + columns) * bytes;
+  pitchBytes = intConstant(b, roundUp(columns * bytes + baseAlignment, pitchAlignment));
+}
+
+Value QueryRow::load(int64_t column) {
+  Value block = xevm::BlockLoad2dOp::create(
+      b, VectorType::get(1, element), base, widthBytes, intConstant(b, 1), pitchBytes,
+      left + column, intConstant(b, 0), element.getWidth(), lanes, 1, 1, /*transpose=*/false,
+      /*pack_register=*/false, nullptr);
+  return vector::ExtractOp::create(b, block, 0);
+}
+
+void QueryRow::store(Value bits, int64_t column) {
+  Value block = vector::BroadcastOp::create(b, VectorType::get(1, element), bits);
+  xevm::BlockStore2dOp::create(b, base, widthBytes, intConstant(b, 1), pitchBytes, left + column,
+                               intConstant(b, 0), element.getWidth(), lanes, 1, block, nullptr);
 }
 
 } // namespace lh::xe

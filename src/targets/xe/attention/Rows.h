@@ -1,3 +1,4 @@
+// Block accesses to the rows of attention's tensors.
 #pragma once
 
 #include "passes/attention/Kernel.h"
@@ -25,6 +26,24 @@ private:
   int64_t headColumns;
   Value base, widthBytes, height, pitchBytes;
   Int top, left;
+};
+
+/// The head of one query, or of its result. The rows of a tile need not be evenly spaced, so each
+/// is a surface of its own. Each lane has one of 16 columns, and the end of the head is clipped.
+class QueryRow {
+public:
+  /// `offset` counts the elements of a buffer of the host.
+  QueryRow(attention::Kernel &kernel, Value buffer, Int offset, int64_t columns);
+
+  /// As integers.
+  Value load(int64_t column);
+  void store(Value bits, int64_t column);
+
+private:
+  ImplicitLocOpBuilder &b;
+  IntegerType element;
+  Value base, widthBytes, pitchBytes;
+  Int left;
 };
 
 } // namespace lh::xe
