@@ -8,7 +8,7 @@ let:
   lanes: arch.vector_bytes / 4
   vector_registers: "arch.vector_bytes >= 64 ? 32 : 16"
   head: max(kernel.head_dim, kernel.value_dim)
-  padded_by_three: round_up(kernel.queries, 3 * lanes)
+  padded_by_two: round_up(kernel.queries, 2 * lanes)
   padded_by_four: round_up(kernel.queries, 4 * lanes)
 
 params:
@@ -25,8 +25,7 @@ params:
     default:
       - {when: kernel.queries <= lanes / 2, value: next_pow2(kernel.queries)}
       - {when: kernel.queries <= lanes, value: lanes}
-      - {when: vector_registers == 16 || kernel.queries <= 2 * lanes, value: 2 * lanes}
-      - {when: padded_by_three < padded_by_four, value: 3 * lanes}
+      - {when: vector_registers == 16 || 16 * padded_by_four > 17 * padded_by_two, value: 2 * lanes}
       - {value: 4 * lanes}
     min: 1
     show: true
@@ -42,8 +41,8 @@ params:
 
 rules:
   query-tile:
-    holds: q_tile in [1, 2, 4, 8] || q_tile % lanes == 0 && q_tile <= 4 * lanes
-    else: q_tile is 1, 2, 4 or 8, or fills up to four registers of ${lanes}; it cannot be ${q_tile}
+    holds: is_pow2(q_tile) && q_tile <= 4 * lanes
+    else: q_tile is a power of two up to ${4 * lanes}, not ${q_tile}
   key-tile:
     holds: kv_tile % lanes == 0 && kv_tile <= 512
     else: kv_tile is a multiple of ${lanes} up to 512, not ${kv_tile}

@@ -207,10 +207,11 @@ struct Attention : SimplePass<Attention, LLVM::LLVMDialect, gpu::GPUDialect, mat
   Option<int64_t> registers{*this, "registers", llvm::cl::desc("Of the CPU"), llvm::cl::init(16)};
 
   LogicalResult lower(func::FuncOp host) {
+    // LLVM computes a vector of any other size one element at a time.
     if (!llvm::is_contained({4, 8, 16}, lanes.getValue()) || keys % lanes != 0 ||
-        (queries % lanes != 0 && !llvm::is_contained({1, 2, 4, 8}, queries.getValue())))
-      return host.emitError("expected 4, 8 or 16 'lanes', a multiple of that of 'keys', and of "
-                            "'queries' a multiple too or else 1, 2, 4 or 8");
+        !llvm::isPowerOf2_64(queries))
+      return host.emitError(
+          "expected 4, 8 or 16 'lanes', a multiple of that of 'keys', and a power of two of 'queries'");
     FailureOr<Function> function = Function::read(host, {queries, keys, splits});
     if (failed(function))
       return failure();
