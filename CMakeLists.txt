@@ -5,6 +5,7 @@ option(LH_COMPILER "Build lh and the simulator, which need MLIR; off leaves lh-e
 option(LH_TESTS "Build the tests" OFF)
 option(LH_FUZZ "Build the fuzzer, with all that it links under ASan and UBSan" OFF)
 option(LH_WERROR "Treat warnings as errors, with the compiler that is tested" OFF)
+set(LH_NANOBIND "" CACHE PATH "A folder with nanobind from PyPI; if given, the Python package is built")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -41,6 +42,9 @@ foreach(folder archs configs examples schedules schemas targets templates ukerne
   install(DIRECTORY ${folder} DESTINATION share/lh)
 endforeach()
 
+if(LH_NANOBIND)
+  add_subdirectory(python)
+endif()
 if(LH_COMPILER)
   include(cmake/Packaging.cmake)
 endif()

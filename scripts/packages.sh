@@ -12,14 +12,17 @@ export CCACHE_DEPEND=1
 build_packages=(cmake ninja-build ccache clang-22 lld-22 libyaml-cpp-dev nlohmann-json3-dev
   libcli11-dev libze-dev libze1 spirv-tools spirv-headers zlib1g-dev libopenblas0-pthread)
 [ -n "${MLIR_DIR:-}" ] || build_packages+=(libmlir-22-dev mlir-22-tools llvm-22-dev)
-packaging_packages=(dpkg-dev file patchelf)
+packaging_packages=(dpkg-dev file patchelf python3-dev python3-pip python3-wheel)
 fuzzing_packages=(libclang-rt-22-dev python3)
 test_packages=(catch2 llvm-22-tools clang-format-22 clang-tidy-22 libclang-22-dev shellcheck python3-numpy
-  python3-venv eslint node-typescript chromium opencl-c-headers python3-yaml python3-jsonschema procps
+  python3-venv eslint node-typescript chromium opencl-c-headers python3-yaml python3-jsonschema procps pkgconf
   "${packaging_packages[@]}")
 extended_packages=(slurm-wlm munge)
 # From PyPI, since Debian 12 has no ruff.
 python_linters=(ruff==0.17.8 mypy==2.5.0)
+# What the Python package is built with, and what it needs to run.
+nanobind_packages=(nanobind==3.1.0 nanobind-backend==1.0.0)
+model_packages=(transformers pillow)
 
 apt_options=()
 is_available() { apt-cache "${apt_options[@]}" show "$1" 2>/dev/null | grep '^Version:' >/dev/null; }
@@ -79,12 +82,14 @@ install_missing() {
     --no-install-recommends "${missing[@]}" >&2
 }
 
+conda_client() { type -P micromamba mamba conda | head -n 1 || true; }
+
 # fetch_from_conda PREFIX PACKAGE...
 fetch_from_conda() {
   local prefix=$1 client
   shift
   [ "$(cat "$prefix/lh-packages" 2>/dev/null)" != "$*" ] || return 0
-  client=$(type -P micromamba mamba conda | head -n 1) || true
+  client=$(conda_client)
   [ -n "$client" ] || { echo "dev: $* come from conda-forge; install micromamba first" >&2; exit 3; }
   echo "dev: fetching $* into $prefix" >&2
   "$client" create -q -y -p "$prefix" --override-channels -c conda-forge "$@" >&2
@@ -98,4 +103,26 @@ fetch_python_linters() {
   python3 -m venv --clear "$prefix"
   "$prefix/bin/pip" install --quiet --disable-pip-version-check "${python_linters[@]}" >&2
   echo "${python_linters[*]}" >"$prefix/lh-packages"
+}
+
+fetch_nanobind() {
+  local prefix=$tools/nanobind
+  [ "$(cat "$prefix/lh-packages" 2>/dev/null)" != "${nanobind_packages[*]}" ] || return 0
+  echo "dev: fetching ${nanobind_packages[*]} into $prefix" >&2
+  rm -rf "$prefix"
+  # Under 'pip install', PYTHONPATH hides all but the build's own packages.
+  env -u PYTHONPATH /usr/bin/python3 -m pip install --quiet --disable-pip-version-check --root-user-action=ignore \
+    --target "$prefix" "${nanobind_packages[@]}" >&2
+  echo "${nanobind_packages[*]}" >"$prefix/lh-packages"
+}
+
+# fetch_from_pypi PREFIX PACKAGE...: into the environment that is there.
+fetch_from_pypi() {
+  "$1/bin/python" -m pip install --quiet --disable-pip-version-check --root-user-action=ignore --no-compile "${@:2}" >&2
+}
+
+fetch_pytorch() {
+  # The build with OpenBLAS is half the size of that with MKL.
+  fetch_from_conda "$tools/pytorch" python=3.12 'pytorch=2.13=cpu_generic*' numpy pip
+  fetch_from_pypi "$tools/pytorch" torch-mlir==20261001 nanobind-backend ml-dtypes pandas
 }

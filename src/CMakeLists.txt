@@ -1,4 +1,4 @@
-foreach(folder support expr workload bundle worker runtime measure report exec)
+foreach(folder support expr workload bundle worker runtime measure report exec capi)
   add_subdirectory(${folder})
 endforeach()
 if(LH_COMPILER)

@@ -59,7 +59,10 @@ target_link_libraries(lh-engine-example PRIVATE lh_runtime)
 add_executable(lh-in-turns ../benchmarks/InTurns.cpp)
 target_link_libraries(lh-in-turns PRIVATE lh_measure)
 
-foreach(program lh-opencl lh-engine-example lh-in-turns)
+add_executable(lh-call-cost ../benchmarks/CallCost.cpp)
+target_link_libraries(lh-call-cost PRIVATE lh_capi lh_runtime)
+
+foreach(program lh-call-cost lh-opencl lh-engine-example lh-in-turns)
   lh_start_from(${program} lh_standard_headers)
 endforeach()
 

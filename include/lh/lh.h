@@ -35,7 +35,9 @@ typedef enum lh_dtype {
   LH_I32,
   LH_I16,
   LH_I64,
-  LH_I1
+  LH_I1,
+  LH_F8E4M3FNUZ,
+  LH_F8E5M2FNUZ
 } lh_dtype;
 
 #define LH_MAX_RANK 12
@@ -104,8 +106,9 @@ lh_status lh_launch(const lh_kernel *kernel, const lh_tensor *inputs, const lh_t
 
 /* Makes a kernel that takes only the inputs that are not constant, in their order. `constants` are
  * the others, in theirs; they must stay as they are until it is closed. If the bundle repacks them,
- * that is done once, on `queue`, into memory that this call allocates. The two kernels share their
- * code, and either may be closed first. */
+ * that is done once, into memory that this call allocates: on a GPU now, on `queue`, and on a CPU
+ * by the first launch that needs it. The two kernels share their code, and either may be closed
+ * first. */
 lh_status lh_bind_constants(const lh_kernel *kernel, const lh_tensor *constants, void *queue,
                             lh_kernel **bound);
 

@@ -1,5 +1,6 @@
 #include "bundle/Bundle.h"
 
+#include "bundle/Checksum.h"
 #include "support/Sha256.h"
 
 #include <algorithm>
@@ -423,6 +424,7 @@ void write(const Bundle &bundle, const fs::path &folder) {
     }
     points.push_back(toJson(point.description));
     points.back().update(toJson(program));
+    points.back()["checksum"] = checksumOf(points.back());
     for (const std::string &feature : features)
       if (points.back()["workload"].contains(feature))
         required.insert(feature);

@@ -69,6 +69,20 @@ static void spellOutDefaults(Node &file) {
       entry.value = {Node::Kind::Map, entry.place, "", {}, {{"default", entry.place, entry.value}}};
 }
 
+static Variant variantOf(const std::string &name, std::optional<Expression> when, const Node &node,
+                         const Schedule &schedule) {
+  if (when &&
+      std::ranges::any_of(when->inputs(), [](int input) { return input >= slot::FirstParam; }))
+    badInput(when->where(), "a variant is chosen by the workload, not by parameters");
+  Variant variant{name, std::move(when)};
+  if (const Node *params = node.find("params"))
+    for (const auto &[key, place, value] : params->asMap()) {
+      const Parameter &parameter = schedule.requireParameter(key, place);
+      variant.params[parameter.slot] = parameter.parse(value);
+    }
+  return variant;
+}
+
 Schedule::Schedule(const Node &reference, bool withCompanions)
     : name(reference.asString()), path(locate("schedule", reference)) {
   // The name is part of a point's id, which another case of letters must not change.
@@ -78,7 +92,7 @@ Schedule::Schedule(const Node &reference, bool withCompanions)
   std::vector<Node> stageNodes;
   for (Node &file : loadChain("schedule", reference, "extends")) {
     file.allowKeys("a schedule", {"version", "extends", "target", "params", "let", "rules",
-                                  "variants", "stages", "accepts", "kernels"});
+                                  "variants", "tuned", "stages", "accepts", "kernels"});
     if (const Node *added = file.find("stages"))
       mergeStages(stageNodes, *added, std::ranges::any_of(stageNodes, [](const Node &stage) {
                     return stage.find("translate");
@@ -119,6 +133,11 @@ Schedule::Schedule(const Node &reference, bool withCompanions)
       rules.push_back(parseRule(entry, scope));
   for (const Node &stage : stageNodes)
     parseStage(stage);
+  // What is tuned stands first among the variants, without names: it adds no kernel of its own.
+  for (const Node &node : merged.entry("tuned", merged.place).asList()) {
+    node.allowKeys("an entry of 'tuned'", {"when", "params", "help"});
+    variants.push_back(variantOf("", parseWhen(node), node, *this));
+  }
   setVariants(merged.entry("variants", merged.place));
 
   if (!withCompanions)
@@ -168,21 +187,15 @@ const Schedule &Schedule::forKind(const std::string &kind) const {
 }
 
 void Schedule::setVariants(const Node &list) {
-  variants.clear();
+  std::erase_if(variants, [](const Variant &variant) { return !variant.name.empty(); });
   for (const Node &node : list.asList()) {
     node.allowKeys("a variant", {"name", "when", "params", "help"});
     const Node &given = node.require("name");
     if (std::ranges::count(variants, given.asString(), &Variant::name))
       given.fail("two variants are named '", given.text, "'; rename one");
-    Variant &variant = variants.emplace_back(Variant{given.text, parseWhen(node)});
-    if (variant.when && std::ranges::any_of(variant.when->inputs(),
-                                            [](int input) { return input >= slot::FirstParam; }))
-      badInput(variant.when->where(), "a variant is chosen by the workload, not by parameters");
-    if (const Node *params = node.find("params"))
-      for (const auto &[key, place, value] : params->asMap()) {
-        const Parameter &parameter = requireParameter(key, place);
-        variant.params[parameter.slot] = parameter.parse(value);
-      }
+    if (given.text.empty())
+      given.fail("a variant needs a name");
+    variants.push_back(variantOf(given.text, parseWhen(node), node, *this));
   }
   if (variants.empty() || variants.back().when || variants.back().name != "general")
     variants.push_back({"general"});

@@ -38,6 +38,18 @@ static Json describeProduct(const Cut &whole, linalg::LinalgOp root) {
           {"accumulate", accumulates}};
 }
 
+static Json describeKernel(const Kernel &kernel) {
+  const Signature &signature = kernel.signature;
+  return {{"kind", kernel.kind},
+          {"sizes", kernel.sizes},
+          {"lines", kernel.lines},
+          {"operations", kernel.weight},
+          {"inputs", std::span(kernel.buffers).first(signature.inputs.size())},
+          {"signature", toJson(signature)},
+          {"product", kernel.matmul ? toJson(*kernel.matmul) : Json()},
+          {"text", kernel.text}};
+}
+
 std::string print(const Payload &payload) {
   return payload.witness ? textOf(Parsed(payload).module.get()) + '\n' : payload.source.text;
 }
@@ -62,8 +74,7 @@ Json inspect(const Payload &payload) {
     json["kernels"] = whole.kernels.size();
     json["kernel_list"] = Json::array();
     for (const Kernel &kernel : whole.kernels)
-      json["kernel_list"].push_back(
-          {{"kind", kernel.kind}, {"sizes", kernel.sizes}, {"lines", kernel.lines}});
+      json["kernel_list"].push_back(describeKernel(kernel));
     json["obstacle"] = nullptr;
   } catch (const Error &error) {
     if (!root)

@@ -1,9 +1,12 @@
 #include "support/Files.h"
 
 #include "support/Error.h"
+#include "support/FilesRead.h"
 
 #include <cstring>
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <mutex>
 #include <set>
 #include <unistd.h>
@@ -74,6 +77,11 @@ void addInput(const fs::path &path) {
 void allowUpdate(const fs::path &path) {
   std::scoped_lock lock(inputFiles.mutex);
   inputFiles.paths.erase(resolved(path));
+}
+
+std::vector<fs::path> filesRead() {
+  std::scoped_lock lock(inputFiles.mutex);
+  return {inputFiles.paths.begin(), inputFiles.paths.end()};
 }
 
 static void requireNoInput(const fs::path &path) {
@@ -148,7 +156,15 @@ fs::path programPath() {
   return path;
 }
 
-static fs::path prefix() { return programPath().parent_path().parent_path(); }
+/// Of the program that holds this code, or of the library: that may be inside any program.
+static fs::path prefix() {
+  Dl_info symbol;
+  link_map *object = nullptr;
+  dladdr1(&inputFiles, &symbol, reinterpret_cast<void **>(&object), RTLD_DL_LINKMAP);
+  bool isProgram = *object->l_name == '\0';
+  return (isProgram ? programPath() : resolved(object->l_name)).parent_path().parent_path();
+}
+
 fs::path dataFolder() { return prefix() / "share/lh"; }
 fs::path privateFolder() { return prefix() / "lib/lh"; }
 fs::path simulatorPath() { return privateFolder() / "libze_xesim.so"; }

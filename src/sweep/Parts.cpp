@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace lh {
 namespace {
@@ -59,6 +60,9 @@ Matmul withPostOps(const Kernel &kernel) {
   return product;
 }
 
+/// Whether it is an entry of the schedule's `tuned`.
+bool isTuned(const Variant &variant) { return variant.name.empty(); }
+
 /// Plans the variants of one kernel under one schedule.
 class KernelPlanner {
 public:
@@ -78,6 +82,8 @@ public:
     std::vector<std::string> earlier;
     for (const Variant &variant :
          std::span(schedule.variants).last(specialized ? schedule.variants.size() : 1)) {
+      if (isTuned(variant))
+        continue;
       Residue condition = conditionOf(variant);
       // Where nothing dynamic is left of a condition, it is the general case by another name.
       bool redundant = variant.when && condition.formula == "1" && variant.params.empty();
@@ -165,7 +171,19 @@ private:
       if (size != slot::Batch)
         given[slot::BoundOfM + size] = range.most;
     }
-    Env env = envOf(sized, given);
+    for (const Variant &entry : schedule.variants | std::views::filter(isTuned)) {
+      if (entry.when && !entry.when->holds(envOf(sized, given)))
+        continue;
+      Patch withTuned = given;
+      withTuned.insert(entry.params.begin(), entry.params.end());
+      if (std::optional<Patch> chosen = choose(part, envOf(sized, withTuned)))
+        return chosen;
+    }
+    return choose(part, envOf(sized, given));
+  }
+
+  /// The same, for the parameters that `env` leaves open.
+  std::optional<Patch> choose(Part &part, Env env) {
     std::vector<const Parameter *> unnamed;
     for (size_t index : schedule.resolutionOrder)
       if (env[schedule.parameters[index].slot].is_null())

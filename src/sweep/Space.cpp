@@ -358,8 +358,9 @@ void Space::describeParts(Point &point, const Json &named) const {
 }
 
 static bool isSinglePart(const Workload &workload, const Schedule &schedule) {
+  bool hasTuned = schedule.variants.front().name.empty();
   return workload.isPlainMatmul() && workload.dynamic().empty() &&
-         schedule.accepts == "contraction";
+         schedule.accepts == "contraction" && !hasTuned;
 }
 
 Point Space::resolve(const Indices &point) {

@@ -25,7 +25,7 @@ struct RunOptions {
   uint64_t slurmShards = 0;
   std::vector<std::string> sbatchOptions, contestants;
   /// For `pack`: the results whose winners to take.
-  std::string best;
+  std::string best, depfile;
 };
 
 struct DumpOptions {

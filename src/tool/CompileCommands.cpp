@@ -2,6 +2,7 @@
 
 #include "compiler/ScheduleText.h"
 #include "report/WinningConfigs.h"
+#include "support/FilesRead.h"
 #include "support/Parallel.h"
 #include "support/RelativePaths.h"
 #include "sweep/Ranking.h"
@@ -151,12 +152,26 @@ static size_t packWinners(bundle::Bundle &bundle, ConfigOptions configOptions,
   return tried;
 }
 
+static void writeDepfile(const RunOptions &options) {
+  auto spell = [](const fs::path &path) {
+    std::string word = replaceAll(replaceAll(path, " ", "\\ "), "#", "\\#");
+    return replaceAll(word, "$", "$$");
+  };
+  std::string rule = spell(fs::path(options.output) / "manifest.json") + ':';
+  for (const fs::path &file : filesRead())
+    if (fs::exists(file))
+      rule += ' ' + spell(file);
+  writeFile(options.depfile, rule + '\n');
+}
+
 ExitCode packCommand(const ConfigOptions &configOptions, const RunOptions &options) {
   bundle::Bundle bundle;
   size_t tried = options.best.empty() ? packInto(bundle, configOptions, options)
                                       : packWinners(bundle, configOptions, options);
   if (!bundle.points.empty())
     bundle::write(bundle, options.output);
+  if (!options.depfile.empty())
+    writeDepfile(options);
   std::cerr << "packed " << bundle.points.size() << " of " << tried << " point(s) into "
             << options.output << '\n';
   return bundle.points.size() == tried ? ExitCode::Ok : ExitCode::Failed;

@@ -172,6 +172,7 @@ private:
             "lh pack xegpu_llm -o bundle", [this] { return packCommand(config, run); });
     addCompileOptions(pack);
     pack.add_option("-o,--output", run.output, "The bundle's folder")->required();
+    pack.add_option("--depfile", run.depfile, "Write a Make rule with the files that were read");
     pack.add_option("--best", run.best,
                     "Make one kernel with a dynamic m out of the winners in these results")
         ->option_text("RESULTS")

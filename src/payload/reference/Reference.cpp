@@ -3,6 +3,7 @@
 #include "payload/reference/HostCalls.h"
 #include "payload/reference/Steps.h"
 
+#include <mlir/Dialect/Arith/Utils/Utils.h>
 #include <mlir/Dialect/Bufferization/IR/Bufferization.h>
 #include <mlir/Dialect/ControlFlow/IR/ControlFlow.h>
 #include <mlir/Dialect/Index/IR/IndexDialect.h>
@@ -58,6 +59,34 @@ static void markChains(func::FuncOp function) {
   });
 }
 
+/// Upstream lowers an expansion by dividing the source's size, which gives only one dynamic size.
+static void spellOutExpansions(func::FuncOp function) {
+  IRRewriter b(function.getContext());
+  for (auto op : collect<memref::ExpandShapeOp>(function)) {
+    if (op.getResultType().getNumDynamicDims() < 2)
+      continue;
+    b.setInsertionPoint(op);
+    auto source = memref::ExtractStridedMetadataOp::create(b, op.getLoc(), op.getSrc());
+    SmallVector<OpFoldResult> sizes = op.getMixedOutputShape(), strides(sizes.size());
+    auto [known, offset] = op.getResultType().getStridesAndOffset();
+    auto asTyped = [&](int64_t number, Value value) -> OpFoldResult {
+      return ShapedType::isDynamic(number) ? OpFoldResult(value) : b.getIndexAttr(number);
+    };
+    for (auto [group, innermost] : llvm::zip(op.getReassociationIndices(), source.getStrides())) {
+      Value stride = innermost;
+      for (int64_t dimension : llvm::reverse(group)) {
+        strides[dimension] = asTyped(known[dimension], stride);
+        stride = arith::MulIOp::create(
+            b, op.getLoc(), stride,
+            getValueOrCreateConstantIndexOp(b, op.getLoc(), sizes[dimension]));
+      }
+    }
+    b.replaceOpWithNewOp<memref::ReinterpretCastOp>(op, op.getResultType(), source.getBaseBuffer(),
+                                                    asTyped(offset, source.getOffset()), sizes,
+                                                    strides);
+  }
+}
+
 } // namespace reference
 
 bundle::Program lowerToReference(func::FuncOp function, const Signature &signature) {
@@ -86,6 +115,7 @@ bundle::Program lowerToReference(func::FuncOp function, const Signature &signatu
   makeLoops(function);
   trackErrors(function);
   handOverFailures(function);
+  spellOutExpansions(function);
   outlineLoops(function);
   runPassesOn(module, "expand-strided-metadata,lower-affine,arith-expand,convert-math-to-funcs,"
                       "convert-scf-to-cf,finalize-memref-to-llvm{use-generic-functions},"
