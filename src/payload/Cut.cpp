@@ -6,6 +6,7 @@
 #include "payload/attention/Attention.h"
 #include "payload/kernels/KernelFunction.h"
 #include "payload/reference/Reference.h"
+#include "payload/rewrite/DynamicSizes.h"
 #include "payload/rewrite/Rewrites.h"
 
 #include <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
@@ -52,6 +53,7 @@ public:
     noteRoots(root);
     dropAssertions(function, /*atTheTop=*/true);
 
+    simplifyDynamicViews(function, shapes);
     rewrite({convertToGenerics, normalizeSums});
     return mayHaveAttention(function);
   }

@@ -147,6 +147,15 @@ static const char *spellingOf(arith::CmpIPredicate predicate) {
   return spellings[static_cast<int>(predicate)];
 }
 
+/// True if it is made only of the workload's own sizes, and of numbers that are not negative.
+static bool isNeverNegative(Size size, ArrayRef<std::string> symbols) {
+  if (auto binary = dyn_cast<AffineBinaryOpExpr>(size))
+    return isNeverNegative(binary.getLHS(), symbols) && isNeverNegative(binary.getRHS(), symbols);
+  if (auto name = dyn_cast<AffineSymbolExpr>(size))
+    return symbols[name.getPosition()].find_first_of(" -(") == std::string::npos;
+  return Shapes::inType(size) >= 0;
+}
+
 [[noreturn]] static void refuseAsSize(Operation *op) {
   refuse(op->getLoc(), "a size depends on this '", nameOf(op),
          "'; make it follow from the shapes of the inputs by integer arithmetic");
@@ -187,6 +196,10 @@ Size Shapes::ofOp(Operation *op) {
       .Case<arith::MaxSIOp, arith::MaxUIOp>(
           [&](auto) { return symbol(cat("max(", text(0), ", ", text(1), ')')); })
       .Case([&](arith::CmpIOp compare) {
+        // Exporters ask whether a size is the -1 that stands for the rest of a shape.
+        if (compare.getPredicate() == arith::CmpIPredicate::slt && operand(1) == number(0) &&
+            isNeverNegative(operand(0), symbols))
+          return number(0);
         return symbol(cat(text(0), ' ', spellingOf(compare.getPredicate()), ' ', text(1)));
       })
       .Case<arith::AndIOp, arith::OrIOp, arith::XOrIOp>([&](auto logic) {

@@ -1,6 +1,7 @@
 #include "payload/SizeNames.h"
 
 #include "payload/RootOp.h"
+#include "payload/rewrite/DynamicSizes.h"
 #include "workload/Matmul.h"
 
 #include <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
@@ -33,9 +34,18 @@ public:
   }
 
   void findEqualSizes() {
+    // An exporter that computes shapes also allows for broadcasts that its own symbols rule out.
+    bool computesShapes =
+        llvm::any_of(function.getOps<tensor::ReshapeOp>(), [](tensor::ReshapeOp op) {
+          return op.getShape().getDefiningOp<tensor::FromElementsOp>() &&
+                 !op.getType().hasStaticShape();
+        });
     for (Operation &op : function.front()) {
       if (open.empty())
         return;
+      if (auto generic = dyn_cast<linalg::GenericOp>(op); generic && computesShapes)
+        for (BroadcastTest test : broadcastTestsOf(generic))
+          equate(shapes.loops(generic)[test.index.getDim()], shapes.integer(test.size));
       if (auto structured = dyn_cast<linalg::LinalgOp>(op)) {
         for (OpOperand &operand : op.getOpOperands())
           for (auto [i, index] :

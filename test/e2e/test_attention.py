@@ -1,12 +1,13 @@
 """Attention is found however it is written, runs as one kernel, and is right."""
 
 import json
+import os
 import random
 
 import numpy as np
 
 from attention_programs import Attention, draw_attention
-from harness import EXTENDED, SOURCE
+from harness import EXTENDED, QUICK, SOURCE, extended
 from programs import SCHEDULES, ProgramTest
 
 SMALL = {"use": "attention", "batch": 1, "heads": 4, "kv_heads": 2, "q_len": 20, "kv_len": 40, "head_dim": 32}
@@ -22,6 +23,13 @@ class Finding(ProgramTest):
         block = self.kinds_in(SOURCE / "test/programs/decoder_block.mlir")
         self.assertEqual(block.count("attention"), 1)
         self.assertLessEqual(len(block), 12)
+
+    def test_pytorchs_masks_and_dynamic_lengths_are_found_too(self):
+        for name, sizes in (("masked_sdpa", {}), ("dynamic_causal_sdpa", {"m": 37})):
+            self.run_workload({"mlir": str(SOURCE / f"test/payloads/{name}.mlir"), **sizes}, "xegpu")
+            self.assertEqual(self.kinds(), ["attention"])
+        # The causal mask has become a limit, and leaves nothing to do for each score.
+        self.assertEqual(self.point["kernels"][0]["params"]["q_tile"], 16)
 
     def test_heads_are_read_and_written_where_they_lie(self):
         text = Attention(b=2, h=2, g=2, q="bihgd", k="bjhd", v="jbhe", out="bihge", steps=("bias", "mask")).text()
@@ -87,6 +95,16 @@ class Answers(ProgramTest):
         for schedule in SCHEDULES:
             for point in self.run_all_ok({"schedule": schedule, "workload": workload, "sweep": sweep}, 4)["points"]:
                 self.assertEqual([kernel["kind"] for kernel in point["kernels"]], ["attention"])
+
+    @extended
+    def test_the_check_does_not_store_all_scores(self):
+        """They would take 1 GiB there, and their weights as much again."""
+        workload = {**SMALL, "heads": 1, "kv_heads": 1, "q_len": 2048, "kv_len": 32768, "head_dim": 16}
+        for dynamic in ([], ["q_len", "kv_len"]):
+            self.write("c.yaml", {"schedule": "cpu", "workload": {**workload, "dynamic": dynamic}, "measure": QUICK})
+            _, status, usage = os.wait4(self.start("run", "c.yaml", "-o", "results.json").pid, 0)
+            self.assertEqual(status, 0)
+            self.assertLess(usage.ru_maxrss, 600 << 10)
 
 
 def cpu_params(draw):

@@ -78,6 +78,8 @@ private:
       loaded.push_back(*term->stored);
       return convert(addArgument(term->type), type);
     }
+    if (term->negates)
+      return arith::XOrIOp::create(b, valueOf(term->operands[0]), intConstant(b, 1, 1));
     if (std::optional<double> constant = term->constant(); constant && isa<FloatType>(type))
       return number(type, *constant);
     if (term->is<arith::ExtFOp, arith::TruncFOp>())
@@ -87,7 +89,11 @@ private:
     Operation *copy = b.clone(*term->op);
     copy->setOperands(operands);
     copy->getResult(0).setType(type);
-    return copy->getResult(0);
+    SmallVector<Value> folded;
+    if (failed(b.tryFold(copy, folded)) || folded.empty())
+      return copy->getResult(0);
+    copy->erase();
+    return folded.front();
   }
 
   Attention &attention;

@@ -23,15 +23,11 @@ std::optional<Quotient> quotientOf(const Term *term) {
 }
 
 struct Flag {
-  explicit Flag(const Term *flag) : term(flag) {
-    while (term->is<arith::XOrIOp>() && term->operands[1]->constant() == 1) {
-      term = term->operands[0];
-      negated = !negated;
-    }
-  }
+  explicit Flag(const Term *flag)
+      : term(flag->negates ? flag->operands[0] : flag), negated(flag->negates) {}
 
   const Term *term;
-  bool negated = false;
+  bool negated;
 };
 
 /// Whether `condition` says that all scores of the row are -inf, or that none is anything else.

@@ -149,6 +149,19 @@ Term *Terms::newTermOf(Value scalar, Body &body) {
   }
 
   Operation *op = scalar.getDefiningOp();
+  if (auto extract = dyn_cast<tensor::ExtractOp>(op)) {
+    Position position;
+    for (auto [value, size] : llvm::zip(extract.getIndices(), shapes.shape(extract.getTensor()))) {
+      auto index = value.getDefiningOp<linalg::IndexOp>();
+      if (size == shapes.number(1))
+        position.push_back(noLoop);
+      else if (index && size == shapes.loops(body.op)[index.getDim()])
+        position.push_back(body.loops[index.getDim()]);
+      else
+        return nullptr;
+    }
+    return elementAt(extract.getTensor(), position);
+  }
   Term term{.type = scalar.getType()};
   if (auto index = dyn_cast<linalg::IndexOp>(op)) {
     term.index = body.loops[index.getDim()];
@@ -168,7 +181,66 @@ Term *Terms::newTermOf(Value scalar, Body &body) {
   } else {
     return nullptr;
   }
-  return unique(term);
+  Term *flag = flagIn(term);
+  return flag ? flag : unique(term);
+}
+
+namespace {
+
+/// A term that is one of two numbers, as a flag says.
+struct TwoValued {
+  const Term *flag;
+  std::array<double, 2> values;
+};
+
+std::optional<TwoValued> asTwoValued(const Term *term) {
+  term = term->withoutWidening();
+  if (term->is<arith::ExtUIOp, arith::UIToFPOp>())
+    term = term->operands[0];
+  if (term->type.isInteger(1))
+    return TwoValued{term, {0, 1}};
+  if (!term->is<arith::SelectOp>())
+    return std::nullopt;
+  std::optional<double> ifTrue = term->operands[1]->constant(),
+                        ifFalse = term->operands[2]->constant();
+  if (!ifTrue || !ifFalse)
+    return std::nullopt;
+  return TwoValued{term->operands[0], {*ifFalse, *ifTrue}};
+}
+
+/// Of an op that gives a flag: true if it tests for equality, and false if for its opposite.
+std::optional<bool> testsEquality(Operation *op) {
+  if (isa<arith::XOrIOp>(op))
+    return false;
+  StringRef predicate;
+  if (auto whole = dyn_cast<arith::CmpIOp>(op))
+    predicate = stringifyEnum(whole.getPredicate());
+  if (auto real = dyn_cast<arith::CmpFOp>(op))
+    predicate = stringifyEnum(real.getPredicate());
+  if (llvm::is_contained({"eq", "oeq", "ne", "une"}, predicate))
+    return predicate.ends_with("eq");
+  return std::nullopt;
+}
+
+} // namespace
+
+Term *Terms::flagIn(const Term &term) {
+  if (!term.op || !term.type.isInteger(1) || term.operands.size() != 2)
+    return nullptr;
+  std::optional<bool> equality = testsEquality(term.op);
+  std::optional<TwoValued> left = asTwoValued(term.operands[0]);
+  std::optional<double> right = term.operands[1]->constant();
+  if (!equality || !left || !right || (left->values[0] == *right) == (left->values[1] == *right))
+    return nullptr;
+  bool isSame = (left->values[1] == *right) == *equality;
+  const Term *flag = left->flag;
+  if (flag->negates) {
+    flag = flag->operands[0];
+    isSame = !isSame;
+  }
+  if (isSame) // all terms are this object's own
+    return const_cast<Term *>(flag);
+  return unique({.type = term.type, .operands = {flag}, .negates = true, .loops = term.loops});
 }
 
 std::optional<Reduction> Terms::reductionOf(const Term *result, ArrayRef<int> over) {

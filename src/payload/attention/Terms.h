@@ -20,19 +20,22 @@ struct Element {
   Position position;
 };
 
-/// A scalar op, a loop's index, a dynamic size, or else an element that has to be loaded.
+/// A scalar op, a loop's index, a dynamic size, the opposite of a flag, or else an element that has
+/// to be loaded.
 struct Term {
   Type type;
   Operation *op = nullptr;
   SmallVector<const Term *> operands;
   std::optional<int> index;
   Shapes::Size size;
+  /// Whether it is the opposite of its one operand.
+  bool negates = false;
   /// The earliest tensor that holds it, if any does.
   std::optional<Element> stored;
   /// The loops that it changes along.
   std::set<int> loops;
 
-  bool isLoaded() const { return !op && !index && !size; }
+  bool isLoaded() const { return !op && !index && !size && !negates; }
   template <typename... Ops>
   bool is() const {
     return isa_and_nonnull<Ops...>(op);
@@ -76,6 +79,8 @@ private:
   Term *termOf(Value scalar, Body &body);
   Term *newTermOf(Value scalar, Body &body);
   std::optional<Body> enter(OpResult result, const Position &position, ArrayRef<int> over);
+  /// Null unless the op only tests a flag in a roundabout way, as masks of ones and zeros are.
+  Term *flagIn(const Term &term);
   Term *unique(const Term &term);
 
   Shapes &shapes;

@@ -97,6 +97,34 @@ static SmallVector<int64_t> pieceOf(linalg::GenericOp op, OpOperand *weights, Op
   return piece;
 }
 
+/// The ops behind the weights, back to the product of queries and keys.
+static SetVector<Operation *> madeForEachQuery(Value weights) {
+  SetVector<Operation *> ops;
+  auto add = [&](Value tensor) {
+    if (tensor.getDefiningOp() && isa<TensorType>(tensor.getType()))
+      ops.insert(tensor.getDefiningOp());
+  };
+  add(weights);
+  for (size_t i = 0; i < ops.size(); ++i)
+    llvm::for_each(
+        ops[i]->getOperands().take_back(productIn(ops[i]) ? 1 : ops[i]->getNumOperands()), add);
+  return ops;
+}
+
+/// Upstream cannot tile a reduction that keeps its dimension with a size of 1, as PyTorch's do.
+static void dropKeptDimensions(Operation *source) {
+  auto op = dyn_cast<linalg::GenericOp>(source);
+  if (!op || op.getIndexingMapsArray().back().isProjectedPermutation())
+    return;
+  IRRewriter rewriter(op);
+  FailureOr<linalg::DropUnitDimsResult> plain = linalg::dropUnitDims(rewriter, op, {});
+  if (failed(plain))
+    return;
+  plain->resultOp->setDiscardableAttrs(llvm::to_vector(op->getDiscardableAttrs()));
+  plain->resultOp->removeAttr(linalg::LinalgDialect::kMemoizedIndexingMapsAttrName);
+  rewriter.replaceOp(op, plain->replacements);
+}
+
 /// Returns whether it has.
 static bool computeInPieces(linalg::GenericOp op) {
   OpOperand *weights = weightsOf(op);
@@ -111,16 +139,9 @@ static bool computeInPieces(linalg::GenericOp op) {
   RewritePatternSet throughReshapes(context);
   tensor::populateBubbleUpExtractSliceOpPatterns(throughReshapes);
   options.cleanupPatterns = std::move(throughReshapes);
-  // The values, the queries and the keys are computed once, before the loop.
-  SetVector<Operation *> inside;
-  inside.insert(weights->get().getDefiningOp());
-  for (size_t i = 0; i < inside.size(); ++i)
-    for (OpOperand &operand : inside[i]->getOpOperands()) {
-      Operation *source = operand.get().getDefiningOp();
-      if (source && isa<TensorType>(operand.get().getType()) &&
-          (!productIn(inside[i]) || cast<linalg::GenericOp>(inside[i]).isDpsInit(&operand)))
-        inside.insert(source);
-    }
+  for (Operation *source : madeForEachQuery(weights->get()))
+    dropKeptDimensions(source);
+  SetVector<Operation *> inside = madeForEachQuery(weights->get());
   using Choice = scf::SCFTileAndFuseOptions::ControlFnResult;
   options.setFusionControlFn([&](tensor::ExtractSliceOp, OpResult tensor, bool) {
     bool fuses = inside.contains(tensor.getOwner()) && isa<linalg::GenericOp>(tensor.getOwner());
@@ -144,7 +165,7 @@ void computeAttentionInPieces(func::FuncOp function) {
   if (!changed)
     return;
   // Each reader of the scores has got a copy of their product, and the whole ones are now dead.
-  runPasses(function, "resolve-ranked-shaped-type-result-dims,cse");
+  runPasses(function, "resolve-ranked-shaped-type-result-dims,lower-affine,cse");
   RewritePatternSet patterns(function.getContext());
   tensor::populateFoldTensorEmptyPatterns(patterns);
   (void)applyPatternsGreedily(function, std::move(patterns));
