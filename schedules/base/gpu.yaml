@@ -1,10 +1,15 @@
 # What the GPUs share for kernels that are no contraction. Neighbouring work-items take neighbouring
 # elements, and a team of them shares each reduction. A schedule that extends this one names the
-# target, and defines `subgroup` and `enough_items`.
+# target, and defines `subgroup` and `enough_items`. It may redefine the next four names.
 version: 1
 extends: base/loops
 
 let:
+  spanned: 1 # the workgroups that a team spans
+  widest_team: 1024 # the most members along a row, while the device has other work
+  widest_idle_team: 1024 # and while it has not
+  usual_repeat: 1
+
   # A parameter is a wish. These two are what this kernel can have of it.
   lanes: "kernel.inner_is_static ? gcd(width, kernel.inner) : 1"
   members: "kernel.shareable ? min(team, workgroup) : 1"
@@ -16,17 +21,24 @@ let:
   # With few results, more work-items are worth more than wide loads.
   starved: "!kernel.along && kernel.inner_columns < 64 && kernel.rows < enough_items * widest"
 
-  # Along a row: four chunks for each member, unless that leaves the device idle or a subgroup can
-  # take the row alone.
+  # Along a row, a subgroup takes it alone if that is easy on its registers. Else each member has two
+  # or three chunks, and more once the team is large.
   chunks: ceil_div(kernel.inner, lanes)
-  usual_team: "chunks <= 8 * subgroup ? min(next_pow2(chunks / 2), subgroup) : next_pow2(chunks / 4)"
-  idle_team: min(next_pow2(enough_items / max(kernel.rows, 1)), next_pow2(chunks))
-  team_along: min(max(min(usual_team, 512), idle_team), 1024)
+  easy_chunks: "kernel.inner_is_static ? max(16 / lanes, 4) : 8"
+  usual_team:
+    - {when: chunks <= easy_chunks * subgroup, value: "min(next_pow2(chunks / (lanes == 1 ? 8 : 2)), subgroup)"}
+    - {when: lanes >= 4 && chunks <= 1024, value: "min(next_pow2(ceil_div(chunks, 3)), 256)"}
+    - {value: "next_pow2(ceil_div(chunks, easy_chunks + 1))"}
+  idle_team: min(next_pow2(enough_items / max(kernel.rows, 1)), next_pow2(chunks / 2))
+  team_along: min(max(min(usual_team, widest_team), idle_team), widest_idle_team)
   # Down columns: as many as fill the device, with at least 8 terms each.
   filling_team: min(next_pow2(enough_items * lanes / max(kernel.rows, 1)), next_pow2(kernel.inner_columns / 16), 128)
   # Short columns that are read several times fit in a team's registers.
   keeping_team: "kernel.reductions > 1 && kernel.inner_columns <= 512 ? next_pow2(kernel.inner_columns / 8) : 1"
   team_across: max(filling_team, keeping_team)
+
+  rounds: "ceil_div(kernel.along ? chunks : kernel.inner_columns, members * spanned)"
+  row_items: "members * spanned * (kernel.along ? kernel.rows : kernel.rows / lanes)"
 
 params:
   width:
@@ -53,7 +65,16 @@ params:
   unroll:
     help: the most chunks of a member that are unrolled, so that later passes find them in registers
     type: int
-    default: "kernel.operations > 64 ? 2 : 8"
+    default:
+      - {when: kernel.operations > 64, value: 2}
+      - {when: rounds <= 8 && (kernel.inner_is_static || kernel.passes > 1), value: 8}
+      - {when: kernel.along && rounds <= 32 && rounds * lanes <= 64, value: 32}
+      - {value: "kernel.along ? max(8 / lanes, 4) : 4"} # the row does not fit, and goes by in blocks of so many
+    min: 1
+  repeat:
+    help: the rows that a team takes in turn; what they share, such as a norm's weights, is loaded once
+    type: int
+    default: usual_repeat
     min: 1
   tile_rows:
     help: the rows of the tile in which a transposed input is read
@@ -83,7 +104,8 @@ stages:
       %columns = transform.structured.match attributes {columns} in %root : (!transform.any_op) -> !transform.any_op
       transform.lh.loops.share_columns %columns
           {team = ${members}, stride = ${kernel.along ? 1 : workgroup / members}, workgroup = ${workgroup},
-           subgroup = ${subgroup}, chunk = ${kernel.along ? lanes : 1}, unroll = ${unroll}}
+           subgroup = ${subgroup}, chunk = ${kernel.along ? lanes : 1}, unroll = ${unroll},
+           cluster = ${spanned}}
           : (!transform.any_op) -> !transform.any_op
 
   - name: vectorized
@@ -99,9 +121,13 @@ stages:
           transform.lh.loops.vectorize %rows {width = ${lanes}} : (!transform.any_op) -> ()
 
   - name: threads
-    help: a gpu.func with a work-item or a team for each trip, and its launch
+    help: a gpu.func with a work-item or a team for each trip, which loads each element once, and its launch
     transform: |
       %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
-      transform.lh.loops.map_to_threads %rows {workgroup = ${workgroup}, tile_rows = ${tile_rows}}
+      %kernel = transform.lh.loops.map_to_threads %rows
+          {workgroup = ${workgroup}, tile_rows = ${tile_rows}, repeat = ${spanned > 1 ? 1 : repeat}}
           : (!transform.any_op) -> !transform.any_op
+      // With few rows the time is that of one, so all its loads had better wait side by side.
+      transform.lh.loops.reuse_loads %kernel {early = ${row_items <= enough_items && rounds <= 4}}
+          : (!transform.any_op) -> ()
     passes: [lower-affine, canonicalize, cse]

@@ -8,18 +8,29 @@ let:
   lanes: arch.vector_bytes / max(kernel.element_bytes, 4)
   keep_bytes: "kernel.along ? 524288 : 0" # of the stack, for what is costly to compute twice
   reduces: kernel.columns > 1
+  # Transposed inputs are turned over in tiles, unless they are reduced.
+  tiled: kernel.transposes && not reduces && tile_rows > 1
+  tile_side: min(tile_rows, 256)
   # Several registers hide the latency of a sum. Down long columns, many make a row's part worth fetching.
-  one_register: kernel.transposes || (kernel.gathers && reduces) || kernel.operations > 32
-  registers_down: "kernel.reductions == 1 && kernel.inner >= 64 * lanes * threads ? 64 : 16"
+  one_register: (kernel.transposes && reduces) || (kernel.gathers && reduces) || kernel.operations > 32
+  registers_down: "kernel.reductions == 1 && kernel.inner >= 64 * lanes * threads ? 32 : 16"
   registers:
     - {when: one_register, value: 1}
+    - {when: tiled, value: 4}
+    # Halves that are converted at every op would also be split and joined.
+    - {when: not reduces && kernel.element_bytes == 2 && kernel.operations > 8, value: 1}
     - {when: not reduces, value: 2}
     - {when: kernel.along || kernel.inner_columns < 256, value: 4}
     - {value: registers_down}
-  per_trip: "max(kernel.columns, 1) * (kernel.along ? 1 : width)"
-  all_trips: "kernel.along ? kernel.rows : ceil_div(kernel.rows, width)"
-  # A task has enough work to pay for handing it out, and each thread gets several.
+  rows_per_trip:
+    - {when: kernel.along, value: 1}
+    - {when: tiled, value: "tile_side * min(tile_side, max(kernel.inner, 1))"}
+    - {value: width}
+  per_trip: max(kernel.columns, 1) * rows_per_trip
+  all_trips: ceil_div(kernel.rows, rows_per_trip)
+  # A task has enough work to pay for handing it out, and more unless a thread would then idle.
   least_trips: ceil_div(8192, per_trip)
+  ample_trips: min(8 * least_trips, ceil_div(all_trips, threads))
 
 params:
   threads:
@@ -38,14 +49,31 @@ params:
   task:
     help: the rows, or vectors of them, that a thread takes at a time
     type: int
-    default: "kernel.dynamic ? least_trips : min(max(least_trips, all_trips / (8 * threads)), 1048576)"
+    default: "kernel.dynamic ? least_trips : min(max(least_trips, ample_trips, all_trips / (8 * threads)), 1048576)"
     min: 1
     show: true
   tile_rows:
     help: the rows of the tile in which a transposed input is read
     type: int
-    default: "kernel.transposes ? 64 / kernel.element_bytes : 1"
+    default:
+      - {when: not kernel.transposes, value: 1}
+      - {when: reduces, value: 64 / kernel.element_bytes}
+      - {value: "min(512 / kernel.element_bytes, 256)"}
     min: 1
+  prefetch:
+    help: how many rows ahead the passes along a row prefetch, or how many steps down a column; 0 for none
+    type: int
+    default:
+      # A longer row would push the one before it out of the second level.
+      - {when: kernel.along, value: "kernel.columns * kernel.element_bytes <= arch.l2_kib * 256 ? 1 : 0"}
+      - {when: kernel.inner_columns >= 64, value: 4}
+      - {value: 0}
+    min: 0
+  stream:
+    help: whether the results pass the caches by, so that their lines are not read first
+    type: bool
+    # Such results would be gone from the cache before the next kernel came.
+    default: "!kernel.dynamic && kernel.inner >= 32 && kernel.written_bytes >= arch.l3_kib * 256"
 
 rules:
   vector-width:
@@ -56,23 +84,46 @@ rules:
     else: threads is ${threads}, and at most 4096
 
 stages:
+  - name: tiled
+    help: a tile of each input that lies across the result is transposed onto the stack
+    when: tiled
+    transform: |
+      %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
+      %tiles, %columns = transform.lh.loops.tile_transposes %rows {side = ${tile_side}}
+          : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+      transform.annotate %columns "columns" : !transform.any_op
+
   - name: vectorized
     help: the loop that runs along memory takes several elements at once
     steps:
-      - when: kernel.along
+      - when: kernel.along || tiled
         transform: |
           %columns = transform.structured.match attributes {columns} in %root : (!transform.any_op) -> !transform.any_op
           transform.lh.loops.vectorize %columns {width = ${width}} : (!transform.any_op) -> ()
-      - when: not kernel.along
+      - when: not (kernel.along || tiled)
         transform: |
           %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
-          transform.lh.loops.vectorize %rows {width = ${width}} : (!transform.any_op) -> ()
+          transform.lh.loops.vectorize %rows {width = ${width}, windows = ${kernel.gathers && width <= 16}}
+              : (!transform.any_op) -> ()
+
+  - name: streams
+    help: prefetches, and stores that pass the caches by
+    steps:
+      - when: prefetch > 0 && reduces
+        transform: |
+          %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
+          transform.lh.loops.prefetch %rows {ahead = ${prefetch}} : (!transform.any_op) -> ()
+      - when: stream
+        transform: |
+          %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
+          transform.lh.loops.stream_stores %rows : (!transform.any_op) -> ()
 
   - name: threads
     help: a gpu.func that runs one task, and its launch
     transform: |
       %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
-      transform.lh.loops.map_to_tasks %rows {threads = ${threads}, trips = ${task}, tile_rows = ${tile_rows}}
+      transform.lh.loops.map_to_tasks %rows
+          {threads = ${threads}, trips = ${task}, tile_rows = ${tiled ? 1 : tile_rows}}
           : (!transform.any_op) -> !transform.any_op
     passes: [lower-affine, canonicalize, cse]
 

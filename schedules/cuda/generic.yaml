@@ -6,8 +6,44 @@ target: cuda
 let:
   subgroup: 32
   enough_items: arch.sms * 1024
+  # A row that one block's registers cannot hold takes a cluster, as does a long one among few.
+  overflows: kernel.passes > 1 && chunks > 512 * 2 * easy_chunks
+  is_lonely: "kernel.rows * (kernel.passes > 1 ? 4 : 2) <= arch.sms && chunks > 512 * easy_chunks"
+  # Several blocks on an SM let one load while another computes.
+  widest_team:
+    - {when: is_lonely && chunks <= 8 * 256 * easy_chunks, value: 256}
+    - {when: not is_lonely && overflows && chunks <= 8 * 256 * 2 * easy_chunks, value: 256}
+    - {value: 512}
+  widest_idle_team: "overflows || is_lonely ? widest_team : 1024"
+  spanned: "kernel.along && members == workgroup ? cluster : 1"
+
+params:
+  cluster:
+    help: the blocks that share one row, if the team fills a block
+    type: int
+    default:
+      - {when: kernel.along && is_lonely, value: 8}
+      - {when: kernel.along && overflows, value: "min(next_pow2(ceil_div(chunks, 2 * easy_chunks * team)), 8)"}
+      - {value: 1}
+    min: 1
+  early_start:
+    help: whether the kernel may start while the one before it ends
+    type: bool
+    default: true
+
+rules:
+  cluster-size:
+    holds: cluster in [1, 2, 4, 8]
+    else: a cluster has 1, 2, 4 or 8 blocks, not ${cluster}
 
 stages:
+  - name: overlapped
+    help: the kernel starts early, and waits for the one before it until it touches memory
+    when: early_start
+    transform: |
+      %kernel = transform.structured.match ops{["gpu.func"]} in %root : (!transform.any_op) -> !transform.any_op
+      transform.lh.cuda.overlap_launch %kernel : (!transform.any_op) -> !transform.any_op
+
   - name: llvm
     passes:
       - lh-cuda-loop-kernels

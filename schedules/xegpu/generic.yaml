@@ -6,6 +6,9 @@ target: xe
 let:
   subgroup: 16
   enough_items: arch.xe_cores * arch.subgroups_per_core * subgroup
+  # A norm's weights are a small part of the traffic only if a team keeps them for many rows.
+  keeps_weights: kernel.has_weights && kernel.along && rounds <= unroll && rounds * lanes <= 40
+  usual_repeat: "keeps_weights ? min(max(4 * row_items / enough_items, 1), 16) : 1"
 
 stages:
   - name: llvm

@@ -9,6 +9,8 @@
 #include "passes/loops/Steps.h"
 #include "support/Text.h"
 
+#include <mlir/Dialect/Math/IR/Math.h>
+
 namespace lh {
 namespace {
 
@@ -68,6 +70,11 @@ std::map<StringRef, Declaration> &declarations() {
       {loops::teamAttribute, {onOps<LoopLikeOpInterface>("a loop"), positivePairForm()}},
       {attention::zeroIfHiddenAttribute,
        {onOps<linalg::SoftmaxOp>("a linalg.softmax"), flagForm()}},
+      {loops::clusterSizeAttribute, {onOps<LoopLikeOpInterface>("a loop"), positiveForm()}},
+      {loops::clusterAttribute, {onOps<gpu::ShuffleOp>("a gpu.shuffle"), flagForm()}},
+      {loops::softmaxAttribute,
+       {onOps<math::ExpOp, arith::MaxNumFOp, LLVM::ExpOp, LLVM::MaxNumOp>("an exp or a maxnumf"),
+        flagForm()}},
       {ukernelAttribute, {onOps<FunctionOpInterface>("a function"), textForm()}},
       {kernelSuffixAttribute, {onOps<LoopLikeOpInterface>("a loop"), textForm()}},
       {subgroupTileAttribute,

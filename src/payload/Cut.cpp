@@ -173,6 +173,12 @@ private:
     return name;
   }
 
+  /// A matrix times a vector, in a payload that spells no product, reads its rows as any sum does.
+  bool isWeightedRowSum(const Product &product) const {
+    return !result.rootProduct && product.loopsAlong({"n"}).empty() &&
+           product.isTransposed(product.mapOf(product.a), "m", "k") == false;
+  }
+
   void addKernel(const Group &group) {
     auto isEmpty = [&](Value tensor) {
       return shapes.product(shapes.shape(tensor)) == shapes.number(0);
@@ -182,7 +188,7 @@ private:
     auto buffers = [this](Value tensor) { return bufferOf(tensor); };
     Kernel kernel = group.standIn ? buildAttention(group, attention, shapes, buffers)
                                   : buildLoopKernel(group, shapes, buffers);
-    if (group.product) {
+    if (group.product && !isWeightedRowSum(*group.product)) {
       auto fallback = std::make_shared<Kernel>(std::move(kernel));
       kernel = buildContraction(group, shapes, buffers);
       kernel.fallback = fallback;

@@ -123,12 +123,13 @@ Step bulkStep(const Instruction &in) {
   });
 }
 
-enum class Space { Generic, Global, Shared, Local, Parameter };
+enum class Space { Generic, Global, Shared, Cluster, Local, Parameter };
 
 Space spaceOf(const Instruction &in) {
   static const std::map<std::string, Space> spaces = {
-      {"global", Space::Global},      {"const", Space::Global}, {"shared", Space::Shared},
-      {"shared::cta", Space::Shared}, {"local", Space::Local},  {"param", Space::Parameter}};
+      {"global", Space::Global},          {"const", Space::Global}, {"shared", Space::Shared},
+      {"shared::cta", Space::Shared},     {"local", Space::Local},  {"param", Space::Parameter},
+      {"shared::cluster", Space::Cluster}};
   for (const auto &[name, space] : spaces)
     if (in.has(name))
       return space;
@@ -141,6 +142,10 @@ std::byte *memoryAt(Thread &t, Space space, uint64_t address, uint64_t bytes) {
     return reinterpret_cast<std::byte *>(address);
   if (space == Space::Global || (space == Space::Generic && address >= localEnd))
     return t.globalAt(address, bytes);
+  if (space == Space::Cluster) {
+    require(blockOf(t, address).running > 0, "a block that has ended");
+    return blockOf(t, address).sharedAt(offsetOf(address), bytes);
+  }
   if (space == Space::Shared || (space == Space::Generic && address < localBase))
     return t.block.sharedAt(uint32_t(address), bytes);
   require(address >= localBase && address - localBase + bytes <= t.local.size(),

@@ -66,28 +66,59 @@ class Program:
         return self.function(result, f"""%e = tensor.empty() : {result}
             %y = linalg.transpose ins(%x : {self.tensor(self.shape)}) outs(%e : {result}) permutation = {order}""")
 
+    def pool(self):
+        """Maxima of padded windows along the last two dimensions."""
+        window, stride, padding = self.draw.choice([2, 3]), self.draw.choice([1, 2, 3]), self.draw.choice([1, 2])
+        padded = [1, self.shape[0], *(size + 2 * padding for size in self.shape[1:])]
+        pooled = [*padded[:2], *((size - window) // stride + 1 for size in padded[2:])]
+        image, result = self.tensor([1, *self.shape]), self.tensor(pooled)
+        return self.function(result, f"""%low = arith.constant -1000.0 : {self.element}
+            %image = tensor.expand_shape %x [[0, 1], [2], [3]] output_shape {[1, *self.shape]}
+                : {self.tensor(self.shape)} into {image}
+            %padded = tensor.pad %image low[0, 0, {padding}, {padding}] high[0, 0, {padding}, {padding}] {{
+              ^bb0(%n: index, %c: index, %h: index, %w: index):
+                tensor.yield %low : {self.element}
+            }} : {image} to {self.tensor(padded)}
+            %window = tensor.empty() : {self.tensor([window, window])}
+            %start = arith.constant dense<-1000.0> : {result}
+            %y = linalg.pooling_nchw_max {{dilations = dense<1> : vector<2xi64>, strides = dense<{stride}> : vector<2xi64>}}
+                ins(%padded, %window : {self.tensor(padded)}, {self.tensor([window, window])})
+                outs(%start : {result}) -> {result}""")
+
+
+def shipped_rows(draw):
+    columns = draw.choice([draw.choice(SIZES), draw.randint(1, 300), 8 * draw.randint(1, 700)])
+    return {"use": draw.choice(["softmax", "layer_norm", "rms_norm"]), "columns": columns,
+            "rows": draw.randint(1, min(70, 20000 // columns)), "dtype": draw.choice(["f32", "f16", "bf16"]),
+            "dynamic": draw.choice([[], [], ["rows"], ["rows", "columns"]])}
+
 
 def cpu_params(draw):
     return {"width": draw.choice([1, 4, 16, 64]), "task": draw.choice([1, 3, 100]),
-            "tile_rows": draw.choice([1, 4, 16]), "threads": draw.choice([1, 2, 3])}
+            "tile_rows": draw.choice([1, 4, 16]), "threads": draw.choice([1, 2, 3]),
+            "prefetch": draw.choice([0, 1, 3]), "stream": draw.choice([False, True])}
 
 
 def gpu_params(draw):
     return {"width": draw.choice([1, 2, 4, 8]), "team": draw.choice([1, 2, 8, 32, 128]),
             "workgroup": draw.choice([32, 64, 256]), "unroll": draw.choice([1, 4, 16]),
-            "tile_rows": draw.choice([1, 4, 16])}
+            "tile_rows": draw.choice([1, 4, 16]), "repeat": draw.choice([1, 1, 3])}
+
+
+def hopper_params(draw):
+    return {**gpu_params(draw), "cluster": draw.choice([1, 2, 8]), "early_start": draw.choice([False, True])}
 
 
 class LoopDraws(ProgramTest):
     def cases(self, params, seed):
         draw = random.Random(seed)
-        families = (Program.softmax, Program.total, Program.softmax, Program.position_of_maximum, Program.transpose)
+        families = (Program.softmax, Program.total, None, Program.position_of_maximum, None, Program.transpose,
+                    None, Program.softmax, Program.pool)
         cases = []
-        for number in range(400 if EXTENDED else 40):
-            text = families[number % len(families)](Program(draw))
-            chosen = params(draw) if number % 4 else {}
-            cases.append({"name": f"draw{number}", "workload": {"mlir": self.write(f"draw{number}.mlir", text)},
-                          "params": chosen})
+        for number in range(1500 if EXTENDED else 45):
+            family = families[number % len(families)]
+            workload = {"mlir": self.write(f"draw{number}.mlir", family(Program(draw)))} if family else shipped_rows(draw)
+            cases.append({"name": f"draw{number}", "workload": workload, "params": params(draw) if number % 4 else {}})
         return cases
 
     def check(self, schedule, params, seed):
@@ -101,7 +132,7 @@ class LoopDraws(ProgramTest):
         self.check("xegpu", gpu_params, 2)
 
     def test_on_hopper(self):
-        self.check("cuda", gpu_params, 3)
+        self.check("cuda", hopper_params, 3)
 
     def test_intels_tools_take_the_defaults_and_nothing_spills(self):
         self.use_ocloc()

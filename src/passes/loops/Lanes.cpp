@@ -1,8 +1,7 @@
 #include "passes/loops/Lanes.h"
 
 #include "passes/Int.h"
-
-#include <mlir/Transforms/RegionUtils.h>
+#include "passes/loops/Slices.h"
 
 #include <numeric>
 
@@ -35,8 +34,8 @@ static int64_t multipleOf(Value integer, int depth) {
 
 int64_t knownMultipleOf(Value integer) { return multipleOf(integer, 0); }
 
-Lanes::Lanes(ImplicitLocOpBuilder &b, int64_t width, Value index, Value first)
-    : b(b), width(width) {
+Lanes::Lanes(ImplicitLocOpBuilder &b, int64_t width, Value index, Value first, bool windows)
+    : b(b), width(width), windows(windows) {
   values[index] = {first, 1};
 }
 
@@ -61,17 +60,17 @@ Value Lanes::vectorOf(Value original) {
 
 Value Lanes::laneOf(Value original, OpFoldResult lane) {
   Form form = formOf(original);
+  if (inAllLanes.contains(original)) { // so that the vector of these tests is not needed
+    IRMapping mapping;
+    for (Value operand : original.getDefiningOp()->getOperands())
+      mapping.map(operand, laneOf(operand, lane));
+    return b.clone(*original.getDefiningOp(), mapping)->getResult(0);
+  }
   if (form.isVector())
     return b.createOrFold<vector::ExtractOp>(form.value, lane);
   if (form.isUniform())
     return form.value;
   return indexOf(b, lane).as(original.getType()) * form.step + form.value;
-}
-
-SetVector<Value> Lanes::inputsOf(Operation &op) {
-  SetVector<Value> inputs(op.operand_begin(), op.operand_end());
-  getUsedValuesDefinedAbove(op.getRegions(), inputs);
-  return inputs;
 }
 
 void Lanes::setVectors(ValueRange scalars, ValueRange vectors) {
@@ -131,13 +130,38 @@ std::optional<int64_t> Lanes::stepOf(Operation &op) const {
   return std::nullopt;
 }
 
+/// Whole vectors cover the span from the first lane's element to the last one's, and no more.
+Value Lanes::loadStrided(Value memory, Form offset) {
+  auto type = cast<VectorType>(vectorType(getElementTypeOrSelf(memory)));
+  int64_t span = (width - 1) * offset.step + 1;
+  Value gathered = zeroOf(b, type);
+  for (int64_t done = 0; done < span; done += width) {
+    int64_t start = std::min(done, span - width);
+    Value part = vector::LoadOp::create(b, type, memory, (Int{&b, offset.value} + start).value);
+    SmallVector<int64_t> mask;
+    for (int64_t lane = 0; lane < width; ++lane) {
+      int64_t element = lane * offset.step;
+      mask.push_back(element >= done && element < start + width ? width + element - start : lane);
+    }
+    gathered = vector::ShuffleOp::create(b, gathered, part, mask);
+  }
+  return gathered;
+}
+
 /// A load or a store of neighbours.
 bool Lanes::copyAccess(Operation &op) {
   if (!isa<memref::LoadOp, memref::StoreOp>(op))
     return false;
   bool stores = isa<memref::StoreOp>(op);
   Form memory = formOf(op.getOperand(stores)), offset = formOf(op.getOperands().back());
-  if (cast<MemRefType>(memory.value.getType()).getRank() != 1 || !offset.counts())
+  if (cast<MemRefType>(memory.value.getType()).getRank() != 1)
+    return false;
+  constexpr int64_t smallStride = 4;
+  if (windows && !stores && offset.step > 1 && offset.step <= smallStride) {
+    setVector(op.getResult(0), loadStrided(memory.value, offset));
+    return true;
+  }
+  if (!offset.counts())
     return false;
   if (stores)
     vector::StoreOp::create(b, vectorOf(op.getOperand(0)), memory.value, offset.value);
@@ -148,7 +172,38 @@ bool Lanes::copyAccess(Operation &op) {
   return true;
 }
 
+/// With those of the loops inside it. Nothing unless all are constants.
+static std::optional<int64_t> totalTripsOf(scf::ForOp loop) {
+  int64_t total = 1;
+  for (scf::ForOp each : collect<scf::ForOp>(loop)) {
+    std::optional<int64_t> end = getConstantIntValue(each.getUpperBound());
+    if (!end || !isZeroInteger(each.getLowerBound()) || !isOneInteger(each.getStep()) ||
+        llvm::MulOverflow(total, *end, total))
+      return std::nullopt;
+  }
+  return total;
+}
+
+void Lanes::unrollLoop(scf::ForOp loop) {
+  auto carried =
+      llvm::map_to_vector(loop.getInitArgs(), [&](Value value) { return vectorOf(value); });
+  Value index = loop.getInductionVar();
+  for (int64_t trip = 0; trip < getConstantIntValue(loop.getUpperBound()); ++trip) {
+    values[index] = {Int{&b, index}.like(trip)};
+    setVectors(loop.getRegionIterArgs(), carried);
+    carried = copy(*loop.getBody());
+  }
+  setVectors(loop.getResults(), carried);
+}
+
 void Lanes::copyLoop(scf::ForOp loop) {
+  constexpr int64_t smallWindow = 25, mostOps = 1024;
+  if (std::optional<int64_t> trips = totalTripsOf(loop);
+      windows && trips > 0 && trips <= smallWindow &&
+      *trips * std::ssize(collect<Operation *>(loop)) <= mostOps) {
+    unrollLoop(loop);
+    return;
+  }
   auto start =
       llvm::map_to_vector(loop.getInitArgs(), [&](Value value) { return vectorOf(value); });
   auto wide =
@@ -186,6 +241,9 @@ void Lanes::copyBranch(scf::IfOp branch) {
   Form condition = formOf(branch.getCondition());
   if (condition.isUniform())
     return setVectors(branch.getResults(), branchOn(condition.value, types, first, second));
+  if (Value all = inAllLanes.lookup(branch.getCondition()); all)
+    return setVectors(branch.getResults(),
+                      branchOn(all, types, first, [&] { return copyForEachLane(*branch); }));
   if (width <= fewLanes)
     return setVectors(branch.getResults(), copyForEachLane(*branch));
 
@@ -223,7 +281,32 @@ SmallVector<Value> Lanes::copyForEachLane(Operation &op) {
   return loop.getResults();
 }
 
+/// An index that grows evenly is below a bound in all lanes if it is in the first and the last.
+void Lanes::noteRange(Operation &op) {
+  if (!isa<arith::CmpIOp, arith::AndIOp>(op))
+    return;
+  Value x = op.getOperand(0), y = op.getOperand(1);
+  auto inAll = [&](Value test) {
+    return formOf(test).isUniform() ? formOf(test).value : inAllLanes.lookup(test);
+  };
+  if (auto compare = dyn_cast<arith::CmpIOp>(op)) {
+    if (compare.getPredicate() != arith::CmpIPredicate::ult || !x.getType().isIndex() ||
+        formOf(x).isVector() || !formOf(y).isUniform())
+      return;
+    auto holdsIn = [&](int64_t lane) {
+      return Int{&b, laneOf(x, b.getIndexAttr(lane))}.below(formOf(y).value);
+    };
+    Value inFirst = holdsIn(0);
+    inAllLanes[compare] = arith::AndIOp::create(b, inFirst, holdsIn(width - 1));
+  } else if (x.getType().isInteger(1) && inAll(x) && inAll(y)) {
+    Value both = arith::AndIOp::create(b, inAll(x), inAll(y));
+    inAllLanes[op.getResult(0)] = both;
+  }
+}
+
 void Lanes::copy(Operation &op) {
+  for (Value result : op.getResults())
+    inAllLanes.erase(result); // an unrolled loop copies an op several times
   auto isUniform = [&](Value value) { return formOf(value).isUniform(); };
   if (llvm::all_of(inputsOf(op), isUniform))
     return copyOnce(op, 0);
@@ -239,6 +322,8 @@ void Lanes::copy(Operation &op) {
   if (!op.hasTrait<OpTrait::Vectorizable>())
     return setVectors(op.getResults(), copyForEachLane(op));
 
+  if (windows)
+    noteRange(op);
   IRMapping mapping;
   for (Value operand : op.getOperands())
     mapping.map(operand, vectorOf(operand));

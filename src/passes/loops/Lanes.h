@@ -10,8 +10,8 @@ int64_t knownMultipleOf(Value integer);
 /// Copies scalar code so that it runs for several neighbouring values of one index at once.
 class Lanes {
 public:
-  /// The lanes have `first`, `first + 1` and so on for `index`.
-  Lanes(ImplicitLocOpBuilder &b, int64_t width, Value index, Value first);
+  /// The lanes have `first`, `first + 1` and so on for `index`. `vectorize` describes `windows`.
+  Lanes(ImplicitLocOpBuilder &b, int64_t width, Value index, Value first, bool windows);
 
   void setVector(Value scalar, Value vector) { values[scalar] = {vector}; }
   /// Returns vectors for what the terminator yields.
@@ -32,8 +32,6 @@ private:
   Value vectorOf(Value original);
   Value laneOf(Value original, OpFoldResult lane);
   Type vectorType(Type scalar) const { return VectorType::get(width, scalar); }
-  /// Its operands, and what its regions take from outside.
-  static SetVector<Value> inputsOf(Operation &op);
 
   void copy(Operation &op);
   void copyOnce(Operation &op, int64_t step);
@@ -41,7 +39,10 @@ private:
   /// Whether no multiple of `boundary` lies between the lanes of a value that counts.
   bool staysWithin(Form form, Value boundary) const;
   bool copyAccess(Operation &op);
+  Value loadStrided(Value memory, Form offset);
+  void noteRange(Operation &op);
   void copyLoop(scf::ForOp loop);
+  void unrollLoop(scf::ForOp loop);
   SmallVector<Value> branchOn(Value condition, TypeRange scalars,
                               function_ref<SmallVector<Value>()> first,
                               function_ref<SmallVector<Value>()> second);
@@ -51,7 +52,10 @@ private:
 
   ImplicitLocOpBuilder &b;
   int64_t width;
+  bool windows;
   DenseMap<Value, Form> values;
+  /// For tests of indices against bounds: a scalar that says whether they hold in all lanes.
+  DenseMap<Value, Value> inAllLanes;
 };
 
 } // namespace lh::loops

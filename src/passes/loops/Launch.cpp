@@ -153,13 +153,18 @@ FailureOr<gpu::GPUFuncOp> mapToTasks(scf::ParallelOp rows, int64_t threads, int6
   return outliner.launch(tasks, std::min(threads, tasks.known().value_or(threads)));
 }
 
-FailureOr<gpu::GPUFuncOp> mapToThreads(scf::ParallelOp rows, int64_t workgroup, int64_t tileRows) {
+FailureOr<gpu::GPUFuncOp> mapToThreads(scf::ParallelOp rows, int64_t workgroup, int64_t tileRows,
+                                       int64_t repeat) {
   if (failed(Outliner::check(rows)))
     return failure();
   auto given = rows->getAttrOfType<DenseI64ArrayAttr>(teamAttribute);
   Team team = given ? Team{given[0], given[1]} : Team{1, 1};
   if (workgroup % (team.size * team.stride) != 0)
     return rows.emitError("the workgroup is not made of whole teams");
+  if (auto cluster = rows->getAttrOfType<IntegerAttr>(clusterSizeAttribute))
+    team.cluster = cluster.getInt();
+  if (team.cluster > 1 && repeat > 1)
+    return rows.emitError("a team that spans a cluster takes only one row");
   Outliner outliner(rows);
   ImplicitLocOpBuilder &b = outliner.b;
 
@@ -172,12 +177,21 @@ FailureOr<gpu::GPUFuncOp> mapToThreads(scf::ParallelOp rows, int64_t workgroup, 
     bases.push_back(indexOf(b, tileRows));
   }
   int64_t perGroup = workgroup / team.size;
-  Int total = outliner.productOf(bases), groups = total.ceilDiv(perGroup);
+  Int total = outliner.productOf(bases), turns = total.ceilDiv(perGroup),
+      groups = turns.ceilDiv(repeat) * team.cluster;
 
   outliner.enterKernel();
   Int item{&b, gpu::ThreadIdOp::create(b, gpu::Dimension::x)},
       group{&b, gpu::BlockIdOp::create(b, gpu::Dimension::x)};
-  Int number = group * perGroup +
+  Int turn = group / team.cluster * repeat;
+  if (repeat > 1) {
+    auto loop = scf::ForOp::create(b, turn.value, (turn + repeat).min(turns.value).value,
+                                   indexConstant(b, 1));
+    loop->setAttr(teamAttribute, b.getDenseI64ArrayAttr({team.size, team.stride}));
+    b.setInsertionPointToStart(loop.getBody());
+    turn.value = loop.getInductionVar();
+  }
+  Int number = turn * perGroup +
                (item / (team.size * team.stride) * team.stride + (item % team.stride).value).value;
   auto run = [&](Int own) {
     SmallVector<Int> trip = Outliner::digitsOf(own, bases);
@@ -190,7 +204,7 @@ FailureOr<gpu::GPUFuncOp> mapToThreads(scf::ParallelOp rows, int64_t workgroup, 
   Value hasWork = number.below(total.value);
   if (total.known().value_or(1) % perGroup == 0) {
     run(number);
-  } else if (team.size == 1) {
+  } else if (team.size == 1 && repeat == 1) {
     emitIf(b, hasWork, [&] { run(number); });
   } else {
     // A team past the end must reach the barriers too, so it repeats the last row and stores

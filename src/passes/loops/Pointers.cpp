@@ -3,6 +3,8 @@
 #include "passes/Passes.h"
 #include "passes/Sizes.h"
 #include "passes/loops/Lanes.h"
+#include "passes/loops/Slices.h"
+#include "passes/loops/Steps.h"
 
 namespace lh::loops {
 
@@ -36,12 +38,6 @@ static Value convert(ImplicitLocOpBuilder &b, Value value, Type type) {
   if (to.isInteger(1))
     return arith::CmpIOp::create(b, arith::CmpIPredicate::ne, value, zeroOf(b, value.getType()));
   return arith::BitcastOp::create(b, type, value);
-}
-
-static Value wholeBufferOf(Value memory) {
-  while (isa_and_nonnull<memref::CollapseShapeOp, memref::ExpandShapeOp>(memory.getDefiningOp()))
-    memory = memory.getDefiningOp()->getOperand(0);
-  return memory;
 }
 
 /// Not every back end has a type for them, so they cross loops and branches as integers.
@@ -141,7 +137,34 @@ private:
     pointers[array] = LLVM::AddressOfOp::create(b, global);
   }
 
+  /// It may lie past the buffer's end.
+  void lowerPrefetch(memref::PrefetchOp op) {
+    b.setInsertionPoint(op);
+    Value pointer = pointers[wholeBufferOf(op.getMemref())];
+    Value address =
+        LLVM::GEPOp::create(b, pointer.getType(), storedTypeOf(op.getMemRefType().getElementType()),
+                            pointer, Int{&b, op.getIndices()[0]}.as(b.getI64Type()).value);
+    LLVM::Prefetch::create(b, address, op.getIsWrite(), op.getLocalityHint(), op.getIsDataCache());
+    op.erase();
+  }
+
+  /// A nontemporal store must be aligned, and a caller's buffer need not be.
+  void storeStreaming(Value value, Value address, Value buffer, int64_t alignment) {
+    Int start{&b, LLVM::PtrToIntOp::create(b, b.getI64Type(), buffer)};
+    auto branch = scf::IfOp::create(b, (start % streamedBytes).below(1), /*withElseRegion=*/true);
+    b.setInsertionPoint(branch.thenYield());
+    LLVM::StoreOp::create(b, value, address, streamedBytes).setNontemporal(true);
+    b.setInsertionPoint(branch.elseYield());
+    LLVM::StoreOp::create(b, value, address, alignment);
+  }
+
   LogicalResult lower(Operation *op) {
+    if (auto prefetch = dyn_cast<memref::PrefetchOp>(op);
+        prefetch && prefetch.getIndices().size() == 1 &&
+        pointers.contains(wholeBufferOf(prefetch.getMemref()))) {
+      lowerPrefetch(prefetch);
+      return success();
+    }
     bool loads = isa<memref::LoadOp, vector::LoadOp>(op),
          stores = isa<memref::StoreOp, vector::StoreOp>(op);
     if (isa<memref::CollapseShapeOp, memref::ExpandShapeOp, memref::AllocaOp>(op)) {
@@ -173,7 +196,10 @@ private:
     Value address =
         LLVM::GEPOp::create(b, pointer.getType(), element, pointer, offset.as(b.getI64Type()).value,
                             LLVM::GEPNoWrapFlags::inbounds);
-    if (stores) {
+    if (auto store = dyn_cast<vector::StoreOp>(op);
+        store && store.getNontemporal() && knownMultipleOf(offset) * bytes % streamedBytes == 0) {
+      storeStreaming(convert(b, op->getOperand(0), stored), address, pointer, alignment);
+    } else if (stores) {
       LLVM::StoreOp::create(b, convert(b, op->getOperand(0), stored), address, alignment);
     } else {
       // LLVM may then keep an element from one pass along a row to the next.

@@ -24,6 +24,8 @@ struct Team {
   int64_t size;
   /// How far apart their numbers in the workgroup are.
   int64_t stride;
+  /// Above 1, the team has `size` members in each of so many workgroups.
+  int64_t cluster = 1;
 };
 
 struct Sharing {
@@ -35,22 +37,48 @@ struct Sharing {
   int64_t unroll;
 };
 
-/// Gives each member of a team some of the trips, and has them combine their results. Returns the
-/// loops over one chunk.
+/// Gives each member of a team some of the trips, and has them combine their results. Where a row
+/// has more chunks than are unrolled, the sums of a softmax and of a variance are taken online.
+/// Returns the loops over one chunk.
 FailureOr<SmallVector<scf::ForOp>> shareColumns(scf::ParallelOp rows, ArrayRef<scf::ForOp> columns,
                                                 const Sharing &sharing);
 
-/// Runs `width` trips at once: of an scf.for, or of the last dimension of an scf.parallel.
-LogicalResult vectorize(Operation *loop, int64_t width);
+/// Cuts the last two dimensions into square tiles, in which inputs that lie across the result are
+/// transposed first. The columns that it returns run along a tile's row.
+FailureOr<Nest> tileTransposes(scf::ParallelOp rows, int64_t side);
+
+/// Runs `width` trips at once: of an scf.for, or of the last dimension of an scf.parallel. With
+/// `windows`, short loops inside are unrolled, and loads with a small stride become shuffles.
+LogicalResult vectorize(Operation *loop, int64_t width, bool windows = false);
+
+/// These two take vectorized rows. Passes along rows prefetch the row that is so many `ahead`, and
+/// a pass down columns the step.
+void prefetch(scf::ParallelOp rows, int64_t ahead);
+/// Makes the stores nontemporal that keep a buffer's alignment to `streamedBytes`.
+void streamStores(scf::ParallelOp rows);
+constexpr int64_t streamedBytes = 16;
 
 /// Both make a kernel and its launch. `tileRows` trips of the last dimension but one run close
-/// together, as a transposition needs.
+/// together, as a transposition needs. A work-item or a team takes `repeat` trips in turn.
 FailureOr<gpu::GPUFuncOp> mapToTasks(scf::ParallelOp rows, int64_t threads, int64_t trips,
                                      int64_t tileRows);
-FailureOr<gpu::GPUFuncOp> mapToThreads(scf::ParallelOp rows, int64_t workgroup, int64_t tileRows);
+FailureOr<gpu::GPUFuncOp> mapToThreads(scf::ParallelOp rows, int64_t workgroup, int64_t tileRows,
+                                       int64_t repeat);
 
-/// On an scf.parallel whose rows are computed by teams: their size and stride.
+/// Lets a kernel load each element of its inputs once: for all passes along a row, and for all the
+/// rows that a team takes. With `early`, loads start before the team first waits for its members.
+void reuseLoads(gpu::GPUFuncOp kernel, bool early);
+
+/// On a loop over rows that are computed by teams: their size and stride.
 constexpr StringLiteral teamAttribute = "lh.team";
+/// On such a loop: the workgroups that each team spans.
+constexpr StringLiteral clusterSizeAttribute = "lh.cluster_size";
+/// On a gpu.shuffle by index, of a value that is the same in a whole workgroup: it fetches that of
+/// another workgroup of the cluster, and its width is the cluster's size.
+constexpr StringLiteral clusterAttribute = "lh.across_cluster";
+/// On a math.exp, whose operand is then not positive; or on an arith.maxnumf, whose second operand
+/// is then no NaN, and in which the sign of zero does not matter.
+constexpr StringLiteral softmaxAttribute = "lh.softmax";
 
 void registerTransformOps(DialectRegistry &registry);
 

@@ -1,5 +1,6 @@
 #include "passes/Combiners.h"
 #include "passes/Int.h"
+#include "passes/loops/ShiftedSum.h"
 #include "passes/loops/Steps.h"
 
 #include <mlir/Dialect/Affine/Utils.h>
@@ -60,6 +61,7 @@ public:
     lowerLeftovers();
     exit->setOperands(results);
     replaceArguments();
+    simplifySoftmaxes(nest.columns);
     return nest;
   }
 

@@ -1,6 +1,8 @@
 #include "passes/TransformSteps.h"
 #include "passes/loops/Steps.h"
 
+#include <mlir/Dialect/Math/IR/Math.h>
+
 #define GET_OP_CLASSES
 #include <LoopTransformOps.h.inc>
 #define GET_OP_CLASSES
@@ -31,6 +33,14 @@ Outcome returnKernel(Operation *op, Results &results, FailureOr<gpu::GPUFuncOp> 
   return Outcome::success();
 }
 
+Outcome returnNest(Operation *op, Results &results, FailureOr<Nest> nest) {
+  if (failed(nest))
+    return doesNotApply(op);
+  results.set(op->getResult(0), {nest->rows});
+  results.set(op->getResult(1), nest->columns);
+  return Outcome::success();
+}
+
 struct Extension : transform::TransformDialectExtension<Extension> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Extension)
 
@@ -38,10 +48,12 @@ struct Extension : transform::TransformDialectExtension<Extension> {
     declareGeneratedDialect<affine::AffineDialect>();
     declareGeneratedDialect<arith::ArithDialect>();
     declareGeneratedDialect<gpu::GPUDialect>();
+    declareGeneratedDialect<math::MathDialect>();
     declareGeneratedDialect<memref::MemRefDialect>();
     declareGeneratedDialect<scf::SCFDialect>();
     declareGeneratedDialect<vector::VectorDialect>();
-    registerTransformOps<FromLinalgOp, ShareColumnsOp, VectorizeOp, MapToTasksOp, MapToThreadsOp>();
+    registerTransformOps<FromLinalgOp, ShareColumnsOp, VectorizeOp, MapToTasksOp, MapToThreadsOp,
+                         TileTransposesOp, PrefetchOp, StreamStoresOp, ReuseLoadsOp>();
   }
 };
 
@@ -51,10 +63,37 @@ Outcome FromLinalgOp::apply(Rewriter &, Results &results, State &state) {
   auto function = onlyOp<func::FuncOp>(state, getFunction());
   FailureOr<Nest> nest =
       function ? linalgToLoops(function, int64_t(getKeepBytes())) : FailureOr<Nest>();
-  if (failed(nest))
+  return returnNest(*this, results, nest);
+}
+
+Outcome TileTransposesOp::apply(Rewriter &, Results &results, State &state) {
+  auto rows = onlyOp<scf::ParallelOp>(state, getRows());
+  if (!rows)
     return doesNotApply(*this);
-  results.set(cast<OpResult>(getRows()), {nest->rows});
-  results.set(cast<OpResult>(getColumns()), nest->columns);
+  return returnNest(*this, results, tileTransposes(rows, int64_t(getSide())));
+}
+
+Outcome PrefetchOp::apply(Rewriter &, Results &, State &state) {
+  auto rows = onlyOp<scf::ParallelOp>(state, getRows());
+  if (!rows)
+    return doesNotApply(*this);
+  prefetch(rows, int64_t(getAhead()));
+  return Outcome::success();
+}
+
+Outcome StreamStoresOp::apply(Rewriter &, Results &, State &state) {
+  auto rows = onlyOp<scf::ParallelOp>(state, getRows());
+  if (!rows)
+    return doesNotApply(*this);
+  streamStores(rows);
+  return Outcome::success();
+}
+
+Outcome ReuseLoadsOp::apply(Rewriter &, Results &, State &state) {
+  auto kernel = onlyOp<gpu::GPUFuncOp>(state, getKernel());
+  if (!kernel)
+    return doesNotApply(*this);
+  reuseLoads(kernel, getEarly());
   return Outcome::success();
 }
 
@@ -67,7 +106,7 @@ Outcome ShareColumnsOp::apply(Rewriter &, Results &results, State &state) {
                   : columns.front()->getParentOfType<scf::ParallelOp>();
   if (!rows)
     return emitDefiniteFailure() << "expected the columns that from_linalg gives";
-  Sharing sharing{{int64_t(getTeam()), int64_t(getStride())},
+  Sharing sharing{{int64_t(getTeam()), int64_t(getStride()), int64_t(getCluster())},
                   int64_t(getWorkgroup()),
                   int64_t(getSubgroup()),
                   int64_t(getChunk()),
@@ -81,7 +120,7 @@ Outcome ShareColumnsOp::apply(Rewriter &, Results &results, State &state) {
 
 Outcome VectorizeOp::apply(Rewriter &, Results &, State &state) {
   for (Operation *loop : llvm::to_vector(state.getPayloadOps(getLoops())))
-    if (failed(vectorize(loop, int64_t(getWidth()))))
+    if (failed(vectorize(loop, int64_t(getWidth()), getWindows())))
       return doesNotApply(*this);
   return Outcome::success();
 }
@@ -99,8 +138,9 @@ Outcome MapToThreadsOp::apply(Rewriter &, Results &results, State &state) {
   auto rows = onlyOp<scf::ParallelOp>(state, getRows());
   if (!rows)
     return doesNotApply(*this);
-  return returnKernel(*this, results,
-                      mapToThreads(rows, int64_t(getWorkgroup()), int64_t(getTileRows())));
+  return returnKernel(
+      *this, results,
+      mapToThreads(rows, int64_t(getWorkgroup()), int64_t(getTileRows()), int64_t(getRepeat())));
 }
 
 void registerTransformOps(DialectRegistry &registry) { registry.addExtensions<Extension>(); }

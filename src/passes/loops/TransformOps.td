@@ -16,6 +16,7 @@ class LoopStep<string mnemonic>
 defvar Handle = TransformHandleTypeInterface;
 defvar Count = ConfinedAttr<I64Attr, [IntMinValue<1>]>;
 defvar CountOrOne = DefaultValuedAttr<Count, "1">;
+defvar Flag = DefaultValuedAttr<BoolAttr, "false">;
 
 def FromLinalgOp : LoopStep<"from_linalg"> {
   let summary = "Makes one nest of scalar loops of a function's generics";
@@ -26,13 +27,30 @@ def FromLinalgOp : LoopStep<"from_linalg"> {
 def ShareColumnsOp : LoopStep<"share_columns"> {
   let summary = "Lets a team of work-items compute each row, and returns the loops over a chunk";
   let arguments = (ins Handle:$columns, Count:$team, CountOrOne:$stride, Count:$workgroup,
-                       Count:$subgroup, CountOrOne:$chunk, CountOrOne:$unroll);
+                       Count:$subgroup, CountOrOne:$chunk, CountOrOne:$unroll,
+                       CountOrOne:$cluster);
   let results = (outs Handle:$chunks);
 }
 
 def VectorizeOp : LoopStep<"vectorize"> {
   let summary = "Runs several trips of each loop at once";
-  let arguments = (ins Handle:$loops, Count:$width);
+  let arguments = (ins Handle:$loops, Count:$width, Flag:$windows);
+}
+
+def TileTransposesOp : LoopStep<"tile_transposes"> {
+  let summary = "Cuts the rows into tiles, and transposes the inputs that lie across them";
+  let arguments = (ins Handle:$rows, Count:$side);
+  let results = (outs Handle:$tiles, Handle:$columns);
+}
+
+def PrefetchOp : LoopStep<"prefetch"> {
+  let summary = "Prefetches a later row, or a later step down a column";
+  let arguments = (ins Handle:$rows, Count:$ahead);
+}
+
+def StreamStoresOp : LoopStep<"stream_stores"> {
+  let summary = "Lets the stores of vectors pass the caches by";
+  let arguments = (ins Handle:$rows);
 }
 
 def MapToTasksOp : LoopStep<"map_to_tasks"> {
@@ -43,6 +61,12 @@ def MapToTasksOp : LoopStep<"map_to_tasks"> {
 
 def MapToThreadsOp : LoopStep<"map_to_threads"> {
   let summary = "Makes a kernel with a work-item, or a team, for each trip";
-  let arguments = (ins Handle:$rows, Count:$workgroup, CountOrOne:$tile_rows);
+  let arguments = (ins Handle:$rows, Count:$workgroup, CountOrOne:$tile_rows,
+                       CountOrOne:$repeat);
   let results = (outs Handle:$kernel);
+}
+
+def ReuseLoadsOp : LoopStep<"reuse_loads"> {
+  let summary = "Keeps what a kernel has loaded from its inputs in registers";
+  let arguments = (ins Handle:$kernel, Flag:$early);
 }

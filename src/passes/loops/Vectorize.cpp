@@ -35,7 +35,7 @@ static SmallVector<Value> runVectors(ImplicitLocOpBuilder &b, scf::ForOp loop,
   if (count.known() == 0 || width == 0)
     return start;
   auto runOne = [&](Value index, ValueRange carried) {
-    Lanes lanes(b, width, loop.getInductionVar(), index);
+    Lanes lanes(b, width, loop.getInductionVar(), index, /*windows=*/false);
     for (auto [scalar, vector] : llvm::zip(loop.getRegionIterArgs(), carried))
       lanes.setVector(scalar, vector);
     return lanes.copy(*loop.getBody());
@@ -67,6 +67,12 @@ static LogicalResult vectorizeColumns(scf::ForOp loop, int64_t width) {
   SmallVector<Value> carried =
       runVectors(b, loop, *combiners, first, count, width, loop.getInitArgs());
   if (!trips.known()) {
+    constexpr int64_t narrow = 8;
+    if (width > narrow) {
+      Int more = trips % width / narrow;
+      carried = runVectors(b, loop, *combiners, rest, more, narrow, carried);
+      rest = rest + (more * narrow).value;
+    }
     loop.setLowerBound(rest);
     loop.getInitArgsMutable().assign(carried);
     return success();
@@ -77,7 +83,7 @@ static LogicalResult vectorizeColumns(scf::ForOp loop, int64_t width) {
   return success();
 }
 
-static LogicalResult vectorizeRows(scf::ParallelOp loop, int64_t width) {
+static LogicalResult vectorizeRows(scf::ParallelOp loop, int64_t width, bool windows) {
   if (!isZeroInteger(loop.getLowerBound().back()) || !isOneInteger(loop.getStep().back()) ||
       loop.getNumResults() > 0)
     return loop.emitError("expected a loop without results, from 0 in steps of 1");
@@ -97,7 +103,7 @@ static LogicalResult vectorizeRows(scf::ParallelOp loop, int64_t width) {
   Value index = original->getArguments().back();
   Int first{&b, body->getArguments().back()};
 
-  auto runVector = [&](int64_t lanes) { Lanes(b, lanes, index, first).copy(*original); };
+  auto runVector = [&](int64_t lanes) { Lanes(b, lanes, index, first, windows).copy(*original); };
   std::optional<int64_t> size = end.known();
   if (size && (*size % width == 0 || *size < width)) {
     runVector(std::min(*size, width));
@@ -121,13 +127,13 @@ static LogicalResult vectorizeRows(scf::ParallelOp loop, int64_t width) {
   return success();
 }
 
-LogicalResult vectorize(Operation *loop, int64_t width) {
+LogicalResult vectorize(Operation *loop, int64_t width, bool windows) {
   if (!isa<scf::ForOp, scf::ParallelOp>(loop))
     return loop->emitError("expected an scf.for or an scf.parallel");
   if (width == 1)
     return success();
   if (auto rows = dyn_cast<scf::ParallelOp>(loop))
-    return vectorizeRows(rows, width);
+    return vectorizeRows(rows, width, windows);
   return vectorizeColumns(cast<scf::ForOp>(loop), width);
 }
 

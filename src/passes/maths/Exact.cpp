@@ -12,15 +12,27 @@ using Test = arith::CmpFPredicate;
 /// `wins` holds where x is the result, or either is NaN.
 Number extreme(Test wins, Number x, Number y) {
   bool isMaximum = wins == Test::UGT;
-  Number ordered = select(compare(wins, x, y), x, y);
-  Number result = select(isNaN(y), y, ordered);
   // A tie gives y, which is wrong only if y is the zero that should lose.
   if (APFloat known(0.0); matchPattern(y.get(), m_ConstantFloat(&known)) &&
                           !(known.isZero() && known.isNegative() == isMaximum))
-    return result;
-  Number tie = isMaximum ? x.bits() & y.bits() : x.bits() | y.bits();
-  return select(x == y, tie.asFloat(x.element()), result);
+    return select(isNaN(y), y, select(compare(wins, x, y), x, y));
+  // The choice gives y for a tie or a NaN, as one instruction of x86 does. Then x mends the sign of
+  // a zero, and if it is a NaN sets every bit.
+  Number chosen = select(isMaximum ? x > y : x < y, x, y).bits();
+  uint64_t sign = uint64_t{1} << (x.width() - 1);
+  Number signedRight = isMaximum ? chosen & (x.bits() | (sign - 1)) : chosen | (x.bits() & sign);
+  return (signedRight | isNaN(x).to<arith::ExtSIOp>(chosen.element())).asFloat(x.element());
 }
+
+/// Of 16 bits, and on the bits, so that nothing is widened. As signed integers, floats are in order
+/// unless both are negative, and a positive NaN is the largest.
+Number narrowMaximum(Number x, Number y, uint64_t minusInfinity) {
+  Number larger = x.apply<arith::MaxSIOp>(y), farthest = x.apply<arith::MaxUIOp>(y);
+  return select(compare(arith::CmpIPredicate::ugt, farthest, minusInfinity), farthest,
+                select(larger < 0, x.apply<arith::MinSIOp>(y), larger));
+}
+
+uint64_t minusInfinityLike(Number x) { return 0xFFFF >> x.fractionBits() << x.fractionBits(); }
 
 /// A positive float is its significand times a power of two; `exponent` is biased, and at least 1.
 struct Fields {
@@ -34,8 +46,19 @@ Fields fieldsOf(Number size) {
 
 } // namespace
 
-Number maximum(Number x, Number y) { return extreme(Test::UGT, x, y); }
-Number minimum(Number x, Number y) { return extreme(Test::ULT, x, y); }
+Number maximum(Number x, Number y) {
+  if (x.width() > 16)
+    return extreme(Test::UGT, x, y);
+  return narrowMaximum(x.bits(), y.bits(), minusInfinityLike(x)).asFloat(x.element());
+}
+
+Number minimum(Number x, Number y) {
+  if (x.width() > 16)
+    return extreme(Test::ULT, x, y);
+  constexpr uint64_t sign = 0x8000;
+  return (narrowMaximum(x.bits() ^ sign, y.bits() ^ sign, minusInfinityLike(x)) ^ sign)
+      .asFloat(x.element());
+}
 
 /// With significands a and m, and exponents d apart, it is a 2^d mod m; 2^d comes by squaring.
 Number truncatedRemainder(Number x, Number y) {

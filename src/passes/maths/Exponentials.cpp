@@ -90,6 +90,19 @@ Number expByExp2(Number x) {
   return exponent.apply<math::Exp2Op>() * correction;
 }
 
+Number expOfNonPositive(Number x) {
+  // With the polynomial scaled down by 2^64, one power of two reaches the subnormals. At the least
+  // x that power is zero.
+  constexpr int headroom = 64;
+  x = atLeast(x, -(x.bias() + headroom) * M_LN2);
+  Exponent exponent(x, M_LOG2E);
+  Polynomial scaled = {{1, 1}};
+  llvm::append_range(scaled.f32, expTail.f32);
+  for (double &coefficient : scaled.f32)
+    coefficient = std::ldexp(coefficient, -headroom);
+  return scaled(reduced(x, exponent.whole())) * exponent.power(headroom);
+}
+
 Number exp2(Number x) {
   x = clamped(x, 2 * x.bias());
   Exponent exponent(x, 1);

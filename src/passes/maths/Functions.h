@@ -12,6 +12,8 @@ Number exp(Number x);
 Number exp(Pair x);
 /// For hardware that has 2^x.
 Number expByExp2(Number x);
+/// A shorter form for an f32 that is not positive, with the same results.
+Number expOfNonPositive(Number x);
 Number exp2(Number x);
 Number expm1(Number x);
 Number sinh(Number x);

@@ -192,10 +192,12 @@ private:
     // Every back end has these, and they give what f32 and a rounding would.
     if (from.isF16() && isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op))
       return {};
-    if (isNarrow(from))
+    StringRef name = op->getName().stripDialect();
+    bool hasNarrowFormula =
+        isa<arith::MaximumFOp, arith::MinimumFOp>(op) && x.width() == 16 && !keeps(name);
+    if (isNarrow(from) && !hasNarrowFormula)
       return throughF32(op, operands);
 
-    StringRef name = op->getName().stripDialect();
     if (keeps(name) && !from.isF64())
       return {};
     if (name == "exp" && keeps("exp2") && from.isF32())

@@ -178,14 +178,29 @@ LoopOrder::LoopOrder(const Group &group, Shapes &shapes) {
   auto whole = [&](Shapes::Size size) { return static_cast<int64_t>(shapes.typical(size)); };
   int64_t rows = whole(shapes.product(ArrayRef(sizes).take_front(rowLoops))),
           columns = whole(shapes.product(ArrayRef(sizes).drop_front(rowLoops)));
+  double writtenBytes = 0;
+  for (const Access &access : analysis.accesses)
+    if (access.isWritten)
+      writtenBytes += access.elements * access.bytes;
+  int64_t reductions = llvm::count_if(
+      group.members, [](const Group::Member &member) { return !isElementwise(member.op); });
+  bool endsAlongRow = llvm::any_of(analysis.accesses, [&](const Access &access) {
+    return access.isWritten && !reduced.empty() &&
+           access.map.isFunctionOfDim(reduced.back().back());
+  });
+  bool sharesOperand = llvm::any_of(analysis.accesses, [&](const Access &access) {
+    return access.isStored && !reduced.empty() && access.elements == static_cast<double>(columns) &&
+           rows > 1 && access.map.isFunctionOfDim(reduced.back().back());
+  });
   constexpr double narrowLimit = 1 << 30;
   traits = {
       {"rows", rows},
       {"columns", columns},
       {"inner_columns", reduced.empty() ? 1 : whole(sizes.back())},
-      {"reductions",
-       llvm::count_if(group.members,
-                      [](const Group::Member &member) { return !isElementwise(member.op); })},
+      {"reductions", reductions},
+      {"passes", reductions + endsAlongRow},
+      {"has_weights", sharesOperand},
+      {"written_bytes", static_cast<int64_t>(std::min(writtenBytes, 0x1p62))},
       {"along", along},
       {"shareable", shareable},
       {"inner", whole(inner)},

@@ -48,12 +48,15 @@ bool padsFewWindows(OpOperand &use, GenericOp producer) {
          mostReads * cast<ShapedType>(use.get().getType()).getNumElements();
 }
 
-bool paysElsewhere(OpOperand &use, GenericOp producer) {
+bool isTooLarge(GenericOp producer, GenericOp consumer) {
   constexpr size_t mostOps = 256, mostOperands = 32;
+  return collect<Operation *>(producer).size() + collect<Operation *>(consumer).size() > mostOps ||
+         producer->getNumOperands() + consumer->getNumOperands() > mostOperands;
+}
+
+bool paysElsewhere(OpOperand &use, GenericOp producer) {
   auto consumer = cast<GenericOp>(use.getOwner());
-  if (Product::match(consumer) ||
-      collect<Operation *>(producer).size() + collect<Operation *>(consumer).size() > mostOps ||
-      producer->getNumOperands() + consumer->getNumOperands() > mostOperands)
+  if (Product::match(consumer) || isTooLarge(producer, consumer))
     return false;
   bool readOnce = consumer.getMatchingIndexingMap(&use).isPermutation();
   bool onlyReader = readersOf(use.get()).size() == 1;
@@ -65,7 +68,7 @@ bool paysElsewhere(OpOperand &use, GenericOp producer) {
 }
 
 struct FuseProducer : OpRewritePattern<GenericOp> {
-  using Pays = bool (*)(OpOperand &, GenericOp);
+  using Pays = function_ref<bool(OpOperand &, GenericOp)>;
 
   FuseProducer(MLIRContext *context, Pays pays) : OpRewritePattern(context), pays(pays) {}
 
@@ -122,6 +125,17 @@ void fuseWhere(func::FuncOp function, FuseProducer::Pays pays) {
 
 void moveReshapes(func::FuncOp function) {
   fuseWhere(function, [](OpOperand &, GenericOp) { return false; });
+}
+
+void recomputeIn(func::FuncOp function, bool (*isWanted)(GenericOp)) {
+  fuseWhere(function, [=](OpOperand &use, GenericOp producer) {
+    auto consumer = cast<GenericOp>(use.getOwner());
+    return isWanted(consumer) && consumer.getMatchingIndexingMap(&use).isPermutation() &&
+           !producer.hasIndexSemantics() && !isTooLarge(producer, consumer) &&
+           llvm::any_of(producer.getDpsInputOperands(), [&](OpOperand *input) {
+             return producer.getMatchingIndexingMap(input).isPermutation();
+           });
+  });
 }
 
 void fuse(func::FuncOp function) {

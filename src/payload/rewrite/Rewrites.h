@@ -28,6 +28,10 @@ void moveReshapes(func::FuncOp function);
 /// matrices.
 void fuse(func::FuncOp function);
 
+/// Makes the ops that are wanted compute their elementwise inputs themselves, even where others
+/// read those too.
+void recomputeIn(func::FuncOp function, bool (*isWanted)(linalg::GenericOp));
+
 /// Gives a reduction with few results and many terms a first step with more results.
 void splitLongReductions(func::FuncOp function);
 

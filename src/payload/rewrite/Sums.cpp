@@ -76,21 +76,38 @@ void normalizeSums(func::FuncOp function) {
       normalizeSum(op, addition);
 }
 
-/// The terms of each result, if there are too many of them and too few results; else 0.
-static int64_t termsToSplit(GenericOp op) {
-  constexpr int64_t enoughResults = 512, longRow = 1 << 18;
+/// Into how many parts each result's terms are best cut, if there are too many of them and too few
+/// results; else 1.
+static int64_t partsWanted(GenericOp op) {
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  const AffineMap *whole = llvm::find_if(maps, [](AffineMap map) { return map.isPermutation(); });
   // A product's own schedule splits it, where that pays.
   if (isElementwise(op) || op.hasDynamicShape() || op.hasIndexSemantics() ||
       op.getNumResults() != 1 || !Combiners::of(*op.getBody(), op.getRegionOutputArgs()) ||
       !llvm::all_of(maps, [](AffineMap map) { return map.isProjectedPermutation(); }) ||
-      llvm::none_of(maps, [](AffineMap map) { return map.isPermutation(); }))
-    return 0;
+      whole == maps.end())
+    return 1;
   SmallVector<int64_t> trips = op.getStaticLoopRanges();
+  SmallVector<unsigned> reduced = reducedLoopsOf(op);
   int64_t results = cast<ShapedType>(op.getType(0)).getNumElements(), terms = 1;
-  for (unsigned loop : reducedLoopsOf(op))
+  for (unsigned loop : reduced)
     terms *= trips[loop];
-  return results > 0 && results < enoughResults && terms >= longRow ? terms : 0;
+  if (results == 0)
+    return 1;
+
+  // Down columns, one workgroup takes dozens of results, so it needs many more to fill a device.
+  if (!llvm::is_contained(reduced, loopsOf(*whole).back()) && reduced.size() == 1) {
+    constexpr int64_t enoughColumns = 4096, longColumn = 1 << 12, manyResults = 1 << 18,
+                      shortestPart = 128, worthALaunch = 1 << 20;
+    bool pays = results < enoughColumns && terms >= longColumn && results * terms >= worthALaunch;
+    return pays ? std::min({manyResults / results, terms / shortestPart, longColumn / 4}) : 1;
+  }
+  // A row as long as a language model's vocabulary stays in one kernel.
+  constexpr int64_t enoughRows = 512, manyResults = 2048, shortestPart = 1 << 13;
+  int64_t longRow = reduced.size() == 1 ? 1 << 19 : 1 << 18;
+  return results < enoughRows && terms >= longRow
+             ? std::min(manyResults / results, terms / shortestPart)
+             : 1;
 }
 
 /// Upstream splits only an op with a single reduced loop. Of several, this keeps the first apart,
@@ -120,34 +137,49 @@ static void postponeFirstLoop(GenericOp op) {
   op.erase();
 }
 
-/// Returns whether it has.
-static bool split(GenericOp op, int64_t terms) {
-  if (reducedLoopsOf(op).size() > 1) {
-    postponeFirstLoop(op);
-    return true;
-  }
-  constexpr int64_t manyResults = 2048, shortestPart = 1 << 13;
-  int64_t parts = std::min(manyResults / cast<ShapedType>(op.getType(0)).getNumElements(),
-                           terms / shortestPart);
-  while (terms % parts != 0)
-    --parts;
+/// Leaves the terms from `count` on to a second op, and returns the first.
+static GenericOp peelRest(GenericOp op, int64_t count) {
   IRRewriter rewriter(op);
-  return parts > 1 && succeeded(linalg::splitReduction(rewriter, op, [&](linalg::LinalgOp) {
-           return linalg::SplitReductionOptions{parts};
-         }));
+  return cast<GenericOp>(*linalg::splitOp(rewriter, cast<TilingInterface>(*op),
+                                          reducedLoopsOf(op).front(), rewriter.getIndexAttr(count))
+                              .first);
 }
 
 void splitLongReductions(func::FuncOp function) {
+  auto isLong = [](GenericOp op) { return partsWanted(op) > 1; };
+  if (llvm::none_of(function.getOps<GenericOp>(), isLong))
+    return;
+  // Its neighbours will be in other kernels, and what they share with it would be stored.
+  recomputeIn(function, isLong);
+
   constexpr int mostRounds = 3;
-  for (int round = 0; round < mostRounds; ++round) {
-    bool changed = false;
-    for (GenericOp op : llvm::to_vector(function.getOps<GenericOp>()))
-      if (int64_t terms = termsToSplit(op); terms > 0)
-        changed |= split(op, terms);
-    if (!changed)
-      return;
-    convertToGenerics(function);
+  bool changed = true;
+  for (int round = 0; round < mostRounds && std::exchange(changed, false); ++round) {
+    for (GenericOp op : llvm::to_vector(function.getOps<GenericOp>())) {
+      int64_t wanted = partsWanted(op);
+      if (wanted == 1)
+        continue;
+      changed = true;
+      if (reducedLoopsOf(op).size() > 1) {
+        postponeFirstLoop(op);
+        continue;
+      }
+      int64_t terms = op.getStaticLoopRanges()[reducedLoopsOf(op).front()], parts = wanted;
+      while (terms % parts != 0)
+        --parts;
+      if (8 * parts < wanted) { // the length has no fitting factor
+        constexpr int64_t widestVector = 8;
+        parts = wanted;
+        op = peelRest(op, terms - terms % (parts * widestVector));
+      }
+      IRRewriter rewriter(op);
+      (void)linalg::splitReduction(
+          rewriter, op, [&](linalg::LinalgOp) { return linalg::SplitReductionOptions{parts}; });
+    }
+    if (changed)
+      convertToGenerics(function);
   }
+  fuse(function);
 }
 
 } // namespace lh::payload

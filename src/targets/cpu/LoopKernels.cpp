@@ -1,10 +1,39 @@
 #include "passes/loops/Pointers.h"
+#include "passes/loops/Steps.h"
+#include "passes/maths/Functions.h"
 #include "targets/cpu/Passes.h"
+
+#include <mlir/Dialect/Math/IR/Math.h>
 
 namespace lh::cpu {
 namespace {
 
-struct LoopKernels : SimplePass<LoopKernels, LLVM::LLVMDialect> {
+/// What is known of a softmax's operands saves a third of its instructions.
+void shortenSoftmaxes(LLVM::LLVMFuncOp function) {
+  for (Operation *op : collect<Operation *>(function)) {
+    if (!op->hasAttr(loops::softmaxAttribute) || !getElementTypeOrSelf(op->getResult(0)).isF32())
+      continue;
+    ImplicitLocOpBuilder b(op->getLoc(), op);
+    maths::Number x(b, op->getOperand(0)), y(b, op->getOperands().back());
+    maths::Number result = isa<math::ExpOp>(op) ? maths::expOfNonPositive(x) : select(x > y, x, y);
+    op->getResult(0).replaceAllUsesWith(result.get());
+    op->erase();
+  }
+}
+
+/// Other threads see nontemporal stores in order only after a fence.
+void fenceStreamedStores(LLVM::LLVMFuncOp function) {
+  if (llvm::none_of(collect<LLVM::StoreOp>(function),
+                    [](LLVM::StoreOp store) { return store.getNontemporal(); }))
+    return;
+  for (LLVM::ReturnOp exit : collect<LLVM::ReturnOp>(function)) {
+    ImplicitLocOpBuilder b(exit.getLoc(), exit);
+    LLVM::CallIntrinsicOp::create(b, b.getStringAttr("llvm.x86.sse.sfence"), ValueRange());
+  }
+}
+
+struct LoopKernels
+    : SimplePass<LoopKernels, LLVM::LLVMDialect, math::MathDialect, scf::SCFDialect> {
   static constexpr auto name = "lh-cpu-loop-kernels";
   static constexpr auto summary = "Give kernels of loops the calling convention of a CPU's tasks";
 
@@ -20,6 +49,8 @@ struct LoopKernels : SimplePass<LoopKernels, LLVM::LLVMDialect> {
       return arith::IndexCastOp::create(b, id.getType(),
                                         function->getArgument(task + unsigned(id.getDimension())));
     });
+    shortenSoftmaxes(*function);
+    fenceStreamedStores(*function);
     return success();
   }
 
