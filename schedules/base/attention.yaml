@@ -21,7 +21,7 @@ params:
   splits:
     help: the parts into which the keys are divided; with several, a second launch joins them
     type: int
-    default: "min(max(key_blocks / blocks_in_split, 1), 64)"
+    default: "min(ceil_div(key_blocks, blocks_in_split), 64)"
     min: 1
     show: true
 

@@ -5,6 +5,10 @@ target: cuda
 
 let:
   tiles_at_once: arch.sms
+  wanted_splits:
+    # Decoding needs most SMs to reach the memory's rate, and may have two blocks on each.
+    - {when: q_tile == 64, value: "ceil_div(9 * arch.sms / 10, tiles)"}
+    - {value: "max(arch.sms / tiles, 1)"}
   head: max(kernel.head_dim, kernel.value_dim)
   # The queries that the busiest SM goes through, with tiles of either height.
   turns_by_128: 128 * ceil_div(kernel.batch * ceil_div(kernel.queries, 128), arch.sms)
@@ -17,6 +21,7 @@ let:
   stage_bytes: kv_tile * (key_row_bytes + 2 * round_up(kernel.value_dim, 64))
   # Each ring ends in its barriers.
   room_for_stages: arch.shared_bytes - q_tile * key_row_bytes - 2048
+  block_bytes: kv_stages * stage_bytes + q_tile * key_row_bytes + 2048
 
 params:
   q_tile:
@@ -25,7 +30,7 @@ params:
     default:
       - {when: kernel.queries <= 64, value: 64}
       # A small head leaves the tensor cores waiting for the softmax, which a third warpgroup hides.
-      - when: "head <= 64 && kernel.plain && kernel.keys >= (kernel.skips ? 4096 : 256) && 6 * turns_by_192 < 7 * turns_by_128"
+      - when: "head <= 64 && kernel.plain && kernel.keys >= (kernel.skips ? 8192 : 256) && 6 * turns_by_192 < 7 * turns_by_128"
         value: 192
       - {value: 128}
     show: true
@@ -43,8 +48,13 @@ params:
   kv_stages:
     help: the blocks of keys, and of values, that shared memory holds
     type: int
-    default: "max(min(room_for_stages / stage_bytes, q_tile == 64 ? 4 : 2), 1)"
+    # With more than 64 KiB in flight for each block, memory answers more slowly.
+    default: "max(min(room_for_stages / stage_bytes, q_tile == 64 ? min(max(65536 / stage_bytes, 2), 4) : 2), 1)"
     min: 1
+  blocks_per_sm:
+    help: the blocks of threads that an SM runs at a time; 2 needs a q_tile of 64
+    type: int
+    default: "q_tile == 64 && tiles * splits > arch.sms && 2 * block_bytes <= arch.shared_bytes ? 2 : 1"
   q_in_registers:
     help: keep the queries in registers, where wgmma need not read them again for each block
     type: bool
@@ -56,7 +66,7 @@ params:
   pair_tiles:
     help: give each block a long and a short tile at a time, where a mask skips keys
     type: bool
-    default: kernel.skips && splits == 1 && tiles > arch.sms
+    default: kernel.skips && splits == 1 && tiles > arch.sms && kernel.queries > q_tile
   early_start:
     help: let a kernel set itself up while the one before it ends
     type: bool
@@ -78,6 +88,9 @@ rules:
   registers:
     holds: "kernel.value_dim / 2 + kv_tile / 2 <= (q_tile == 192 ? 128 : 208)"
     else: the sums and scores of a thread do not fit its registers; lower kv_tile or q_tile
+  blocks-per-sm:
+    holds: blocks_per_sm == 1 || blocks_per_sm == 2 && q_tile == 64
+    else: an SM has the registers for one block, or for two with a q_tile of 64
   shared-memory:
     holds: kv_stages * stage_bytes <= room_for_stages
     else: ${kv_stages} stages take ${kv_stages * stage_bytes} bytes, and ${room_for_stages} are left; lower kv_stages or kv_tile
@@ -87,8 +100,9 @@ stages:
     help: a gpu.func of NVVM ops with a producer and its consumers, one that joins splits, and their launches
     passes:
       - >-
-        lh-cuda-attention{queries=${q_tile} keys=${kv_tile} splits=${splits} stages=${kv_stages} blocks=${arch.sms}
-        pairs=${pair_tiles} queries-in-registers=${q_in_registers} ping-pong=${ping_pong} early-start=${early_start}}
+        lh-cuda-attention{queries=${q_tile} keys=${kv_tile} splits=${splits} stages=${kv_stages} sms=${arch.sms}
+        blocks-per-sm=${blocks_per_sm} pairs=${pair_tiles} queries-in-registers=${q_in_registers} ping-pong=${ping_pong}
+        early-start=${early_start}}
       - lower-affine
       - canonicalize
       - cse

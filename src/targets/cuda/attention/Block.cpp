@@ -79,8 +79,8 @@ struct Attention
   Option<int64_t> keys{*this, "keys", llvm::cl::desc("Of a block"), llvm::cl::init(64)};
   Option<int64_t> splits{*this, "splits", llvm::cl::desc("Parts of the keys"), llvm::cl::init(1)};
   Option<int64_t> stages{*this, "stages", llvm::cl::desc("Of each ring"), llvm::cl::init(2)};
-  Option<int64_t> blocks{*this, "blocks", llvm::cl::desc("The most in the grid"),
-                         llvm::cl::init(132)};
+  Option<int64_t> sms{*this, "sms", llvm::cl::desc("Of the device"), llvm::cl::init(132)};
+  Option<int64_t> blocksPerSm{*this, "blocks-per-sm", llvm::cl::desc("1 or 2"), llvm::cl::init(1)};
   Option<bool> pairs{*this, "pairs", llvm::cl::desc("Take a long and a short tile together")};
   Option<bool> queriesInRegisters{*this, "queries-in-registers", llvm::cl::desc("Keep them there")};
   Option<bool> pingPong{*this, "ping-pong", llvm::cl::desc("Let the warpgroups take turns")};
@@ -89,23 +89,46 @@ struct Attention
   LogicalResult check(const Function &function) {
     constexpr int64_t widest = 256, tmaUnit = 8;
     if (queries % warpgroupRows != 0 || queries > 3 * warpgroupRows || keys % wgmmaDepth != 0 ||
-        keys > widest || stages < 1 || blocks < 1)
+        keys > widest || stages < 1 || sms < 1)
       return function.host.emitError("expected 64, 128 or 192 'queries', up to 256 'keys' in steps "
-                                     "of 16, and at least 1 of 'stages' and of 'blocks'");
+                                     "of 16, and at least 1 of 'stages' and of 'sms'");
+    if (blocksPerSm != 1 && (blocksPerSm != 2 || queries != warpgroupRows))
+      return function.host.emitError("expected 1 for 'blocks-per-sm', or with 64 'queries' 2");
     if (function.keys.element().getIntOrFloatBitWidth() != 16 || function.headSize % tmaUnit != 0 ||
         function.valueSize % tmaUnit != 0 || function.valueSize > widest)
       return function.host.emitError("expected f16 or bf16, in heads of up to 256 in steps of 8");
     return success();
   }
 
+  /// Two blocks on each SM share the memory's rate, so that an even share of the runs matters more
+  /// than a full grid.
+  Int gridFor(Int runs) {
+    if (blocksPerSm == 1)
+      return runs.min(sms.getValue());
+    Int each = runs.ceilDiv(blocksPerSm * sms);
+    return (runs + each.value - 1) / each.value;
+  }
+
+  void setRegisters(const Emitter &emit, NVVM::SetMaxRegisterAction action) {
+    // Two warpgroups then have those of 128 for each thread between them.
+    constexpr int64_t ofProducer = 24, ofConsumer = 2 * 128 - ofProducer;
+    bool produces = action == NVVM::SetMaxRegisterAction::decrease;
+    if (blocksPerSm == 1)
+      emit.setRegisters(queries / warpgroupRows, action);
+    else
+      NVVM::SetMaxRegisterOp::create(emit.b, produces ? ofProducer : ofConsumer, action);
+  }
+
   LogicalResult build(const Function &function) {
     AttentionOptions options{stages, pairs ? 2 : 1, queriesInRegisters,
                              pingPong && queries > warpgroupRows};
     ImplicitLocOpBuilder host = function.atEnd();
-    Value grid = function.tileCount(host).ceilDiv(options.run).min(blocks.getValue());
+    Value grid = gridFor(function.tileCount(host).ceilDiv(options.run));
     Kernel kernel(function, "", grid, 1);
     int64_t warpgroups = queries / warpgroupRows;
     setBlockSize(kernel.op, (1 + warpgroups) * warpgroupThreads);
+    kernel.op->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                       host.getI32IntegerAttr(static_cast<int32_t>(blocksPerSm)));
     FailureOr<Value> keyMap = addTensorMap(kernel.op, kernel.argument(function.keys.buffer), keys),
                      valueMap =
                          addTensorMap(kernel.op, kernel.argument(function.values.buffer), keys);
@@ -124,11 +147,11 @@ struct Attention
     Int warp = emit.warp();
     auto roles = scf::IfOp::create(b, warp.below(warpgroupWarps), /*withElseRegion=*/true);
     b.setInsertionPoint(roles.thenYield());
-    emit.setRegisters(warpgroups, NVVM::SetMaxRegisterAction::decrease);
+    setRegisters(emit, NVVM::SetMaxRegisterAction::decrease);
     emitIf(b, warp.below(1),
            [&] { emit.once([&] { produceAttention(block, *keyMap, *valueMap); }); });
     b.setInsertionPoint(roles.elseYield());
-    emit.setRegisters(warpgroups, NVVM::SetMaxRegisterAction::increase);
+    setRegisters(emit, NVVM::SetMaxRegisterAction::increase);
     consumeAttention(block, warp - warpgroupWarps);
     return success();
   }
