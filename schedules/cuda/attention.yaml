@@ -9,6 +9,7 @@ let:
     # Decoding needs most SMs to reach the memory's rate, and may have two blocks on each.
     - {when: q_tile == 64, value: "ceil_div(9 * arch.sms / 10, tiles)"}
     - {value: "max(arch.sms / tiles, 1)"}
+  all_tiles: tiles * splits
   head: max(kernel.head_dim, kernel.value_dim)
   # The queries that the busiest SM goes through, with tiles of either height.
   turns_by_128: 128 * ceil_div(kernel.batch * ceil_div(kernel.queries, 128), arch.sms)
@@ -54,7 +55,11 @@ params:
   blocks_per_sm:
     help: the blocks of threads that an SM runs at a time; 2 needs a q_tile of 64
     type: int
-    default: "q_tile == 64 && tiles * splits > arch.sms && 2 * block_bytes <= arch.shared_bytes ? 2 : 1"
+    default:
+      - {when: q_tile > 64 || 2 * block_bytes > arch.shared_bytes || all_tiles <= arch.sms, value: 1}
+      # The last wave would leave too many SMs idle.
+      - {when: "12 * (round_up(all_tiles, arch.sms) - all_tiles) > all_tiles", value: 2}
+      - {value: 1}
   q_in_registers:
     help: keep the queries in registers, where wgmma need not read them again for each block
     type: bool

@@ -124,7 +124,7 @@ def hopper_params(draw):
 
 
 class Draws(ProgramTest):
-    def check(self, schedule, count, params, dtypes, heads, work):
+    def check(self, schedule, count, params, dtypes, heads, work, **config):
         draw = random.Random(schedule)
         cases = []
         for number in range(count):
@@ -132,7 +132,7 @@ class Draws(ProgramTest):
             chosen = {**params(draw), "splits": draw.choice([1, 1, 2, 5])} if number % 2 else {}
             cases.append({"name": f"draw{number}", "workload": {"mlir": self.write(f"draw{number}.mlir", text)},
                           "params": chosen})
-        for point in self.run_all_ok({"schedule": schedule, "cases": cases}, count)["points"]:
+        for point in self.run_all_ok({"schedule": schedule, "cases": cases, **config}, count)["points"]:
             self.assertIn("attention", [kernel["kind"] for kernel in point["kernels"]], point["case"])
 
     def test_on_the_cpu(self):
@@ -143,7 +143,9 @@ class Draws(ProgramTest):
         self.check("xegpu", 1000 if EXTENDED else 12, xe_params, ["f16", "bf16"], [32, 40, 64, 80, 128, 256], 2e7)
 
     def test_on_hopper(self):
-        self.check("cuda", 200 if EXTENDED else 10, hopper_params, ["f16", "bf16"], [8, 40, 64, 80, 128], 1e6)
+        # With few SMs, each block of threads takes several tiles.
+        self.check("cuda", 200 if EXTENDED else 10, hopper_params, ["f16", "bf16"], [8, 40, 64, 80, 128], 1e6,
+                   arch={"extends": "sm_90a", "sms": 3})
 
 
 class OnXe(ProgramTest):
