@@ -141,6 +141,14 @@ private:
   ImplicitLocOpBuilder &b;
 };
 
+/// Such as a transpose of heads and tokens.
+bool movesWholeRows(GenericOp op) {
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  return op.getNumDpsInputs() == 1 && op.getNumLoops() > 0 &&
+         op.getBody()->getTerminator()->getOperand(0) == op.getBody()->getArgument(0) &&
+         maps[0].isPermutation() && maps[0].getResults().back() == maps[1].getResults().back();
+}
+
 /// The element of an elementwise op's only result at `position`.
 Value computeElement(ImplicitLocOpBuilder &b, GenericOp op, ValueRange position) {
   SmallVector<Value> loops(op.getNumLoops());
@@ -202,8 +210,8 @@ void inlineIntoGathers(func::FuncOp function) {
     if (llvm::all_of(users, llvm::IsaPred<tensor::ExtractOp>) &&
         (users.size() <= 1 || filledValueOf(op.getResult(0))))
       spent.insert(op);
-    // A constant costs nothing to repeat.
-    if (users.size() != 1 && !filledValueOf(op.getResult(0)))
+    // A constant costs nothing to repeat, and nor does a look at where a row came from.
+    if (users.size() != 1 && !filledValueOf(op.getResult(0)) && !movesWholeRows(op))
       continue;
     for (Operation *user : users)
       if (auto extract = dyn_cast<tensor::ExtractOp>(user)) {
