@@ -2,7 +2,6 @@
 
 import operator
 import os
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -10,9 +9,9 @@ from torch.fx import Graph, GraphModule, Node
 
 from lh.torch import report
 from lh.torch.building import Compiled, Options, compile_segment
-from lh.torch.calls import CallForEachSize, KernelCall
+from lh.torch.calls import Bindings, BindingsForEachSize, Call
 from lh.torch.computation import name_of
-from lh.torch.plan import Piece, Plan
+from lh.torch.plan import Plan
 from lh.torch.segments import Segment, inverse, memory_order, modules_of
 from lh.torch.support import is_empty, is_item, is_view, value_of
 
@@ -25,7 +24,12 @@ class Assembly:
         self._graph = Graph()
         self._copies: dict[Node, Node] = {}
         parts: dict[Node, report.Part] = {}
+        inputs = module.graph.find_nodes(op="placeholder")
+        self._copies |= {node: self._graph.node_copy(node) for node in inputs}
+        self._last_input = self._copies[inputs[-1]] if inputs else None
         for item in plan.items:
+            if item in self._copies:
+                continue
             if isinstance(item, Segment):
                 part = self._describe(item)
                 parts[self._add_call(item, part)] = part
@@ -47,12 +51,15 @@ class Assembly:
             "lh", _module_of(segment.nodes), ops, compiled.note, kernel.record["kernels"], str(kernel.folder)
         )
 
-    def _callee(self, piece: Piece[Compiled], device: Any, part: report.Part) -> Callable[..., Any]:
+    def _bindings_of(
+        self, segment: Segment, orders: list[list[int]], part: report.Part
+    ) -> Bindings | BindingsForEachSize:
+        piece, device, options = self._plan.pieces[segment], segment.device, self._options
         if not piece.built.note:
-            return KernelCall(piece.built.kernel)
-        computation, options = piece.extraction.computation, self._options
-        return CallForEachSize(
-            computation, lambda sizes: compile_segment(computation, sizes, device, options, False), part
+            return Bindings(piece.built.kernel, orders)
+        computation = piece.extraction.computation
+        return BindingsForEachSize(
+            computation, lambda sizes: compile_segment(computation, sizes, device, options, dynamic=False), orders, part
         )
 
     def _permuted(self, node: Node, order: list[int]) -> Node:
@@ -74,12 +81,15 @@ class Assembly:
             others.append(
                 graph.call_function(torch.empty, ((rows, 0),), {"dtype": torch.int8, "device": segment.device})
             )
-        callee = self._callee(piece, segment.device, part)
+        bindings = self._bindings_of(segment, orders, part)
 
-        def lh_segment(weights: tuple[Any, ...], tensors: tuple[Any, ...]) -> Any:
-            return callee(weights, tensors, orders)
+        def lh_segment(*weights: Any) -> Call:
+            return bindings.call_with(weights)
 
-        call = graph.call_function(lh_segment, (tuple(constants), tuple(others)))
+        # The weights are looked at first of all, while PyTorch's guards have just had them in the cache.
+        with graph.inserting_after(self._last_input):
+            ready = graph.call_function(lh_segment, tuple(constants))
+        call = graph.call_method("__call__", (ready, tuple(others)))
         for number, node in enumerate(extraction.results):
             result = graph.call_function(operator.getitem, (call, number))
             if value_of(node).dtype == torch.uint8:  # which linalg does not tell from int8
