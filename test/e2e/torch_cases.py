@@ -111,6 +111,19 @@ class Graphs(Case):
         self.assert_same(function, x)
         self.assert_all_in_one_graph_of_ours()
 
+    def test_a_modules_floats_are_fixed_and_an_arguments_are_not(self):
+        class Scaled(nn.Module):
+            def forward(self, x, offset):
+                return x * self.factor + offset
+
+        model, x = Scaled(), torch.randn(7)
+        model.factor = 0.25
+        compiled = self.assert_same(model, (x, 1.5), (x, 2.5), dynamic=True)
+        self.assert_all_in_one_graph_of_ours()
+        self.assertEqual(len(lh.load(self.parts("lh")[0].bundle).inputs), 2)
+        model.factor = 4.0
+        torch.testing.assert_close(compiled(x, 1.5), model(x, 1.5))
+
     def test_narrow_floats(self):
         self.assert_same(Block().bfloat16(), torch.randn(1, 9, 32).bfloat16(), tolerance=0.05)
         self.assert_all_in_one_graph_of_ours()

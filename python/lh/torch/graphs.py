@@ -7,8 +7,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Any
 
+import torch
 from functorch.compile import make_boxed_func
 from torch._dynamo.backends.common import aot_autograd
+from torch._dynamo.source import LocalSource
 from torch._guards import TracingContext
 from torch.fx import GraphModule, Node
 
@@ -27,6 +29,15 @@ def constants_of(module: GraphModule) -> set[Node]:
     facts = TracingContext.get().fw_metadata
     inputs = module.graph.find_nodes(op="placeholder")
     return {inputs[i] for i in facts.static_input_indices if i not in facts.mutated_inp_runtime_indices}
+
+
+def _fix_settings(module: GraphModule) -> None:
+    """With dynamic=True, even a float such as a norm's epsilon comes as a tensor on the host. Only an argument may."""
+    for node in module.graph.find_nodes(op="call_method", target="item"):
+        number, argument = node.meta.get("example_value"), node.args[0].meta.get("grapharg")
+        if isinstance(number, torch.SymFloat) and number.node.hint is not None and argument:
+            if not isinstance(argument.source, LocalSource):
+                float(number)  # asking is what adds the guard
 
 
 def _tune(plan: Plan[Compiled], options: Options) -> int:
@@ -67,6 +78,7 @@ def backend(module: GraphModule, inputs: list[Any], options: Mapping[str, Any] |
     if mode:
         raise Error(f"the back end has no mode '{mode}'; to tune for a minute, say options={{'tune': 60}}")
     chosen = Options(**(options or {}))
+    _fix_settings(module)
     return aot_autograd(
         inference_compiler=lambda graph, _: _compile_graph(graph, constants_of(graph), chosen),
         # Where gradients are wanted, the weights are about to change.
