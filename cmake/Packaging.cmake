@@ -5,6 +5,8 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scripts/lh-qualify ${PROJECT_BINARY_DIR}/
 install(FILES README.md DESTINATION share/doc/lh)
 install(DIRECTORY docs DESTINATION share/doc/lh)
 
+include(cmake/PluginPackage.cmake)
+
 set(shells bash zsh fish)
 set(folders bash-completion/completions zsh/vendor-completions fish/vendor_completions.d)
 set(names lh _lh lh.fish)

@@ -4,3 +4,4 @@ kernels:
   attention: cpu/attention
   rows: cpu/rows
   generic: cpu/generic
+  program: cpu/program

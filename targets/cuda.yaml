@@ -4,3 +4,4 @@ kernels:
   attention: cuda/attention
   rows: cuda/rows
   generic: cuda/generic
+  program: cuda/program

@@ -4,3 +4,4 @@ kernels:
   attention: xegpu/attention
   rows: xegpu/rows
   generic: xegpu/generic
+  program: xegpu/program

@@ -6,6 +6,9 @@ find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 lh_simulated_driver(ze_test_card xesim/TestCard.cpp)
 # Only for the linter: its test builds it, against the kernel headers that come with Intel's driver.
 add_library(fake_xe OBJECT EXCLUDE_FROM_ALL xedriver/FakeXe.cpp)
+# Likewise: its test builds it against an installation.
+add_library(example_plugin OBJECT EXCLUDE_FROM_ALL ../examples/plugin/RelaxMaximum.cpp)
+target_link_libraries(example_plugin PRIVATE mlir_libraries)
 
 # They pose as Intel's libraries, on top of the real Level Zero loader.
 find_library(ZE_LOADER ze_loader REQUIRED)

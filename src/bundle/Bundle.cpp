@@ -74,7 +74,8 @@ Program Program::at(const Sizes &sizes) const {
     if (buffer.role == Buffer::Role::Scratch && !used.contains(buffer.tensor.name))
       continue;
     std::vector<int64_t> &shape =
-        result.buffers.emplace_back(Buffer{buffer.tensor, buffer.role, {}, buffer.file})
+        result.buffers
+            .emplace_back(Buffer{buffer.tensor, buffer.role, {}, buffer.file, buffer.startsAs})
             .tensor.shape;
     for (size_t i = 0; i < buffer.shapeFormulas.size(); ++i)
       shape[i] = valueOf(buffer.shapeFormulas[i], shape[i], sizes);

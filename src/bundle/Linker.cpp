@@ -113,7 +113,14 @@ void Linker::add(Program part, const Placement &placement) {
     }
     whole.launches.push_back(launch);
   }
+  if (part.kernel.is_null())
+    part.kernel = Json::object();
+  for (const Json &remark : member(part.kernel, "remarks"))
+    if (std::find(remarks.begin(), remarks.end(), remark) == remarks.end())
+      remarks.push_back(remark);
+  spills = std::max(spills, member(part.kernel, "spill_bytes"));
   part.kernel.erase("sha256");
+  part.kernel.erase("remarks");
   if (placement.isRoot)
     (placement.variant.empty() ? whole.kernel : whole.kernel["variants"][placement.variant]) =
         part.kernel;
@@ -148,6 +155,10 @@ Program Linker::finish() {
     append(whole.reference->file);
   for (const Buffer &buffer : whole.buffers)
     append(buffer.file);
+  if (!remarks.empty())
+    whole.kernel["remarks"] = remarks;
+  if (whole.kernel.contains("spill_bytes"))
+    whole.kernel["spill_bytes"] = spills;
   whole.kernel["sha256"] = sha256(code);
   return std::move(whole);
 }

@@ -40,6 +40,8 @@ private:
   /// The constant inputs, and the results of kernels that run once.
   std::set<std::string> unchanging;
   size_t scratchCount = 0;
+  /// Of all parts: what the compiler has said, and the most bytes that one spills.
+  Json remarks = Json::array(), spills;
 };
 
 } // namespace lh::bundle

@@ -85,6 +85,7 @@ public:
       if (Sizes sizes = parameters.sizesIn(frame.values); !loaded || loaded->sizes != sizes)
         load(sizes);
       forEach(Role::Input, frame, [](Memory &memory, auto bytes) { memory.upload(0, bytes); });
+      startBuffers(frame);
       loaded->executable->run(loaded->bindings);
       forEach(Role::Output, frame, [](Memory &memory, auto bytes) { memory.download(0, bytes); });
     });
@@ -112,6 +113,22 @@ private:
     }
     fresh.executable = thread.device->load(fresh.program);
     loaded = std::move(fresh);
+  }
+
+  void startBuffers(const Frame &frame) const {
+    const bundle::Program &program = loaded->program;
+    for (size_t i = 0; i < program.buffers.size(); ++i) {
+      const std::string &name = program.buffers[i].startsAs;
+      if (name.empty())
+        continue;
+      const bundle::Buffer &source = program.buffers[program.bufferIndex(name)];
+      const void *bytes =
+          source.role == Role::Constant
+              ? program.files.at(source.file).data()
+              : reinterpret_cast<void *>(frame.addresses[point.program.bufferIndex(name)]);
+      loaded->memory[i]->upload(
+          0, std::span(static_cast<const std::byte *>(bytes), source.tensor.bytes()));
+    }
   }
 
   /// Calls `copy` with the device's memory and the caller's, for each buffer of that role.

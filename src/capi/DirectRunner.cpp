@@ -2,6 +2,8 @@
 #include "capi/Runner.h"
 #include "support/Numbers.h"
 
+#include <cstring>
+
 namespace lh::capi {
 namespace {
 
@@ -56,6 +58,10 @@ public:
                   workspace.address ? workspace.bytes : 0, "; lh_infer gives the size");
     if (needed > 0 && workspace.address % workspaceAlignment != 0)
       badArgument("the workspace's alignment must be ", workspaceAlignment, " bytes");
+    for (auto [buffer, source] : starts)
+      std::memcpy(reinterpret_cast<void *>(frame.addresses[buffer]),
+                  reinterpret_cast<void *>(frame.addresses[source]),
+                  buffers[buffer].bytes(frame.values));
     for (uint32_t number : frame.chosen) {
       const Step &step = steps[number];
       if (!step.launch->once || !repacked)
@@ -91,6 +97,8 @@ private:
     for (size_t i = 0; i < buffer.tensor.shape.size(); ++i)
       sized.shape.push_back(table.add(
           i < buffer.shapeFormulas.size() ? buffer.shapeFormulas[i] : "", buffer.tensor.shape[i]));
+    if (!buffer.startsAs.empty())
+      starts.emplace_back(buffers.size() - 1, program.bufferIndex(buffer.startsAs));
     if (buffer.role != Role::Constant)
       return;
     const std::string &bytes = program.files.at(buffer.file);
@@ -181,6 +189,8 @@ private:
   std::vector<std::unique_ptr<Memory>> constantMemory;
   /// The buffer, and its address.
   std::vector<std::pair<size_t, uint64_t>> constants;
+  /// A buffer, and the one that it starts as. Only a host's program has any.
+  std::vector<std::pair<size_t, size_t>> starts;
   std::vector<Step> steps;
   std::set<int64_t> kernels;
 };

@@ -24,6 +24,11 @@ struct Kernel::Code {
     bool mayBeDirect = choice.kind == DeviceChoice::Kind::Auto ||
                        (choice.kind == DeviceChoice::Kind::Gpu && backend.has("gpu")) ||
                        (choice.kind == DeviceChoice::Kind::Cpu && backend.has("cpu"));
+    for (const bundle::Buffer &buffer : point.program.buffers)
+      if (!buffer.startsAs.empty() && !options.host_memory && !backend.isHost())
+        badArgument(
+            "'", buffer.tensor.name, "' must be filled before each call, which no launch of this ",
+            "bundle does; open it with host_memory, or give the program a kernel that fills it");
     if (options.host_memory)
       runner = copyingRunner(point, parameters, target, device);
     else if (mayBeDirect)

@@ -1,74 +1,69 @@
 #include "compiler/Compiler.h"
 
 #include "compiler/Launches.h"
-#include "compiler/Registry.h"
-#include "compiler/ScheduleText.h"
-#include "passes/Sizes.h"
+#include "compiler/StepRunner.h"
+#include "compiler/program/HostFunction.h"
+#include "compiler/program/WholeProgram.h"
+#include "payload/Source.h"
+#include "worker/Worker.h"
 
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Support/SourceMgr.h>
-#include <mlir/Dialect/Transform/IR/TransformOps.h>
-#include <mlir/Dialect/Transform/Transforms/TransformInterpreterUtils.h>
-#include <mlir/IR/Verifier.h>
-#include <mlir/Parser/Parser.h>
 #include <mlir/Target/LLVMIR/Export.h>
 
 namespace lh {
 namespace {
 
-constexpr const char *scheduleBuffer = "<schedule>", *payloadBuffer = "<payload>";
-
-/// Adds what a variant may rely on to what the arguments say of their dynamic sizes.
-void declareRanges(ModuleOp payload, const std::map<std::string, SizeRange> &ranges) {
-  Builder b(payload);
-  auto withRange = [&](Attribute size) -> Attribute {
-    NamedAttrList facts(cast<DictionaryAttr>(size));
-    auto name = dyn_cast_or_null<StringAttr>(facts.get("name"));
-    if (!name || !ranges.contains(name.str()))
-      return size;
-    const SizeRange &range = ranges.at(name.str());
-    facts.set("least", b.getI64IntegerAttr(range.least));
-    facts.set("most", b.getI64IntegerAttr(range.most));
-    facts.set("multiple", b.getI64IntegerAttr(range.multipleOf));
-    return facts.getDictionary(b.getContext());
-  };
-  for (auto function : payload.getOps<func::FuncOp>())
-    for (unsigned i = 0; i < function.getNumArguments(); ++i)
-      if (auto sizes = function.getArgAttrOfType<ArrayAttr>(i, sizesAttribute))
-        function.setArgAttr(i, sizesAttribute,
-                            b.getArrayAttr(llvm::map_to_vector(sizes, withRange)));
-}
-
 /// Takes one kernel through its stages.
 class Compilation {
 public:
   explicit Compilation(const CompileJob &job)
-      : job(job), schedule(job.part.stages, context), translators(job.target.translators()) {
-    context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { note(diagnostic); });
-    parseSchedule();
-    payload = parseSourceString<ModuleOp>(job.part.kernel->text, &context, payloadBuffer);
-    if (!payload)
-      throw CompileError(takeDiagnostics());
-    declareRanges(*payload, job.part.ranges);
+      : job(job), kernel(*job.part.kernel), steps(job.part), translators(job.target.translators()) {
+    if (kernel.kind != programKind)
+      return;
+    FailureOr<FunctionOpInterface> host = findHostFunction(steps.payload(), kernel.written.entry);
+    if (failed(host) || failed(requireArguments(*host, kernel.signature)))
+      throw Error(ExitCode::BadInput, steps.diagnostics.takeErrors());
+    hostName = host->getName();
   }
 
-  /// Returns what the stage leaves, if that is `wanted`.
-  Dump run(const Stage &stage, bool wanted) {
-    applySteps(stage);
-    if (stage.translate.empty() && llvmModule) // a translation that is switched off
+  void runSteps(const Stage &stage, const std::function<void(const Step &)> &afterEach = {}) {
+    steps.diagnostics.stage = stage.name;
+    for (size_t i = 0; i < stage.steps.size(); ++i) {
+      steps.run(stage, i);
+      if (afterEach)
+        afterEach(stage.steps[i]);
+    }
+  }
+
+  /// Follows the stage's steps. Returns what the stage leaves, if that is `wanted`.
+  Dump translate(const Stage &stage, bool wanted) {
+    reportActivity(cat("in stage '", stage.name, "'"));
+    if (stage.translate.empty() && hasLeftMlir) // a translation that is switched off
       return {stage.name, "txt", ""};
     if (stage.translate.empty())
-      return {stage.name, "mlir", wanted ? print(*payload) : ""};
+      return {stage.name, "mlir", wanted ? steps.text() : ""};
     if (stage.translate == "llvm") {
       leaveMlir(stage);
-      return {stage.name, "ll", wanted ? print(*llvmModule) : ""};
+      if (!code.llvm)
+        return {stage.name, "txt", "The stages have made binaries, so there is no LLVM IR.\n"};
+      return {stage.name, "ll", wanted ? trim(payload::textOf(*code.llvm)) + '\n' : ""};
     }
     const Translator &translator = nextTranslator(stage);
-    Translation translation{job.arch, llvmModule.get(), program};
-    return {stage.name, translator.extension, translator.run(translation, wanted)};
+    if (!code.binaries.empty())
+      return {stage.name, "txt", adoptBinaries(stage, translator)};
+    Translation translation{job.arch, code.llvm.get(), code.program};
+    try {
+      return {stage.name, translator.extension, translator.run(translation, wanted)};
+    } catch (const CompileError &error) {
+      throw CompileError(cat(trim(error.what()), "\n  in stage '", stage.name, "'"));
+    }
   }
+
+  /// Empty once it is no MLIR.
+  std::string mlir() const { return hasLeftMlir ? "" : steps.text(); }
 
   /// What the machine lacks for an optional stage; empty if it can run.
   std::string missingFor(const Stage &stage) const {
@@ -78,161 +73,137 @@ public:
 
   /// Puts the user's file in place of what `stage` leaves.
   void resume(const Stage &stage) {
-    if (stage.translate.empty())
-      return resumeMlir();
-    if (stage.translate == "llvm") {
-      run(stage, false);
-      return resumeLlvm();
+    if (stage.translate.empty()) {
+      steps.replacePayload(job.resumeFile);
+    } else if (stage.translate == "llvm") {
+      runSteps(stage);
+      leaveMlir(stage);
+      resumeLlvm();
+    } else {
+      const Translator &translator = nextTranslator(stage);
+      if (!translator.resume)
+        badInput({"--from-stage"}, "nothing comes after stage '", stage.name,
+                 "'; name an earlier one");
+      code.binaries.clear();
+      Translation translation{job.arch, code.llvm.get(), code.program};
+      translator.resume(translation, job.resumeFile);
     }
-    const Translator &translator = nextTranslator(stage);
-    if (!translator.resume)
-      badInput({"--from-stage"}, "nothing comes after stage '", stage.name,
-               "'; name an earlier one");
-    Translation translation{job.arch, llvmModule.get(), program};
-    translator.resume(translation, job.resumeFile);
   }
 
   bundle::Program finish() {
-    if (program.files.empty())
+    if (translated == 0)
       badInput(job.part.stages.back().place,
                "the stages end before there is a kernel; they need "
                "'translate: llvm' and then 'translate: ",
-               translators.front().name, "'");
-    return std::move(program);
+               translators.front().name, "', unless the schedule says 'accepts: program'");
+    if (!steps.diagnostics.remarks.empty())
+      code.program.kernel["remarks"] = steps.diagnostics.remarks;
+    code.program.files.merge(constants);
+    return std::move(code.program);
   }
 
 private:
-  template <typename Printable>
-  static std::string print(const Printable &ir) {
-    std::string text;
-    llvm::raw_string_ostream(text) << ir;
-    return trim(text) + '\n';
-  }
-
-  Place placeOf(FileLineColLoc location) const {
-    if (location.getFilename() == scheduleBuffer)
-      return schedule.sourceOf(location.getLine(), location.getColumn());
-    return {location.getFilename().str(), int(location.getLine()), int(location.getColumn())};
-  }
-
-  void note(Diagnostic &diagnostic) {
-    // A note such as "target op" points into a payload that the user has not seen.
-    if (diagnostic.getSeverity() == DiagnosticSeverity::Warning || diagnostic.str() == "target op")
-      return;
-    auto location = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
-    bool inFile = location && location.getFilename() != payloadBuffer && location.getLine() > 0;
-    std::string line = (inFile ? placeOf(location).str() + ": " : "") + diagnostic.str();
-    // The schedule's line is what the user can change, so it leads.
-    bool leads = inFile && location.getFilename() == scheduleBuffer &&
-                 diagnostic.getSeverity() == DiagnosticSeverity::Error;
-    diagnostics.insert(leads ? diagnostics.begin() + leading++ : diagnostics.end(), line);
-    if (diagnostic.getSeverity() != DiagnosticSeverity::Note)
-      for (Diagnostic &attached : diagnostic.getNotes())
-        note(attached);
-  }
-
-  std::string takeDiagnostics() {
-    constexpr size_t kept = 8;
-    diagnostics.resize(std::min(diagnostics.size(), kept));
-    leading = 0;
-    return join(std::exchange(diagnostics, {}), "\n  ");
-  }
-
-  void parseSchedule() {
-    library = parseSourceString<ModuleOp>(schedule.text, &context, scheduleBuffer);
-    if (!library)
-      throw Error(ExitCode::BadInput, takeDiagnostics());
-    for (auto pass : collect<transform::ApplyRegisteredPassOp>(*library))
-      if (!PassInfo::lookup(pass.getPassName()) && !PassPipelineInfo::lookup(pass.getPassName()))
-        badInput(placeOf(cast<FileLineColLoc>(pass.getLoc())), "unknown pass '",
-                 pass.getPassName().str(), "'; 'lh opt --help' lists them");
-  }
-
-  [[noreturn]] void failStage(const Stage &stage) {
-    std::string place = leading ? "" : stage.place.str() + ": ";
-    throw CompileError(cat(place, takeDiagnostics(), "\n  in stage '", stage.name, "'"));
-  }
-
-  void applySteps(const Stage &stage) {
-    if (stage.steps.empty())
-      return;
-    Operation *sequence = library->lookupSymbol(ScheduleText::symbolOf(stage));
-    transform::TransformOptions options;
-    options.enableEnforceSingleToplevelTransformOp(false);
-    if (failed(transform::applyTransformNamedSequence(*payload, sequence, *library, options)) ||
-        failed(verify(*payload)))
-      failStage(stage);
-    takeDiagnostics();
-  }
-
   void leaveMlir(const Stage &stage) {
-    FailureOr<bundle::Program> launches = readLaunches(*payload, job.part.kernel->signature);
+    hasLeftMlir = true;
+    if (kernel.kind != programKind && launchesPlainly(steps.payload())) {
+      readPlainLaunches(stage);
+      return;
+    }
+    if (!steps.payload().lookupSymbol(hostName))
+      hostName.clear();
+    FailureOr<LoweredProgram> whole =
+        readWholeProgram(steps.payload(), hostName, kernel, job.target.runsHostCode(), llvmContext);
+    if (failed(whole))
+      steps.fail(stage);
+    code = std::move(*whole);
+    constants = std::exchange(code.program.files, {});
+  }
+
+  void readPlainLaunches(const Stage &stage) {
+    ModuleOp payload = steps.payload();
+    FailureOr<bundle::Program> launches = readLaunches(payload, kernel.signature);
     if (failed(launches))
-      failStage(stage);
-    program = std::move(*launches);
+      steps.fail(stage);
+    code.program = std::move(*launches);
     try {
-      requireSignature(program, job.part.kernel->signature);
+      requireSignature(code.program, kernel.signature);
     } catch (const std::invalid_argument &error) {
       if (job.resumeStage.empty())
         throw CompileError(error.what());
       badInput({job.resumeFile}, error.what());
     }
-    auto kernels = payload->getOps<gpu::GPUModuleOp>();
+    auto kernels = payload.getOps<gpu::GPUModuleOp>();
     if (!llvm::hasSingleElement(kernels))
-      payload->emitError("expected one gpu.module, with every kernel in it");
+      payload.emitError("expected one gpu.module, with every kernel in it");
     else
-      llvmModule = translateModuleToLLVMIR(*kernels.begin(), llvmContext, "kernels");
-    if (!llvmModule)
-      failStage(stage);
+      code.llvm = translateModuleToLLVMIR(*kernels.begin(), llvmContext, "kernels");
+    if (!code.llvm)
+      steps.fail(stage);
   }
 
   const Translator &nextTranslator(const Stage &stage) {
     std::vector<std::string> order = {"llvm"};
     for (const Translator &translator : translators)
       order.push_back(translator.name);
-    if (!llvmModule || translated == translators.size() ||
+    if (!hasLeftMlir || translated == translators.size() ||
         translators[translated].name != stage.translate)
       badInput(stage.place, "stage '", stage.name, "' cannot translate to '", stage.translate,
                "' here; target ", job.target.name(),
-               " translates to these, in order: ", join(order));
+               " translates to these, in order: ", lh::join(order));
     return translators[translated++];
   }
 
-  void resumeMlir() {
-    OwningOpRef<ModuleOp> file =
-        parseSourceString<ModuleOp>(readFile(job.resumeFile), &context, job.resumeFile.string());
-    if (!file)
-      throw Error(ExitCode::BadInput, takeDiagnostics());
-    // A dump made --with-schedule holds two modules.
-    for (ModuleOp nested : llvm::make_early_inc_range(file->getOps<ModuleOp>()))
-      if (nested->hasAttr(transform::TransformDialect::kWithNamedSequenceAttrName))
-        nested.erase();
-    auto nested = file->getOps<ModuleOp>();
-    payload = nested.empty() ? file->clone() : (*nested.begin()).clone();
+  /// Each takes the place of the translator's own work, as a user's edit of its dump would.
+  std::string adoptBinaries(const Stage &stage, const Translator &translator) {
+    if (!translator.resume)
+      throw CompileError(cat(stage.place.str(), ": this target takes a gpu.binary only as LLVM ",
+                             "bitcode; give gpu-module-to-binary the option format=llvm"));
+    std::vector<bundle::Launch> &launches = code.program.launches;
+    for (const auto &[name, bytes] : std::exchange(code.binaries, {})) {
+      bundle::Program own{code.program.buffers, launches};
+      Translation translation{job.arch, nullptr, own};
+      TemporaryFolder folder;
+      writeFile(folder.path / "gpu.binary", bytes);
+      try {
+        translator.resume(translation, folder.path / "gpu.binary");
+      } catch (const std::runtime_error &error) {
+        throw CompileError(cat("in gpu.binary @", name, ": ", error.what(),
+                               "; with format=llvm, lh generates the code itself\n  in stage '",
+                               stage.name, "'"));
+      }
+      for (auto [launch, adopted] : llvm::zip(launches, own.launches))
+        if (launch.file == name) {
+          launch = adopted;
+          launch.file = cat(name, '-', adopted.file);
+          code.program.files[launch.file] = own.files.at(adopted.file);
+        }
+    }
+    return "The stages have made this code themselves.\n";
   }
 
   void resumeLlvm() {
     std::string text = readFile(job.resumeFile), problems;
     llvm::SMDiagnostic error;
-    llvmModule = llvm::parseIR(llvm::MemoryBufferRef(text, "kernels"), error, llvmContext);
-    if (!llvmModule)
+    code.binaries.clear();
+    code.llvm = llvm::parseIR(llvm::MemoryBufferRef(text, "kernels"), error, llvmContext);
+    if (!code.llvm)
       badInput({job.resumeFile, error.getLineNo(), error.getColumnNo() + 1},
                error.getMessage().str());
-    if (llvm::raw_string_ostream stream(problems); llvm::verifyModule(*llvmModule, &stream))
+    if (llvm::raw_string_ostream stream(problems); llvm::verifyModule(*code.llvm, &stream))
       badInput({job.resumeFile}, trim(problems));
   }
 
   const CompileJob &job;
-  ToolContext context;
-  ScheduleText schedule;
+  const Kernel &kernel;
+  StepRunner steps;
+  std::string hostName;
+  bool hasLeftMlir = false;
   std::vector<Translator> translators;
   size_t translated = 0;
-  std::vector<std::string> diagnostics;
-  size_t leading = 0;
-  OwningOpRef<ModuleOp> library, payload;
   llvm::LLVMContext llvmContext;
-  std::unique_ptr<llvm::Module> llvmModule;
-  bundle::Program program;
+  LoweredProgram code;
+  /// The files of the host's constants. A translator expects a program to have only its code.
+  std::map<std::string, std::string> constants;
 };
 
 } // namespace
@@ -247,26 +218,33 @@ bundle::Program compile(const CompileJob &job) {
       compilation.resume(stage);
       skipping = false;
     } else if (!skipping && compilation.missingFor(stage).empty()) {
-      compilation.run(stage, false);
+      compilation.runSteps(stage);
+      compilation.translate(stage, false);
     }
   }
   return compilation.finish();
 }
 
-void dump(const CompileJob &job, const std::string &only,
+void dump(const CompileJob &job, const DumpRequest &request,
           const std::function<void(const Dump &)> &take) {
   Compilation compilation(job);
   for (const Stage &stage : job.part.stages) {
     if (std::string missing = compilation.missingFor(stage); !missing.empty()) {
-      if (stage.name == only)
+      if (stage.name == request.stage)
         throw Error(ExitCode::Missing, missing);
       continue;
     }
-    bool wanted = only.empty() || stage.name == only;
-    Dump result = compilation.run(stage, wanted);
+    bool wanted = request.stage.empty() || stage.name == request.stage;
+    if (wanted && request.before)
+      take({stage.name, "mlir", compilation.mlir(), Dump::Moment::Before});
+    compilation.runSteps(stage, [&](const Step &step) {
+      if (wanted && request.eachStep)
+        take({stage.name, "mlir", compilation.mlir(), Dump::Moment::AfterStep, describe(step)});
+    });
+    Dump result = compilation.translate(stage, wanted);
     if (wanted)
       take(result);
-    if (stage.name == only)
+    if (stage.name == request.stage)
       return;
   }
 }

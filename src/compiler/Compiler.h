@@ -21,13 +21,22 @@ bundle::Program compile(const CompileJob &job);
 bundle::Program compileReference(const Cut &cut);
 
 struct Dump {
+  enum class Moment { AfterStage, AfterStep, Before };
   std::string stage;
   std::string extension;
   std::string text;
+  Moment moment = Moment::AfterStage;
+  /// The one that has just run.
+  std::string step;
 };
 
-/// Calls `take` after the stage `only`, or if that is empty after each that can run here.
-void dump(const CompileJob &job, const std::string &only,
+struct DumpRequest {
+  /// Empty for every stage that can run here.
+  std::string stage;
+  /// Whether to have the MLIR before the stage too, and after each of its steps.
+  bool before = false, eachStep = false;
+};
+void dump(const CompileJob &job, const DumpRequest &request,
           const std::function<void(const Dump &)> &take);
 
 /// mlir-opt, with this project's passes.

@@ -128,6 +128,22 @@ void requireSignature(const bundle::Program &program, const Signature &signature
               typeOf(wanted), "; give the sizes and types that the kernel was made for"));
 }
 
+bool launchesPlainly(ModuleOp module) {
+  auto hosts = module.getOps<func::FuncOp>();
+  if (!llvm::hasSingleElement(hosts) || (*hosts.begin()).getNumResults() == 0 ||
+      !llvm::hasSingleElement(module.getOps<gpu::GPUModuleOp>()) ||
+      !module.getOps<gpu::BinaryOp>().empty() || !collect<gpu::AllocOp>(module).empty())
+    return false;
+  return llvm::none_of(collect<gpu::LaunchFuncOp>(module), [](gpu::LaunchFuncOp launch) {
+    auto kernel =
+        SymbolTable::lookupNearestSymbolFrom<LLVM::LLVMFuncOp>(launch, launch.getKernel());
+    // A descriptor has two pointers for each operand.
+    return kernel &&
+           size_t(llvm::count_if(kernel.getArgumentTypes(), llvm::IsaPred<LLVM::LLVMPointerType>)) >
+               launch.getNumKernelOperands();
+  });
+}
+
 FailureOr<bundle::Program> readLaunches(ModuleOp module, const Signature &signature) {
   auto hosts = module.getOps<func::FuncOp>();
   if (!llvm::hasSingleElement(hosts) || (*hosts.begin()).isExternal())

@@ -3,6 +3,7 @@
 #include "compiler/Compiler.h"
 #include "passes/Dialect.h"
 #include "passes/Passes.h"
+#include "passes/Plugins.h"
 #include "passes/loops/Steps.h"
 #include "passes/maths/LowerMath.h"
 #include "targets/cpu/CpuTarget.h"
@@ -50,6 +51,7 @@ void registerEverything(DialectRegistry &registry) {
   for (const Target *target : allTargets())
     target->registerExtensions(registry);
   registerAllGPUToLLVMIRTranslations(registry);
+  registerPluginDialects(registry);
 }
 
 ToolContext::ToolContext() : MLIRContext(Threading::DISABLED) {
@@ -59,7 +61,29 @@ ToolContext::ToolContext() : MLIRContext(Threading::DISABLED) {
   printOpOnDiagnostic(false);
 }
 
+/// The words without --load-plugin and its file.
+static std::vector<char *> loadPluginsAmong(ArrayRef<char *> words) {
+  std::vector<char *> rest;
+  for (size_t i = 0; i < words.size(); ++i) {
+    StringRef word = words[i];
+    if (word.consume_front("--load-plugin="))
+      loadPlugin(word.str());
+    else if (word == "--load-plugin" && i + 1 < words.size())
+      loadPlugin(words[++i]);
+    else
+      rest.push_back(words[i]);
+  }
+  return rest;
+}
+
 int runOpt(int argc, char **argv) {
+  try {
+    std::vector<char *> rest = loadPluginsAmong({argv, argv + argc});
+    argc = static_cast<int>(llvm::copy(rest, argv) - argv);
+  } catch (const Error &error) {
+    llvm::errs() << "error: " << error.what() << '\n';
+    return static_cast<int>(error.code);
+  }
   DialectRegistry registry;
   registerEverything(registry);
   // Its diagnostics are all that lh ever colours, and they ask the terminal's name.

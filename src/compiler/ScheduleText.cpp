@@ -1,7 +1,9 @@
 #include "compiler/ScheduleText.h"
 
 #include "compiler/Registry.h"
+#include "compiler/TransformFile.h"
 #include "compiler/TransformStep.h"
+#include "payload/Source.h"
 
 namespace lh {
 
@@ -33,10 +35,14 @@ static std::string optionDictionary(const std::string &options) {
       std::erase_if(value, [](char c) { return c == '[' || c == ']' || c == ' '; });
     entries.push_back(cat(quote(word.substr(0, equals)), " = ", quote(value)));
   }
-  return entries.empty() ? "" : cat(" with options = {", join(entries), '}');
+  return entries.empty() ? "" : cat(" with options = {", lh::join(entries), '}');
 }
 
 std::string ScheduleText::symbolOf(const Stage &stage) { return "stage." + stage.name; }
+
+std::string ScheduleText::symbolOf(const Stage &stage, size_t step) {
+  return stage.steps.size() == 1 ? symbolOf(stage) : cat(symbolOf(stage), '.', step);
+}
 
 void ScheduleText::addLine(const std::string &line, const Place &source, bool verbatim) {
   text += line + '\n';
@@ -84,53 +90,121 @@ std::string ScheduleText::addPass(const Step &step, const std::string &root, siz
   return step.within.empty() ? result : root;
 }
 
-void ScheduleText::addStage(const Stage &stage) {
-  addLine(cat("  transform.named_sequence @", quote(symbolOf(stage)), "(%root: ", handle,
-              " {transform.consumed}) -> ", handle, " {"),
-          stage.place);
+/// The file's sequence may consume its handle, so it gets a copy, in a sequence of its own.
+void ScheduleText::addFile(const Step &step, const std::string &root) {
+  TransformFile file(step, context);
+  std::string name = cat("file.", files.size());
+  file.library.setSymName(name);
+  std::string module, type = payload::textOf(file.entry.getArgument(0).getType());
+  llvm::raw_string_ostream stream(module);
+  file.library.print(stream, OpPrintingFlags().useLocalScope());
+  files.push_back(cat(module, "\ntransform.named_sequence @run.", name, "(%root: ", handle,
+                      " {transform.readonly}) {\n  %own = transform.cast %root : ", handle, " to ",
+                      type, "\n  transform.include @", name, "::@", quote(step.entry),
+                      " failures(propagate) (%own) : ",
+                      payload::textOf(file.entry.getFunctionType()), "\n  transform.yield\n}"));
+  addLine(cat("    transform.include @run.", name, " failures(propagate) (", root, ") : (", handle,
+              ") -> ()"),
+          step.place);
+}
+
+static std::string opening(const std::string &symbol) {
+  return cat("  transform.named_sequence @", quote(symbol), "(%root: ", handle,
+             " {transform.consumed}) -> ", handle, " {");
+}
+
+static std::string inclusion(const std::string &symbol, const std::string &from,
+                             const std::string &to) {
+  return cat("    ", to, " = transform.include @", quote(symbol), " failures(propagate) (", from,
+             ") : (", handle, ") -> ", handle);
+}
+
+void ScheduleText::addSequence(const std::string &symbol, std::span<const Step> steps,
+                               const Place &place) {
+  addLine(opening(symbol), place);
   std::string root = "%root";
   bool seenTransform = false;
-  for (size_t number = 1; const Step &step : stage.steps) {
+  for (size_t number = 1; const Step &step : steps) {
     if (step.kind == Step::Kind::Pass) {
       root = addPass(step, root, number++);
-    } else {
+    } else if (step.kind == Step::Kind::Transform) {
       // Two steps may well use the same names.
       root = addTransform(step, root, seenTransform ? cat("step", number++, '.') : "");
       seenTransform = true;
+    } else if (step.kind == Step::Kind::Tool) {
+      addLine(cat("    // Here lh pipes the IR through the tool ", compactJson(step.text),
+                  ", which a replay leaves out."),
+              step.place);
+    } else if (form != Form::ToRun) {
+      addFile(step, root);
     }
   }
-  addLine(cat("    transform.yield ", root, " : ", handle), stage.place);
-  addLine("  }", stage.place);
-  addLine("", stage.place);
+  for (const std::string &line :
+       {cat("    transform.yield ", root, " : ", handle), cat("  }"), cat("")})
+    addLine(line, place);
+}
+
+void ScheduleText::addChain(const std::string &symbol, const std::vector<std::string> &links,
+                            const Place &place) {
+  addLine(opening(symbol), place);
+  std::string root = "%root";
+  for (auto [i, link] : llvm::enumerate(links)) {
+    addLine(inclusion(link, root, cat("%root.", i)), place);
+    root = cat("%root.", i);
+  }
+  addLine(cat("    transform.yield ", root, " : ", handle), place);
+  addLine("  }", place);
+}
+
+void ScheduleText::addStage(const Stage &stage) {
+  if (form != Form::ToRun || stage.steps.size() == 1) {
+    addSequence(symbolOf(stage), stage.steps, stage.place);
+    return;
+  }
+  std::vector<std::string> links;
+  for (const Step &step : stage.steps)
+    addSequence(links.emplace_back(symbolOf(stage, links.size())), {&step, 1}, stage.place);
+  addChain(symbolOf(stage), links, stage.place);
+}
+
+void ScheduleText::addMain(std::span<const Stage> stages) {
+  const Place &top = stages.front().place;
+  bool isBeside = form == Form::BesidePayload;
+  addLine(cat("  transform.named_sequence @__transform_main(%root: ", handle, " {transform.",
+              isBeside ? "readonly" : "consumed", "}) {"),
+          top);
+  std::string root = isBeside ? "%payload" : "%root";
+  if (isBeside)
+    addLine(cat("    %payload = transform.structured.match ops{[\"builtin.module\"]} ",
+                "attributes {sym_name = \"payload\"} in %root : (", handle, ") -> ", handle),
+            top);
+  for (const Stage &stage : stages) {
+    if (stage.steps.empty())
+      continue;
+    addLine(inclusion(symbolOf(stage), root, "%after." + stage.name), stage.place);
+    root = "%after." + stage.name;
+  }
+  addLine("    transform.yield", top);
+  addLine("  }", top);
 }
 
 std::string ScheduleText::of(std::span<const Stage> stages) {
   ToolContext context;
-  return ScheduleText(stages, context).text;
+  return ScheduleText(stages, context, Form::Library).text;
 }
 
-ScheduleText::ScheduleText(std::span<const Stage> stages, mlir::MLIRContext &context)
-    : context(context) {
+ScheduleText::ScheduleText(std::span<const Stage> stages, mlir::MLIRContext &context, Form form)
+    : context(context), form(form) {
   const Place &top = stages.front().place;
   addLine("module attributes {transform.with_named_sequence} {", top);
   for (const Stage &stage : stages)
     if (!stage.steps.empty())
       addStage(stage);
-  addLine(cat("  transform.named_sequence @__transform_main(%root: ", handle,
-              " {transform.consumed}) {"),
-          top);
-  std::string root = "%root";
-  for (const Stage &stage : stages) {
-    if (stage.steps.empty())
-      continue;
-    std::string next = "%after." + stage.name;
-    addLine(cat("    ", next, " = transform.include @", quote(symbolOf(stage)),
-                " failures(propagate) (", root, ") : (", handle, ") -> ", handle),
-            stage.place);
-    root = next;
-  }
-  for (const char *line : {"    transform.yield", "  }", "}"})
-    addLine(line, top);
+  for (const std::string &file : files)
+    for (const std::string &line : split(file, '\n'))
+      addLine("  " + line, top);
+  addMain(stages);
+  addLine("}", top);
 }
 
 } // namespace lh

@@ -61,7 +61,7 @@ struct Range {
 Patch parseWorkloadValue(const Node::Entry &axis, const std::string &path, const Node &value,
                          const WorkloadChoice &choice, const Node &named) {
   if (path == "use") {
-    WorkloadChoice own{WorkloadFile::of(value), choice.entry};
+    WorkloadChoice own{WorkloadFile::of(value), choice.entry, choice.reference};
     Patch patch = loadWorkloadFile(value, own);
     overlay(patch, parseWorkloadKeys(keysTakenBy(own, named), own));
     return patch;

@@ -158,20 +158,19 @@ private:
 
   Workloads findWorkloads(const std::vector<const Node *> &layers, const Node &sweep) const {
     Workloads found{scalarNode("matmul", top.place)};
-    std::string entry;
+    WorkloadChoice named;
     for (size_t i = 0; i < layers.size(); ++i) {
       const Node &keys = section(*layers[i], "workload");
       if (const Node *use = keys.find("use"))
         found = {*use, i};
       else if (keys.find("mlir") && WorkloadFile::of(found.use))
         found = {scalarNode("matmul", top.place), i};
-      if (const Node *named = keys.find("entry"))
-        entry = named->asString();
+      named.adopt(keys);
     }
     const Node *axis = section(sweep, "grid").find("workload.use");
     found.onAxis = axis && found.layer == 0 && !axis->asList().empty();
     for (const Node &use : found.onAxis ? axis->asList() : std::vector{found.use})
-      found.choices.push_back({WorkloadFile::of(use), entry});
+      found.choices.push_back({WorkloadFile::of(use), named.entry, named.reference});
     return found;
   }
 

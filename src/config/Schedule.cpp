@@ -83,6 +83,27 @@ static Variant variantOf(const std::string &name, std::optional<Expression> when
   return variant;
 }
 
+static bool translates(const std::vector<Node> &stages) {
+  return std::ranges::any_of(stages, [](const Node &stage) { return stage.find("translate"); });
+}
+
+/// Puts the stages between the first and the others of the target's own schedule for programs, and
+/// lays the schedule over that one.
+static void addEnding(Node &merged, std::vector<Node> &stages, const Node &shipped) {
+  Node base = loadChain("schedule", shipped, "extends").back();
+  std::vector<Node> ending = base.require("stages").items;
+  if (!std::ranges::count(namesOf(stages), namesOf(ending).front()))
+    stages.insert(stages.begin(), ending.front());
+  for (Node &stage : std::span(ending).subspan(1)) {
+    std::string &name = stage.entry("name", stage.place).text;
+    while (std::ranges::count(namesOf(stages), name))
+      name.insert(0, "final-");
+    stages.push_back(stage);
+  }
+  base.overlay(merged);
+  merged = base;
+}
+
 Schedule::Schedule(const Node &reference, bool withCompanions)
     : name(reference.asString()), path(locate("schedule", reference)) {
   // The name is part of a point's id, which another case of letters must not change.
@@ -94,25 +115,24 @@ Schedule::Schedule(const Node &reference, bool withCompanions)
     file.allowKeys("a schedule", {"version", "extends", "target", "params", "let", "rules",
                                   "variants", "tuned", "stages", "accepts", "kernels"});
     if (const Node *added = file.find("stages"))
-      mergeStages(stageNodes, *added, std::ranges::any_of(stageNodes, [](const Node &stage) {
-                    return stage.find("translate");
-                  }));
-    if (const Node *base = file.find("extends"))
-      extended = *base;
+      mergeStages(stageNodes, *added, translates(stageNodes));
     spellOutDefaults(file);
     std::erase_if(file.entries, [](const Node::Entry &entry) { return entry.value.isNull(); });
     merged.overlay(file);
   }
+  if (Node own = loadYaml(path); own.find("extends"))
+    extended = own.require("extends");
   target = merged.require("target");
-  if (stageNodes.empty())
-    merged.fail("the schedule has no stages; list them, or say 'extends: xegpu'");
-
   Node shipped = loadYaml(shippedTargetFile(target));
   std::vector<std::string> kinds;
   for (const Node::Entry &entry : shipped.require("kernels").asMap())
     kinds.push_back(entry.key);
   if (const Node *kind = merged.find("accepts"))
     accepts = kinds[kind->asChoice("kind of kernel", kinds)];
+  if (accepts == programKind && !translates(stageNodes))
+    addEnding(merged, stageNodes, shipped.require("kernels").require(programKind));
+  if (stageNodes.empty())
+    merged.fail("the schedule has no stages; list them, or say 'extends: xegpu'");
   // Schedules that were written before there were other kinds may use the name for their own ends.
   if (accepts != "contraction")
     scope.alias("kernel", slot::Kernel);
@@ -140,7 +160,7 @@ Schedule::Schedule(const Node &reference, bool withCompanions)
   }
   setVariants(merged.entry("variants", merged.place));
 
-  if (!withCompanions)
+  if (!withCompanions || accepts == programKind)
     return;
   Node named = shipped.require("kernels");
   merged.entry("kernels", merged.place).allowKeys("kernels", kinds);
@@ -306,8 +326,8 @@ void Schedule::parseStage(const Node &node) {
     source.stage.translate = translate->asString();
   if (const Node *help = node.find("help"))
     source.stage.help = trim(help->asString());
-  auto translates = [](const StageSource &earlier) { return !earlier.stage.translate.empty(); };
-  if (auto exit = std::ranges::find_if(stages, translates);
+  auto leavesMlir = [](const StageSource &earlier) { return !earlier.stage.translate.empty(); };
+  if (auto exit = std::ranges::find_if(stages, leavesMlir);
       exit != stages.end() && !source.steps.empty())
     stageName.fail("stage '", stageName.text,
                    "' has passes or transforms, but the IR is no MLIR "

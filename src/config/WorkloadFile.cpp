@@ -49,6 +49,8 @@ const WorkloadFile &WorkloadFile::of(const Workload &workload) {
 }
 
 void WorkloadFile::eraseDefinition(Node &file) {
+  if (file.find("payload"))
+    file.erase("reference");
   for (const std::string &key : definitionKeys)
     file.erase(key);
 }
@@ -72,11 +74,16 @@ WorkloadFile::WorkloadFile(const Node &file) : scope(baseScope()) {
     flops.emplace(*count, scope);
   for (const Node &input : section("inputs").asList())
     addInput(input);
-  for (const Node &piece : file.require("payload").asList()) {
-    if (piece.isMap())
-      piece.allowKeys("a piece of a payload", {"text", "when"});
-    addPiece(piece.isMap() ? piece.require("text") : piece, piece);
-  }
+  auto addPieces = [&](const Node &list) {
+    for (const Node &piece : list.asList()) {
+      if (piece.isMap())
+        piece.allowKeys("a piece of a payload", {"text", "when"});
+      addPiece(piece.isMap() ? piece.require("text") : piece, piece);
+    }
+  };
+  addPieces(section("reference"));
+  referencePieces = std::exchange(pieces, {});
+  addPieces(file.require("payload"));
 }
 
 static bool isIdentifier(const std::string &name) {
@@ -262,11 +269,15 @@ Payload WorkloadFile::render(const Workload &workload) const {
   return payload;
 }
 
-Payload WorkloadFile::render(const Workload &workload, const fs::path &other) const {
-  WorkloadFile copy = *this;
-  copy.pieces.clear();
-  copy.addPiece(scalarNode(other, {"reference"}), Node());
-  return copy.render(workload);
+std::optional<Payload> WorkloadFile::renderReference(const Workload &workload) const {
+  const Json &named = member(member(workload.source, "reference"), "file");
+  if (named.is_null() && referencePieces.empty())
+    return std::nullopt;
+  WorkloadFile other = *this;
+  other.pieces = named.is_null() ? referencePieces : std::vector<Piece>();
+  if (!named.is_null())
+    other.addPiece(scalarNode(named, {"workload.reference"}), Node());
+  return other.render(workload);
 }
 
 void WorkloadFile::describe(const Workload &workload, Signature &signature) const {

@@ -31,8 +31,8 @@ public:
 
   /// For the workload's keys. Fails if they break a rule.
   Payload render(const Workload &workload) const;
-  /// Another file, with the workload's keys in its holes.
-  Payload render(const Workload &workload, const fs::path &other) const;
+  /// Likewise for the `reference` that the workload names, or else this file's own.
+  std::optional<Payload> renderReference(const Workload &workload) const;
   /// Sets what the file itself says of the signature: its `flops`, and how to draw its inputs.
   void describe(const Workload &workload, Signature &signature) const;
 
@@ -59,7 +59,7 @@ private:
   PayloadText renderWith(const Workload &workload, size_t round) const;
 
   Scope scope;
-  std::vector<Piece> pieces;
+  std::vector<Piece> pieces, referencePieces;
   std::vector<Input> inputs;
   std::optional<Expression> flops;
 };

@@ -40,7 +40,7 @@ std::vector<std::string> WorkloadChoice::keys() const {
     names.emplace_back("sizes");
   if (file)
     names.emplace_back("dynamic");
-  names.insert(names.end(), {"use", "mlir", "entry", "constant"});
+  names.insert(names.end(), {"use", "mlir", "entry", "reference", "constant"});
   return names;
 }
 
@@ -103,11 +103,12 @@ static void parseLayers(const Node &node, Patch &patch) {
 }
 
 /// A size that the file leaves dynamic keeps the value that it has from elsewhere.
-static Patch parseMlir(const Node &node, const std::string &entry) {
-  Workload workload{.source = {{"file", fs::absolute(locate("payload", node)).lexically_normal()},
-                               {"named", node.text}}};
-  if (!entry.empty())
-    workload.keys["entry"] = entry;
+static Patch parseMlir(const Node &node, const WorkloadChoice &choice) {
+  Workload workload{.source = {{"file", absolutePayload(node)}, {"named", node.text}}};
+  if (!choice.entry.empty())
+    workload.keys["entry"] = choice.entry;
+  if (!choice.reference.empty())
+    workload.source["reference"] = {{"file", choice.reference}};
   std::shared_ptr<const Cut> cut = cutWorkload(workload);
   Matmul product = cut->rootProduct.value_or(Matmul{});
   product.dynamic.clear();
@@ -119,6 +120,7 @@ static Patch parseMlir(const Node &node, const std::string &entry) {
   Patch patch = patchOf(product);
   patch[slot::Source] = workload.source;
   patch[slot::Source]["is_product"] = cut->rootProduct.has_value();
+  patch[slot::Source]["is_kernel"] = cut->isKernel;
   for (const std::string &name : product.dynamic)
     patch.erase(slotOfKey(name, node.place));
   return patch;
@@ -147,12 +149,14 @@ Patch parseWorkloadKeys(const Node &map, const WorkloadChoice &choice) {
   const Node *mlir = map.find("mlir");
   if (mlir && map.find("use"))
     mlir->fail("a workload has either 'mlir' or 'use'; keep one of the two");
-  Patch patch = mlir ? parseMlir(*mlir, choice.entry) : Patch();
+  Patch patch = mlir ? parseMlir(*mlir, choice) : Patch();
   for (const auto &[key, place, value] : map.entries) {
     if (key == "constant")
       patch[slotOfKey(key, place)] = parseNames(value);
     else if (key == "entry" && !value.isNull())
       patch[slotOfKey(key, place)] = value.asString();
+    else if (key == "reference" && !value.isNull())
+      patch[slotOfKey(key, place)] = absolutePayload(value);
     else if (!choice.file && isNumberedSize(key))
       patch[slotOfKey(key, place)] = value.asInt(1, maxDynamicSize);
   }
@@ -221,6 +225,8 @@ Patch loadWorkloadFile(const Node &reference, WorkloadChoice choice) {
     WorkloadFile::eraseDefinition(file);
     if (const Node *entry = file.find("entry"); entry && choice.entry.empty())
       choice.entry = entry->asString();
+    if (const Node *named = file.find("reference"); named && choice.reference.empty())
+      choice.reference = absolutePayload(*named);
     overlay(patch, parseWorkloadKeys(file, choice));
   }
   return patch;

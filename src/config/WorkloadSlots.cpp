@@ -75,6 +75,12 @@ Workload workloadOf(const Env &env) {
   for (const auto &[key, value] : others)
     if (key == "constant" || key == "entry" || (source.contains("named") && key.starts_with("dim")))
       workload.keys[key] = value;
+  if (others.contains("reference") && workload.source.is_null())
+    badInput({plainText(others["reference"])},
+             "a 'reference' goes with a payload of your own; name "
+             "that with 'mlir', or take the reference out");
+  if (others.contains("reference"))
+    workload.source["reference"] = {{"file", others["reference"]}};
   return workload;
 }
 
@@ -150,7 +156,9 @@ std::shared_ptr<const Cut> completeWorkload(Workload &workload, const Place &pla
     completeSizesOfFile(workload, *cut, place);
   if (!workload.source.is_null()) {
     workload.declared = signature;
-    workload.source["sha256"] = sha256(cut->payload.source.text);
+    const std::string &checked = cut->payload.source.text;
+    bool hasReference = !cut->payload.witness && cut->whole->text != checked;
+    workload.source["sha256"] = sha256(hasReference ? cut->whole->text + checked : checked);
   }
   for (const std::string &size : workload.dynamic())
     if (int64_t value = workload.sizes().at(size); value > maxDynamicSize || value < 1)

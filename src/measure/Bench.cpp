@@ -122,7 +122,7 @@ CheckResult runChecked(Device &device, const Entrant &entrant, const Problem &pr
 
 TimingBench::TimingBench(Device &device, const Workload &workload, const Tensors &inputs, bool cold,
                          uint64_t constantBytes)
-    : device(device), cold(cold) {
+    : device(device), inputs(inputs), cold(cold) {
   uint64_t touched = constantBytes;
   for (const std::vector<TensorSpec> &tensors : {workload.inputs(), workload.outputs()})
     for (const TensorSpec &tensor : tensors)
@@ -183,11 +183,16 @@ TimingBench::Placement TimingBench::place(const Entrant &entrant) {
     const TensorSpec &tensor = buffer.tensor;
     if (entrant.prepared.contains(tensor.name) && tensor.bytes() > 0)
       prepared[placement.first.size()] = ofEntrants.size();
-    if (buffer.role == Role::Scratch)
+    if (entrant.constants.contains(buffer.startsAs))
+      ofEntrants.push_back(slabOf(tensor, elementsOf(entrant, {buffer.startsAs})));
+    else if (!buffer.startsAs.empty())
+      ofEntrants.push_back(slabOf(tensor, tensorNamed(inputs, buffer.startsAs).bytes));
+    else if (buffer.role == Role::Scratch)
       ofEntrants.push_back({allocateFor(device, tensor), 0});
     else if (buffer.role == Role::Constant)
       ofEntrants.push_back(slabOf(tensor, elementsOf(entrant, tensor)));
-    bool shared = buffer.role == Role::Input || buffer.role == Role::Output;
+    bool shared =
+        buffer.role == Role::Input || (buffer.role == Role::Output && buffer.startsAs.empty());
     const Slab &slab = shared ? slabs.at(tensor.name) : ofEntrants.back();
     placement.first.push_back(slab.memory->address());
     placement.strides.push_back(slab.stride);

@@ -70,6 +70,7 @@ private:
                const std::map<size_t, size_t> &slabOfBuffer);
 
   Device &device;
+  const Tensors &inputs;
   bool cold;
   uint64_t copies = 1, nextCopy = 0;
   std::map<std::string, Slab> slabs;

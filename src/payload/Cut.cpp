@@ -3,6 +3,7 @@
 #include "payload/Payload.h"
 #include "payload/RootOp.h"
 #include "payload/SizeNames.h"
+#include "payload/WholeProgram.h"
 #include "payload/attention/Attention.h"
 #include "payload/kernels/KernelFunction.h"
 #include "payload/reference/Reference.h"
@@ -33,7 +34,9 @@ bool comesFrom(Location place, Location origin) {
 class Cutter {
 public:
   explicit Cutter(const Payload &payload)
-      : parsed(payload), function(parsed.function), shapes(&parsed.context), result{payload} {}
+      : parsed(payload), function(parsed.function), shapes(&parsed.context), result{payload} {
+    result.whole = wholeKernelOf(payload, parsed);
+  }
 
   /// Rewrites the function as far as every cut of it is the same. Returns whether it may have
   /// attention.

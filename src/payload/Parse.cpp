@@ -1,6 +1,7 @@
 #include "payload/Parse.h"
 
 #include "passes/Nesting.h"
+#include "passes/Plugins.h"
 #include "payload/DynamicKeys.h"
 #include "payload/RootOp.h"
 
@@ -104,7 +105,9 @@ static void requireKnownOps(func::FuncOp function) {
         !isa<func::ReturnOp, UnrealizedConversionCastOp>(op) && nameOf(op) != "cf.assert")
       refuse(
           op->getLoc(), "'", nameOf(op),
-          "' cannot be run; a payload is made of linalg, tensor, memref, arith, math and scf ops");
+          "' cannot be run; a payload is made of linalg, tensor, memref, arith, math and scf ops. "
+          "Any other needs the workload's key 'reference', which names such a payload that "
+          "computes the same");
   });
 }
 
@@ -153,6 +156,7 @@ Parsed::Parsed(const Payload &payload, bool lenient) : lenient(lenient) {
   registerAllDialects(registry);
   registerAllExtensions(registry);
   registerAllGPUToLLVMIRTranslations(registry);
+  registerPluginDialects(registry);
   context.appendDialectRegistry(registry);
   for (const char *dialect :
        {"affine", "arith", "bufferization", "linalg", "math", "memref", "scf", "tensor"})

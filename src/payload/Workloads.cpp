@@ -2,6 +2,7 @@
 #include "config/WorkloadFile.h"
 #include "payload/MatmulText.h"
 #include "payload/Payload.h"
+#include "payload/WholeProgram.h"
 
 namespace lh::payload {
 
@@ -18,6 +19,15 @@ Payload payloadOf(const Workload &workload) {
   }
   payload.entry = workload.keys.value("entry", "");
   return payload;
+}
+
+static std::optional<Payload> referenceOf(const Workload &workload) {
+  if (workload.keys.contains("use"))
+    return WorkloadFile::of(workload).renderReference(workload);
+  const Json &file = member(member(workload.source, "reference"), "file");
+  if (file.is_null())
+    return std::nullopt;
+  return Payload{readPayloadFile(fs::proximate(plainText(file)))};
 }
 
 /// Its text has the form of a contraction kernel already, and a sweep may have millions of them.
@@ -40,11 +50,17 @@ std::shared_ptr<const Cut> cutOf(const Workload &workload) {
   static std::map<std::string, std::shared_ptr<const Cut>> known;
   constexpr size_t mostKnown = 64;
   Payload payload = payloadOf(workload);
+  std::optional<Payload> reference = referenceOf(workload);
+  if (!reference && launchesKernels(payload))
+    badInput(payload.source.lines.front(),
+             "this payload launches kernels of its own, so nothing says what is right; give the "
+             "workload a 'reference': a file of linalg that computes the same");
   std::string key =
       compactJson({payload.source.lines.front().file, payload.entry, payload.inputNames}) +
-      payload.source.text;
+      payload.source.text + (reference ? '\0' + reference->source.text : "");
   if (!known.contains(key)) {
-    auto fresh = std::make_shared<const Cut>(cut(payload));
+    auto fresh = std::make_shared<const Cut>(reference ? cutWithReference(payload, *reference)
+                                                       : cutIfPossible(payload));
     if (known.size() == mostKnown)
       known.clear();
     known[key] = fresh;

@@ -71,6 +71,8 @@ Comparison::Row judge(const Entry &before, const Entry *after, double threshold)
   return verdict(change < 0 ? "faster" : "slower", change > threshold);
 }
 
+} // namespace
+
 void warnOfDifferences(const char *what, const Json &before, const Json &after,
                        std::vector<std::string> &warnings) {
   Json all = before.is_object() ? before : Json::object();
@@ -82,8 +84,6 @@ void warnOfDifferences(const char *what, const Json &before, const Json &after,
       warnings.push_back(cat("the ", what, " differ: ", key, " is ", member(before, key),
                              " in A and ", member(after, key), " in B"));
 }
-
-} // namespace
 
 Comparison compare(const Results &before, const Results &after, bool best, double threshold) {
   Comparison comparison;
@@ -100,7 +100,7 @@ Comparison compare(const Results &before, const Results &after, bool best, doubl
     auto match = unmatched.extract(entry.key);
     const Comparison::Row &row =
         comparison.rows.emplace_back(judge(entry, match ? match.mapped() : nullptr, threshold));
-    comparison.matched += row.beforeMs && row.afterMs;
+    comparison.matched += row.before && row.after;
   }
   for (const Entry &entry : later)
     if (unmatched.contains(entry.key))
@@ -111,20 +111,30 @@ Comparison compare(const Results &before, const Results &after, bool best, doubl
 bool Comparison::passes() const { return matched > 0 && std::ranges::none_of(rows, &Row::fails); }
 
 std::string Comparison::table() const {
-  auto cell = [](std::optional<double> ms) { return ms ? significant(*ms, 4) : "-"; };
+  auto cell = [&](std::optional<double> value) -> std::string {
+    if (!value)
+      return "-";
+    return metric.empty() || *value != std::round(*value) ? significant(*value, 4) : cat(*value);
+  };
+  std::string unit = metric.empty() ? "ms" : metric;
   std::vector<std::vector<std::string>> cells = {
-      {"point", "A (ms)", "B (ms)", "change", "verdict"}};
+      {"point", cat("A (", unit, ')'), cat("B (", unit, ')'), "change", "verdict"}};
   for (const Row &row : rows)
-    cells.push_back({row.label, cell(row.beforeMs), cell(row.afterMs),
-                     row.beforeMs && row.afterMs
+    cells.push_back({row.label, cell(row.before), cell(row.after),
+                     row.before > 0 && row.after
                          ? cat(std::showpos, std::fixed, std::setprecision(1),
-                               100 * (*row.afterMs / *row.beforeMs - 1), '%')
+                               100 * (*row.after / *row.before - 1), '%')
                          : "-",
                      row.verdict + (row.fails ? " (FAIL)" : "")});
   return formatTable(cells);
 }
 
 std::string Comparison::summary() const {
+  if (matched == 0 && !metric.empty())
+    return cat("FAIL: nothing matches, as no point has the figure '", metric, "' in both files",
+               metric == "estimate"
+                   ? ""
+                   : "; it comes from the 'isa' stage, and 'lh doctor' says whether that can run");
   if (matched == 0)
     return "FAIL: nothing matches, as no point has a measured time in both files";
   return cat(passes() ? "pass: " : "FAIL: ", matched, " compared, ",

@@ -7,7 +7,7 @@ namespace lh {
 struct Comparison {
   struct Row {
     std::string label;
-    std::optional<double> beforeMs, afterMs;
+    std::optional<double> before, after;
     std::string verdict;
     bool fails = false;
   };
@@ -15,6 +15,8 @@ struct Comparison {
   /// What differs between the two runs, other than the kernels.
   std::vector<std::string> warnings;
   size_t matched = 0;
+  /// What the rows hold; empty for times in milliseconds.
+  std::string metric;
 
   bool passes() const;
   std::string table() const;
@@ -23,5 +25,8 @@ struct Comparison {
 
 /// Point by point, or with `best` each problem's winner. `threshold` is a share: 0.05 for 5%.
 Comparison compare(const Results &before, const Results &after, bool best, double threshold);
+
+void warnOfDifferences(const char *what, const Json &before, const Json &after,
+                       std::vector<std::string> &warnings);
 
 } // namespace lh

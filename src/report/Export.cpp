@@ -1,5 +1,7 @@
 #include "report/Export.h"
 
+#include "report/Metrics.h"
+
 #include <algorithm>
 #include <set>
 
@@ -34,6 +36,8 @@ Json keysOf(const Workload &workload, const fs::path &folder) {
   if (workload.source.contains("file"))
     keys[keys.contains("mlir") ? "mlir" : "use"] =
         fs::proximate(workload.source.at("file").get<std::string>(), folder);
+  if (const Json &reference = member(workload.source, "reference"); !reference.is_null())
+    keys["reference"] = fs::proximate(reference.at("file").get<std::string>(), folder);
   return keys;
 }
 
@@ -116,6 +120,9 @@ static Json settingsOf(const bundle::Description &point) {
   else if (workload.source.contains("named"))
     settings["mlir"] = workload.source["named"];
   settings.update(workload.keys);
+  for (const Json &kernel : point.kernels)
+    if (const Json &edit = member(kernel, "from_stage"); !edit.is_null())
+      settings.update({{"from_stage", member(edit, "stage")}, {"from_file", member(edit, "file")}});
   // With an x, since a spreadsheet reads 256,256 as a number.
   for (const auto &[name, value] : point.params.items())
     settings[name] = value.is_array() ? Json(replaceAll(plainText(value), ",", "x")) : value;
@@ -137,6 +144,10 @@ std::string exportCsv(const Results &results) {
                     {"max_abs_diff", member(record.check, "max_abs_diff")},
                     {"suspect", json["suspect"]},
                     {"reason", json["reason"]}};
+    for (const char *metric : {"spill_bytes", "registers", "instructions_per_dpas"})
+      if (std::optional<double> value = metricOf(record, metric); !row.contains(metric))
+        outcome[metric] =
+            value && *value == std::round(*value) ? Json(std::llround(*value)) : orNull(value);
     for (const Json &baseline : record.baselines)
       for (const char *key : {"time_ms", "speedup"})
         outcome[cat(plainText(member(baseline, "name")), '_', key)] = member(baseline, key);

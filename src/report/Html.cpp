@@ -1,5 +1,7 @@
 #include "report/Html.h"
 
+#include "report/Metrics.h"
+
 #include <Page.h>
 #include <set>
 
@@ -37,6 +39,7 @@ static Json pointForPage(const Record &record, size_t run, bool wins) {
           {"bytes", point.workload.bytes()},
           {"timeMs", orNull(record.timeMs)},
           {"estimateMs", orNull(record.estimateMs())},
+          {"spillBytes", orNull(metricOf(record, "spill_bytes"))},
           {"peak", point.peak.contains("gflops") ? point.peak : Json()},
           {"kernels", kernelsForPage(point.kernels)},
           {"baselines", record.baselines}};

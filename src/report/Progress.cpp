@@ -69,6 +69,10 @@ void Progress::finished(const Record &record) {
   for (const Json &kernel : record.point.kernels)
     if (kernel.contains("note") && notes.insert(plainText(kernel["note"])).second)
       std::cerr << "note: " << plainText(kernel["note"]) << '\n';
+  for (const Json &remark : member(record.kernel, "remarks"))
+    if (notes.insert(plainText(remark)).second &&
+        record.cached) // else the compiler has just said it
+      std::cerr << plainText(remark) << '\n';
   std::cout << pointLine(record) << '\n' << std::flush;
   if (!record.reason.empty())
     std::cerr << "  " << (record.rule.empty() ? "" : cat("rule '", record.rule, "': "))

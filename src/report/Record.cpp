@@ -1,5 +1,7 @@
 #include "report/Record.h"
 
+#include "report/Metrics.h"
+
 #include <algorithm>
 
 namespace lh {
@@ -102,7 +104,17 @@ std::string pointLabel(const bundle::Description &point) {
   for (const auto &[name, value] : point.params.items())
     if (point.shown.empty() || std::ranges::count(point.shown, name))
       text += cat(' ', replaceAll(name, "_", "-"), '=', plainText(value));
+  for (const Json &kernel : point.kernels)
+    if (const Json &edit = member(kernel, "from_stage"); !edit.is_null())
+      text += cat(" from-stage=", plainText(member(edit, "stage")), ':',
+                  fs::path(plainText(member(edit, "file"))).filename().string());
   return point.variant.empty() ? text : cat(text, " variant=", point.variant);
+}
+
+static std::string gistOf(const std::string &reason) {
+  constexpr size_t longest = 160;
+  std::string first = reason.substr(0, reason.find('\n'));
+  return first.size() <= longest ? first : first.substr(0, first.rfind(' ', longest)) + " ...";
 }
 
 std::string pointLine(const Record &record) {
@@ -127,6 +139,10 @@ std::string pointLine(const Record &record) {
   for (const Json &baseline : record.baselines)
     if (const Json &speedup = member(baseline, "speedup"); speedup.is_number())
       line += cat(' ', plainText(member(baseline, "name")), ": ", significant(speedup, 3), 'x');
+  if (std::optional<double> spilled = metricOf(record, "spill_bytes"); spilled > 0)
+    line += cat(" spill-bytes=", *spilled);
+  if (record.status != Status::Ok && !record.reason.empty())
+    line += cat(" (", gistOf(record.reason), ')');
   if (const Json &weak = member(record.check, "weak");
       record.status == Status::Ok && weak.is_string())
     line += cat(" (the check proves little: ", plainText(weak), ')');

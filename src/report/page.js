@@ -7,7 +7,7 @@
  * @typedef {{run: number, problem: string, params: Record<string, string>, shown: string[],
  *   status: string, note: string, suspect: boolean, cached: boolean, winner: boolean,
  *   flops: number, bytes: number, timeMs: ?number, estimateMs: ?number, peak: ?Peak,
- *   baselines: Baseline[], kernels: Kernel[]}} Point
+ *   spillBytes: ?number, baselines: Baseline[], kernels: Kernel[]}} Point
  * @typedef {{name: string, device: ?string, simulated: boolean, summary: string}} Run
  * @typedef {{gflops: number, measured: boolean}} Speed
  * @typedef {{title: string, value: (point: Point) => string | number | null, style?: string}} Column
@@ -94,6 +94,7 @@ function columnsOfTable() {
     { title: "GFLOPS", value: (point) => point.timeMs && point.flops / point.timeMs / 1e6,
       style: "number measured" },
     { title: "estimate (ms)", value: (point) => point.estimateMs, style: "number estimate" },
+    { title: "spilled bytes", value: (point) => point.spillBytes, style: "number" },
     ...baselines.map((name) => /** @type {Column} */ ({
       title: `speed-up on ${name}`,
       value: (point) => (point.baselines.find((each) => each.name === name) || { speedup: null }).speedup,

@@ -4,10 +4,14 @@
 #include "support/Sha256.h"
 #include "worker/Pool.h"
 
+#include <iostream>
+
 namespace lh {
 
 static std::string keyOfPart(const Part &part) {
   Json all = {part.kernel->text, part.reads};
+  if (const Kernel &kernel = *part.kernel; kernel.kind == programKind)
+    all.push_back({toJson(kernel.signature), kernel.written.entry, kernel.written.updated});
   for (const auto &[size, range] : part.ranges)
     all.push_back({size, range.least, range.most, range.multipleOf});
   for (const Stage &stage : part.stages) {
@@ -37,6 +41,13 @@ static Builder::Outcome outcomeOf(const Reply &reply) {
   if (reply.message.is_string())
     return Record{{}, Status::CompileError, reply.message};
   return bundle::programFromMessage(reply.message);
+}
+
+/// The points of a sweep often have the same to say.
+static void tellOnce(const std::string &printed) {
+  static std::set<std::string> told;
+  if (!printed.empty() && told.insert(sha256(printed)).second)
+    std::cerr << printed << (printed.ends_with('\n') ? "" : "\n");
 }
 
 std::vector<Builder::Task> Builder::tasksOf(const Parts &parts) const {
@@ -116,6 +127,7 @@ std::vector<Builder::Outcome> Builder::build(std::span<const Point> points) {
   compileMs.clear();
   for (size_t i = 0; i < fresh.size(); ++i) {
     compiled[fresh[i]->key] = outcomeOf(replies[i]);
+    tellOnce(replies[i].printed);
     compileMs[firstUsers[i]->description.id] += replies[i].ms;
   }
 

@@ -4,6 +4,7 @@
 #include "config/WorkloadSlots.h"
 #include "support/Numbers.h"
 #include "sweep/Completion.h"
+#include "sweep/WholeProgram.h"
 
 #include <algorithm>
 #include <numeric>
@@ -240,7 +241,8 @@ public:
       needsUnfused = true;
       return;
     }
-    if (!planner->takesEverySize && !pinned && kind != "generic" && !workload.source.is_null()) {
+    if (!planner->takesEverySize && !pinned && kind != "generic" && kind != programKind &&
+        !workload.source.is_null()) {
       note = cat("kernel ", parts.running.size(), ", of the kind '", kind,
                  "', runs as 'generic': ", planner->why);
       kind = "generic";
@@ -355,6 +357,8 @@ Parts singlePart(const Schedule &schedule, const std::shared_ptr<const Cut> &cut
 Parts planParts(const Schedule &schedule, const Workload &workload,
                 const std::shared_ptr<const Cut> &cut, const Json &named, const Model &model,
                 const Place &place) {
+  if (isTakenWhole(schedule, *cut))
+    return planWhole(schedule, workload, *cut, named, model, place);
   std::string note;
   if (cut->unfused && schedule.forKind("attention").accepts == "attention") {
     Planner fused(schedule, workload, cut, named, model);

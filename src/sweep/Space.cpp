@@ -139,7 +139,9 @@ void Space::set(size_t axis, uint64_t index) {
 
 bool Space::isOneProduct() const {
   const Json &source = env[slot::Source];
-  return grid.schedule->accepts == "contraction" &&
+  if (grid.schedule->accepts == programKind)
+    return !source.contains("use");
+  return grid.schedule->accepts == "contraction" && member(source, "is_kernel") != true &&
          (!source.is_object() || (pinsProduct && source.value("is_product", false)));
 }
 

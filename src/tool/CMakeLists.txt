@@ -8,9 +8,13 @@ install(TARGETS lh-exec)
 if(LH_COMPILER)
   add_executable(lh
     CompileCommands.cpp Completion.cpp Doctor.cpp InitCommand.cpp LoadedSizes.cpp Main.cpp PayloadCommands.cpp
+    BisectCommand.cpp Bisection.cpp DumpCommand.cpp Trials.cpp Workbench.cpp
     ResultCommands.cpp RunCommand.cpp Setup.cpp SimCommand.cpp)
   target_link_libraries(lh PRIVATE lh_compiler lh_exec lh_sweep CLI11::CLI11)
   set_target_properties(lh PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  if(LH_STATIC_MLIR OR NOT TARGET MLIR) # a plugin then finds MLIR in the program
+    set_target_properties(lh PROPERTIES ENABLE_EXPORTS ON)
+  endif()
   lh_use_standard_headers(lh)
   add_dependencies(lh lh-exec lh_capi ze_xesim)
   install(TARGETS lh)

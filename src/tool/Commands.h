@@ -30,7 +30,8 @@ struct RunOptions {
 
 struct DumpOptions {
   std::string stage, point, allFolder;
-  bool withSchedule = false, scheduleOnly = false, list = false;
+  bool withSchedule = false, scheduleOnly = false, list = false, explain = false;
+  bool diff = false, eachPass = false;
 };
 
 struct ExportOptions {
@@ -64,7 +65,7 @@ ExitCode planCommand(const ConfigOptions &config, uint64_t top, bool json);
 ExitCode packCommand(const ConfigOptions &config, const RunOptions &options);
 
 ExitCode compareCommand(const std::string &before, const std::string &after, bool best,
-                        const std::string &threshold);
+                        const std::string &threshold, const std::string &metric);
 ExitCode mergeCommand(const std::vector<std::string> &inputs, const std::string &output);
 /// Warns if they were not timed.
 void requireBestPoints(const Results &results, const std::string &file);

@@ -1,6 +1,5 @@
-// The commands that need no device: dump, plan and pack.
+// The commands that need no device: plan and pack.
 
-#include "compiler/ScheduleText.h"
 #include "report/WinningConfigs.h"
 #include "support/FilesRead.h"
 #include "support/Parallel.h"
@@ -8,59 +7,9 @@
 #include "sweep/Ranking.h"
 #include "tool/Setup.h"
 
-#include <iomanip>
 #include <iostream>
 
 namespace lh {
-
-static std::string scheduleUpTo(const Point &point, const std::string &stage) {
-  const std::vector<Stage> &stages = point.parts.focused().stages;
-  auto last = std::ranges::find(stages, stage, &Stage::name);
-  return ScheduleText::of({stages.begin(), last == stages.end() ? last : last + 1});
-}
-
-static void dumpAll(const CompileJob &job, const Point &point, const fs::path &folder) {
-  writeFile(folder / "schedule.mlir", scheduleUpTo(point, ""));
-  int number = 0;
-  dump(job, "", [&](const Dump &result) {
-    fs::path path = folder / cat(std::setw(2), std::setfill('0'), number++, '-', result.stage, '.',
-                                 result.extension);
-    writeFile(path, result.text);
-    std::cout << path.string() << '\n';
-  });
-}
-
-ExitCode dumpCommand(const ConfigOptions &configOptions, const DumpOptions &options) {
-  Config config = loadConfig(configOptions);
-  Setup setup(config, Json());
-  Point point = setup.find(options.point, configOptions.kernel);
-  if (!point.parts.obstacle.empty())
-    badInput({config.path}, point.parts.obstacle);
-  if (point.parts.all.empty())
-    badInput({config.path}, "the results have no elements, so there is no kernel");
-  CompileJob job{setup.target, setup.arch, point.parts.focused()};
-  const Schedule &schedule = *job.part.schedule;
-  if (options.list) {
-    std::cout << join(schedule.stageNames(), "\n") << '\n';
-    return ExitCode::Ok;
-  }
-  if (options.stage.empty() && options.allFolder.empty() && !options.scheduleOnly)
-    badInput({"lh dump"}, "name a stage with --stage, or say --all DIR; the stages are: ",
-             join(schedule.stageNames()));
-  if (!options.stage.empty())
-    requireStage(schedule, options.stage, "--stage");
-
-  if (options.scheduleOnly)
-    std::cout << scheduleUpTo(point, options.stage);
-  else if (!options.allFolder.empty())
-    dumpAll(job, point, options.allFolder);
-  else
-    dump(job, options.stage, [&](const Dump &result) {
-      std::cout << result.text
-                << (options.withSchedule ? '\n' + scheduleUpTo(point, options.stage) : "");
-    });
-  return ExitCode::Ok;
-}
 
 ExitCode planCommand(const ConfigOptions &configOptions, uint64_t top, bool json) {
   constexpr uint64_t effort = 500'000;
@@ -106,7 +55,7 @@ static size_t packInto(bundle::Bundle &bundle, const ConfigOptions &configOption
 
   std::vector<Point> points;
   if (!options.point.empty() || !options.fromStage.empty())
-    points.push_back(setup.find(options.point, configOptions.kernel));
+    points.push_back(setup.find(options.point, configOptions.kernel, options.fromStage));
   else
     forEachChosen(setup.plan, parseShard(options.shard), [&](const Choice &choice) {
       points.push_back(choice.space->resolve(choice.point));

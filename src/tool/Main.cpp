@@ -6,6 +6,7 @@
 #include "tool/Commands.h"
 #include "tool/Completion.h"
 #include "tool/Program.h"
+#include "tool/Workbench.h"
 
 using namespace lh;
 
@@ -16,8 +17,13 @@ public:
   CommandLine() {
     app.set_version_flag("--version", cat("lh " LH_VERSION ", MLIR ", mlirVersion()));
     app.require_subcommand(1);
+    app.failure_message([](const CLI::App *command, const CLI::Error &error) {
+      return CLI::FailureMessage::simple(command, error) +
+             hintAtLighthouseFlags(command->remaining(true));
+    });
     addRun();
     addDump();
+    addBisect();
     addPlanAndPack();
     addResultCommands();
     addPayloadCommands();
@@ -37,6 +43,7 @@ public:
     passedOn.assign(std::min(end + 1, argv + argc), argv + argc);
     return runProgramMain(app, static_cast<int>(end - argv), argv, [&] {
       run.sbatchOptions.insert(run.sbatchOptions.end(), passedOn.begin(), passedOn.end());
+      loadExtensions(plugins, tools);
       return actions.at(app.get_subcommands().front())();
     });
   }
@@ -91,6 +98,18 @@ private:
     addWords(command, "--sg-tile-size", config.subgroupTile, 2, "M N", "The subgroup's tile");
     command.add_option("--device", config.device, "auto, gpu, gpu:N, sim or cpu");
     command.add_option("--case", config.onlyCase, "Only the case of this name");
+    addPluginOption(command);
+    command.add_option("--tool", tools, "The program for the steps that say 'tool: NAME'")
+        ->allow_extra_args(false)
+        ->option_text("NAME=PATH")
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  }
+
+  void addPluginOption(CLI::App &command) {
+    command.add_option("--load-plugin", plugins, "Add the passes and dialects of an MLIR plugin")
+        ->allow_extra_args(false)
+        ->option_text("FILE.so")
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
 
   void addCompileOptions(CLI::App &command) {
@@ -154,8 +173,34 @@ private:
     command.add_flag("--with-schedule", dump.withSchedule, "Add the schedule that leads there");
     command.add_flag("--schedule-only", dump.scheduleOnly, "Print that schedule alone");
     command.add_flag("--list", dump.list, "Name the stages");
+    command.add_flag("--explain", dump.explain,
+                     "Name the stages, and say what each takes and leaves");
+    command.add_flag("--diff", dump.diff, "Print only what the stage changed")
+        ->excludes("--schedule-only", "--with-schedule");
+    command
+        .add_flag("--each-pass", dump.eachPass,
+                  "Print the IR after every step, of one stage or of all")
+        ->excludes("--schedule-only");
     command.add_option("--all", dump.allFolder, "Write every stage into this folder")
         ->excludes("--stage", "--schedule-only");
+  }
+
+  void addBisect() {
+    CLI::App &command =
+        add("bisect", "Name the first stage at fault in a point that is wrong or does not compile",
+            "lh bisect --set schedule=mine.yaml --sizes 64 64 64",
+            [this] { return bisectCommand(config, bisect); });
+    addConfigOptions(command);
+    command
+        .add_option("--good", bisect.good,
+                    "A schedule that passes; by default the one that is extended")
+        ->option_text("SCHEDULE");
+    command.add_option("--point", bisect.point,
+                       "The point with this id, rather than the first that fails");
+    command.add_option("--load-tensors", bisect.tensors.load,
+                       "A folder with NAME.npy for each input");
+    command.add_option("-o,--output", bisect.output,
+                       "The folder for the reproducer; by default bisect");
   }
 
   void addPlanAndPack() {
@@ -180,14 +225,18 @@ private:
   }
 
   void addResultCommands() {
-    CLI::App &compare = add("compare", "Compare two results files; exits 1 on a regression",
-                            "lh compare old.json new.json --threshold 3", [this] {
-                              return compareCommand(files[0], files[1], exported.best, threshold);
-                            });
+    CLI::App &compare =
+        add("compare", "Compare two results files; exits 1 on a regression",
+            "lh compare old.json new.json --threshold 3", [this] {
+              return compareCommand(files[0], files[1], exported.best, threshold, metric);
+            });
     compare.add_option("FILES", files, "A, the earlier results, and B")->expected(2)->required();
     compare.add_flag("--best", exported.best, "Winner against winner, rather than point by point");
     compare.add_option("--threshold", threshold,
-                       "The slowdown that fails, in percent; by default 5");
+                       "The slowdown that fails, in percent; by default 5, or 0 for a metric");
+    compare.add_option("--metric", metric,
+                       "In place of the time: instructions_per_dpas, spill_bytes, registers or "
+                       "estimate; A and B may then be bundles");
 
     CLI::App &merge = add("merge", "Join results files, such as the shards of a sweep",
                           "lh merge shard-*.json -o all.json",
@@ -250,6 +299,7 @@ private:
     inspect.add_option("--set", gen.sets, "Set a key of the workload, such as entry")
         ->allow_extra_args(false)
         ->option_text("KEY=YAML");
+    addPluginOption(inspect);
     inspect.add_flag("--json", json, "Print JSON");
   }
 
@@ -288,12 +338,13 @@ private:
   ConfigOptions config;
   RunOptions run;
   DumpOptions dump;
+  BisectOptions bisect;
   ExportOptions exported;
   GenOptions gen;
   SimOptions simulation;
-  std::vector<std::string> files, passedOn;
+  std::vector<std::string> files, passedOn, plugins, tools;
   std::string file, schedule = "xegpu", shell;
-  std::string threshold = "5";
+  std::string threshold, metric;
   uint64_t top = 20;
   bool json = false;
 };

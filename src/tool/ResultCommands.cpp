@@ -5,6 +5,7 @@
 #include "report/Export.h"
 #include "report/Html.h"
 #include "report/Merge.h"
+#include "report/Metrics.h"
 #include "tool/Commands.h"
 
 #include <iostream>
@@ -17,13 +18,23 @@ static void warn(const std::vector<std::string> &warnings) {
 }
 
 ExitCode compareCommand(const std::string &before, const std::string &after, bool best,
-                        const std::string &threshold) {
+                        const std::string &given, const std::string &metric) {
+  // A metric has no noise.
+  std::string threshold = given.empty() ? cat(metric.empty() ? 5 : 0) : given;
   Node percent =
       scalarNode(threshold.substr(0, threshold.size() - threshold.ends_with('%')), {"--threshold"});
   if (percent.asNumber() < 0)
     percent.fail("expected a percentage of at least 0");
-  Comparison comparison =
-      compare(readResults(before), readResults(after), best, percent.asNumber() / 100);
+  double share = percent.asNumber() / 100;
+  Comparison comparison;
+  if (metric.empty()) {
+    comparison = compare(readResults(before), readResults(after), best, share);
+  } else {
+    const std::string &name =
+        metricNames()[scalarNode(metric, {"--metric"}).asChoice("metric", metricNames())];
+    comparison =
+        compareMetric(readResultsOrBundle(before), readResultsOrBundle(after), name, best, share);
+  }
   warn(comparison.warnings);
   std::cout << comparison.table() << comparison.summary() << " (threshold " << percent.asNumber()
             << "%)\n";
@@ -49,6 +60,11 @@ void requireBestPoints(const Results &results, const std::string &file) {
   std::vector<Best> best = bestPoints(results);
   if (best.empty())
     badInput({file}, "no point is ok, so there is no best; give the results of a run");
+  for (const Best &each : best)
+    for (const Json &kernel : each.record->point.kernels)
+      if (kernel.contains("from_stage"))
+        badInput({file}, "this run was of an edited dump, which no parameters give again; make the "
+                         "edit a stage of a schedule, and run that");
   if (std::ranges::count(best, Best::Basis::Estimate, &Best::basis))
     warn({"nothing was timed, so these points are the best by the estimate, not winners"});
 }

@@ -3,6 +3,7 @@
 #include "sweep/Slurm.h"
 #include "tool/LoadedSizes.h"
 #include "tool/Setup.h"
+#include "tool/Workbench.h"
 #include "worker/Interrupt.h"
 
 namespace lh {
@@ -32,6 +33,7 @@ static std::vector<std::string> commandOf(const Config &config, const ConfigOpti
                                           const RunOptions &options) {
   std::vector<std::string> command = flagsOf(config, configOptions);
   command.insert(command.begin(), {programPath(), "run"});
+  std::ranges::copy(flagsOfExtensions(), back_inserter(command));
   if (!options.fromStage.empty())
     command.insert(command.end(),
                    {"--from-stage", options.fromStage[0], fs::absolute(options.fromStage[1])});
@@ -91,10 +93,10 @@ ExitCode runCommand(const ConfigOptions &given, const RunOptions &options) {
     results.shards = {shard.index};
     results.shardCount = shard.count;
   }
-  // The journal's key knows nothing of the user's files.
+  // The journal's key knows nothing of the user's files, nor of the libraries that a tool loads.
   std::optional<Journal> journal;
   if (options.tensors.load.empty() && options.tensors.save.empty() && options.fromStage.empty() &&
-      options.finalists.empty() && options.contestants.empty())
+      options.finalists.empty() && options.contestants.empty() && !results.tool.contains("tools"))
     journal.emplace(options.cacheDir.empty() ? cacheFolder() / "journal"
                                              : fs::path(options.cacheDir),
                     journalContext(setup, results));
@@ -108,7 +110,7 @@ ExitCode runCommand(const ConfigOptions &given, const RunOptions &options) {
   // An edited dump is of one point: the one that `lh dump` takes.
   std::optional<Point> only;
   if (!options.point.empty() || !options.fromStage.empty())
-    only = setup.find(options.point, configOptions.kernel);
+    only = setup.find(options.point, configOptions.kernel, options.fromStage);
   deferInterrupts();
   return runAndConclude(results, output, [&] {
     if (only)

@@ -3,6 +3,8 @@
 #include "config/Arch.h"
 #include "config/Shipped.h"
 #include "runtime/Backend.h"
+#include "sweep/EditedPoint.h"
+#include "tool/Workbench.h"
 #include "workload/Task.h"
 
 #include <iostream>
@@ -137,13 +139,18 @@ Json Setup::peakOf(const Workload &workload) const {
   return peak;
 }
 
-Point Setup::find(const std::string &id, std::optional<size_t> kernel) {
+Point Setup::find(const std::string &id, std::optional<size_t> kernel,
+                  const std::vector<std::string> &fromStage) {
   Point point = plan.find(id);
   size_t count = point.parts.cut->kernels.size();
   if (kernel >= count)
     badInput({"--kernel"}, "there are ", count,
              " kernel(s), which count from 0; 'lh inspect' lists them");
   point.parts.focus = kernel.value_or(point.parts.focus);
+  if (!fromStage.empty() && point.parts.obstacle.empty() && !point.parts.all.empty()) {
+    requireStage(*point.parts.focused().schedule, fromStage[0], "--from-stage");
+    describeEdit(point, fromStage[0], fromStage[1]);
+  }
   return point;
 }
 
@@ -153,7 +160,6 @@ Compile Setup::compiler(const std::vector<std::string> &fromStage) const {
   auto compilePart = [this, fromStage](const Part &part, bool edited) {
     CompileJob job{target, arch, part};
     if (edited) {
-      requireStage(*part.schedule, fromStage[0], "--from-stage");
       job.resumeStage = fromStage[0];
       job.resumeFile = fromStage[1];
     }
@@ -165,6 +171,7 @@ Compile Setup::compiler(const std::vector<std::string> &fromStage) const {
 Json Setup::tool() const {
   Json versions = {{"lh", LH_VERSION}, {"mlir", mlirVersion()}, {"llvm", mlirVersion()}};
   versions.update(target.toolVersions());
+  versions.update(describeExtensions());
   return versions;
 }
 

@@ -19,8 +19,9 @@ public:
   Setup(const Setup &) = delete;
 
   /// As `Plan::find`, with that kernel in focus, or else the heaviest.
-  Point find(const std::string &id, std::optional<size_t> kernel);
   /// `fromStage` is empty, or a stage and the file that stands in for its result.
+  Point find(const std::string &id, std::optional<size_t> kernel,
+             const std::vector<std::string> &fromStage = {});
   Compile compiler(const std::vector<std::string> &fromStage) const;
   Json tool() const;
   /// With no points yet.

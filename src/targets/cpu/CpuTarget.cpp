@@ -8,6 +8,7 @@
 #include "targets/cpu/Passes.h"
 #include "targets/cpu/SharedObject.h"
 #include "targets/cpu/Steps.h"
+#include "targets/cpu/program/Program.h"
 
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/X86TargetParser.h>
@@ -92,6 +93,7 @@ public:
                         createSplitEdges, createThreads, createUkernel, createRegisters,
                         createUnroll, createLoopKernels, createAttention})
       registerPass(create);
+    registerPass(createBufferizeProgram);
     AttributePlace loop = onOps<LoopLikeOpInterface>("a loop");
     declareAttribute(loopAttribute, loop, oneOfForm({"rows", "columns", "depth", "copy"}));
     declareAttribute(spanAttribute, loop, positiveForm());

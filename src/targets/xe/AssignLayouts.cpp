@@ -9,7 +9,7 @@
 namespace lh::xe {
 namespace {
 
-constexpr Pair usualBlock = {maxBlockRows, 32};
+constexpr Pair usualBlock = {maxBlockRows, 32}, alongRows = {1, 0};
 
 Pair swapped(Pair pair) { return {pair[1], pair[0]}; }
 
@@ -17,10 +17,12 @@ struct Layout {
   Pair grid, data;
   /// The largest block that one instruction may move.
   Pair block;
-  bool columnsFirst = false;
+  /// How the subgroups are numbered. Upstream's own way down takes only a layout that does not say,
+  /// which means along rows; but its distribution of a transposition needs to be told.
+  std::optional<Pair> order;
 
   Layout transposed() const {
-    return {swapped(grid), swapped(data), swapped(block), !columnsFirst};
+    return {swapped(grid), swapped(data), swapped(block), swapped(order.value_or(alongRows))};
   }
 
   xegpu::LayoutAttr attribute(MLIRContext *context, bool ofAccess) const {
@@ -29,7 +31,7 @@ struct Layout {
                         int32_t(powerOfTwoIn(data[1], block[1]))};
     return xegpu::LayoutAttr::get(context, array(grid), array(data),
                                   ofAccess ? array(instruction) : nullptr, nullptr, nullptr,
-                                  array(columnsFirst ? Pair{0, 1} : Pair{1, 0}));
+                                  order ? array(*order) : nullptr);
   }
 };
 
@@ -47,6 +49,8 @@ public:
   KernelLayouts(Pair grid, Pair tile) : result{grid, tile, {maxDpasRows, lanes}} {}
 
   LogicalResult assign(gpu::GPUFuncOp kernel) {
+    if (!collect<vector::TransposeOp>(kernel).empty())
+      result.order = alongRows;
     for (auto store : collect<xegpu::StoreNdOp>(kernel)) {
       layOutAccess(store, result.attribute(store.getContext(), true));
       if (failed(require(store.getValue(), result)))
@@ -93,8 +97,8 @@ private:
 
   LogicalResult requireOperands(xegpu::DpasOp dpas, const Layout &layout) {
     auto depth = static_cast<int32_t>(dpas.getLhsType().getDimSize(1));
-    Layout a{layout.grid, {layout.data[0], depth}, usualBlock};
-    Layout b{layout.grid, {depth, layout.data[1]}, usualBlock};
+    Layout a{layout.grid, {layout.data[0], depth}, usualBlock, layout.order};
+    Layout b{layout.grid, {depth, layout.data[1]}, usualBlock, layout.order};
     dpas.setLayoutAAttr(a.attribute(dpas.getContext(), false));
     dpas.setLayoutBAttr(b.attribute(dpas.getContext(), false));
     dpas.setLayoutCdAttr(layout.attribute(dpas.getContext(), false));
@@ -211,7 +215,9 @@ LogicalResult limitBlocks(xegpu::LoadNdOp load, Pair block) {
   if (failed(requireBlock(load, block)))
     return failure();
   Layout layout{pairOf(old.getEffectiveSgLayoutAsInt()), pairOf(old.getEffectiveSgDataAsInt()),
-                block, old.getOrder() && old.getOrder()[0] == 0};
+                block};
+  if (old.getOrder())
+    layout.order = Pair{old.getOrder()[0], old.getOrder()[1]};
   layOutAccess(load, layout.attribute(load.getContext(), true));
   for (Operation *user : load->getUsers())
     if (isa<vector::TransposeOp>(user))

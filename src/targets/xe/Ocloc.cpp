@@ -55,30 +55,41 @@ static void requireResolved(const fs::path &dump) {
           throw CompileError("ocloc left a call in the kernel, of a builtin that it does not have");
 }
 
-static std::string translate(Translation &translation, bool) {
-  bundle::Program &program = translation.program;
-  std::string device = plainText(member(translation.arch, "ocloc_device"));
+/// Adds the file's figures to the program's, and returns its listings.
+static std::string buildFile(bundle::Program &program, const std::string &file,
+                             const std::string &device) {
+  std::vector<bundle::Launch> launches = program.launches;
+  std::erase_if(launches, [&](const bundle::Launch &launch) { return launch.file != file; });
   TemporaryFolder folder;
   fs::path input = folder.path / "kernels.spv", dump = folder.path / "dump";
-  writeFile(input, program.files.begin()->second);
+  writeFile(input, program.files.at(file));
   runOcloc({"compile", "-spirv_input", "-file", input, "-device", device, "-options",
-            program.launches.empty() ? "" : program.launches.front().buildFlags, "-out_dir",
-            folder.path, "-output", "kernels", "-output_no_suffix"});
+            launches.empty() ? "" : launches.front().buildFlags, "-out_dir", folder.path, "-output",
+            "kernels", "-output_no_suffix"});
   runOcloc({"disasm", "-file", folder.path / "kernels.bin", "-device", device, "-dump", dump});
   requireResolved(dump);
 
+  Json &figures = program.kernel, resources = resourcesOf(readFile(dump / ".ze_info"));
+  for (const auto &[name, value] : resources.items())
+    figures[name] = std::max(member(figures, name), value);
+  figures.emplace("main_loop", nullptr);
   std::string listings;
-  Json mainLoop;
-  for (const bundle::Launch &launch : program.launches) {
+  for (const bundle::Launch &launch : launches) {
     std::string listing = readFile(dump / cat(".text.", launch.entry, ".asm"));
     listings += cat("// kernel ", launch.entry, '\n', listing);
-    if (mainLoop.is_null())
-      mainLoop = mainLoopOf(listing);
+    if (figures["main_loop"].is_null())
+      figures["main_loop"] = mainLoopOf(listing);
   }
-  program.kernel.update(resourcesOf(readFile(dump / ".ze_info")));
-  program.kernel["main_loop"] = mainLoop;
-  program.kernel["isa_for"] = device;
-  program.kernel["isa_sha256"] = hashOfKernelCode(readFile(folder.path / "kernels.bin"));
+  figures["isa_for"] = device;
+  figures.emplace("isa_sha256", hashOfKernelCode(readFile(folder.path / "kernels.bin")));
+  return listings;
+}
+
+static std::string translate(Translation &translation, bool) {
+  std::string listings;
+  for (const auto &[file, code] : translation.program.files)
+    listings +=
+        buildFile(translation.program, file, plainText(member(translation.arch, "ocloc_device")));
   return listings;
 }
 

@@ -5,6 +5,7 @@
 #include "worker/Pool.h"
 
 #include <cstring>
+#include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/TargetSelect.h>
 #include <spirv-tools/libspirv.hpp>
 
@@ -88,10 +89,25 @@ std::string translate(Translation &translation, bool wanted) {
   return split.withHints(text);
 }
 
-/// Takes the dump's text, or a binary.
+/// Intel's compiler keeps the SPIR-V in what it builds. Anything else is returned as it is.
+std::string withoutMachineCode(const std::string &contents) {
+  auto object = llvm::object::ObjectFile::createELFObjectFile(llvm::MemoryBufferRef(contents, ""));
+  if (!object) {
+    llvm::consumeError(object.takeError());
+    return contents;
+  }
+  for (const llvm::object::SectionRef &section : (*object)->sections())
+    if (llvm::expectedToOptional(section.getName()) == ".spv")
+      return llvm::expectedToOptional(section.getContents()).value_or("").str();
+  return contents;
+}
+
+/// Takes the dump's text, a binary, or what Intel's compiler has built of one.
 void resume(Translation &translation, const fs::path &file) {
   constexpr uint32_t magic = 0x07230203;
   std::string contents = readFile(file);
+  if (contents.starts_with("\177ELF"))
+    contents = withoutMachineCode(contents);
   Words words = wordsOf(contents);
   if (Tools tools; (words.empty() || words[0] != magic) && !tools.Assemble(contents, &words))
     badInput({file, int(tools.at.line) + 1, int(tools.at.column) + 1}, tools.problem);

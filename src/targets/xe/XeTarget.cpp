@@ -3,6 +3,7 @@
 #include "passes/Dialect.h"
 #include "support/Host.h"
 #include "targets/xe/CostModel.h"
+#include "targets/xe/FinishProgram.h"
 #include "targets/xe/Ocloc.h"
 #include "targets/xe/Passes.h"
 #include "targets/xe/Spirv.h"
@@ -31,6 +32,7 @@ public:
          {createVectorToXeGPU, createPrefetch, createAssignLayouts, createDistribute,
           createLowerToLanes, createXeVMToCalls, createUkernel, createLoopKernels, createAttention})
       registerPass(create);
+    registerPass(createFinishProgram);
     declareAttribute(float8Attribute, onOps<FunctionOpInterface>("a kernel"),
                      ofKind<TypeAttr>("a type"));
   }

@@ -1,0 +1,29 @@
+// Takes a module as upstream's passes leave it: kernels in gpu.module or gpu.binary ops, and a host
+// function that allocates, copies and launches, in any of upstream's calling conventions.
+#pragma once
+
+#include "bundle/Bundle.h"
+#include "passes/Ir.h"
+#include "workload/Cut.h"
+
+#include <llvm/IR/Module.h>
+
+namespace lh {
+
+/// A kernel once it has left MLIR.
+struct LoweredProgram {
+  /// It has no code yet.
+  bundle::Program program;
+  /// Its kernels; null if they are `binaries`.
+  std::unique_ptr<llvm::Module> llvm;
+  /// Code that the stages have generated, by the name that is its launches' `file` so far.
+  std::map<std::string, std::string> binaries;
+};
+
+/// `host` is the function's name, or empty for the only one. With `runsHostCode`, a module without
+/// kernels is one itself. The module is used up.
+FailureOr<LoweredProgram> readWholeProgram(ModuleOp module, const std::string &host,
+                                           const Kernel &kernel, bool runsHostCode,
+                                           llvm::LLVMContext &context);
+
+} // namespace lh
