@@ -5,6 +5,9 @@ extends: tiles
 target: cpu
 
 let:
+  quantized: operands.form == 'quantized'
+  windows: operands.form == 'windows'
+  tap_step: 1 # packing gathers the taps side by side
   sum_bytes: bytes(dtypes.acc)
   lanes: arch.vector_bytes / sum_bytes
   whole_lines: arch.vector_bytes >= 64 # a register is a cache line
@@ -17,8 +20,15 @@ let:
     - {when: dtypes.a == i8, value: [1, 2]}
     - {when: dtypes.a == bf16 && flush_subnormals && 'avx512_bf16' in arch.dot_products, value: [1, 2]}
     - {value: [1]}
-  # Pairs of bf16 are known to beat two multiply-adds only on AMD's cores.
-  fast_group: "len(groups) == 1 || dtypes.a == bf16 && !(arch.tune in ['znver4', 'znver5']) ? 1 : max(groups)"
+  has_amx: >-
+    sum_bytes == 4 && (dtypes.a == i8 && 'amx_int8' in arch.dot_products ||
+    dtypes.a == bf16 && flush_subnormals && 'amx_bf16' in arch.dot_products)
+  prefers_amx: has_amx && !transpose_a && most.m >= 16 && n >= 16 && ukernel == 'none' && operands.form in ['plain', 'grouped']
+  suits_amx: >-
+    has_amx && !transpose_a && k_group * bytes(dtypes.a) == 4 && k_tile % (16 * k_group) == 0 &&
+    reg_tile[0] in [16, 32] && reg_tile[1] in [16, 32]
+  # Without AMX, pairs of bf16 are known to beat two multiply-adds only on AMD's cores.
+  fast_group: "len(groups) == 1 || dtypes.a == bf16 && !has_amx && !(arch.tune in ['znver4', 'znver5']) ? 1 : max(groups)"
   best_group: "transpose_b || m * fast_group >= 16 ? fast_group : 1" # fewer rows do not pay for packing b
   l2_bytes: arch.l2_kib * 1024
   b_stays: 1.0 * k * n * sum_bytes / best_group <= l2_bytes / 2
@@ -28,16 +38,35 @@ let:
     - {when: not whole_lines, value: m <= 12}
     - {when: 1.0 * k * n * sum_bytes > arch.l3_kib * 1024 / 2, value: m <= 8} # b comes from memory
     - {value: m <= 2}
-  streams: few_rows && best_group == 1 && !b_stays && !transpose_b && n * sum_bytes >= 1024
+  streams: few_rows && best_group == 1 && !b_stays && !transpose_b && n * sum_bytes >= 1024 && !windows
+  has_floats: dtypes.acc != i32 && ukernel == 'none' # that no micro-kernel takes
+  # Where a and b both lie along K, few rows are fastest as dot products, with nothing packed.
+  can_dot: transpose_b && !transpose_a && has_floats && !windows
+  can_pack_once: has_floats && bytes(dtypes.b) > 1 && !batched && !dynamic.n && !dynamic.k && operands.form in ['plain', 'gated', 'windows']
+  packs_once: operands.constant_b && can_pack_once && !flush_subnormals
+  prefers_dots: "can_dot && !prefers_amx && most.m <= (packs_once ? 3 : 8)"
+  dot_rows: "most.m <= (whole_lines ? 6 : 3) ? most.m : whole_lines ? 6 : 3"
+  can_split: "!dynamic.k && operands.form == 'plain' && !pack_once"
+  along_k: transpose_b && !pack_b && !pack_once
+  k_multiple:
+    - {when: windows, value: operands.run}
+    - {when: quantized, value: 128}
+    - {when: prefers_amx, value: 64}
+    - {when: prefers_dots, value: 32}
+    - {when: streams, value: 4}
+    - {value: 8}
   deepest:
+    - {when: prefers_dots, value: "most.m <= dot_rows ? 16384 : 1024"} # one pass reads whole rows of b
     - {when: streams && m <= 2 && !whole_lines, value: 4} # so many rows of b are read side by side
     - {when: streams, value: 8}
     - {when: b_stays, value: 512}
+    - {when: packs_once && most.m <= 64, value: 128} # a task's first step is not prefetched
     - {when: transpose_b || m > 256 || n < 128, value: 2048 / sum_bytes}
     - {when: m > 64, value: 128} # with fewer rows, a shallow step leaves room for a wide one
     - {value: 64}
-  column_bytes: sum_bytes * ceil_div(min(k_tile, k), k_group) # of a step's part of b
+  column_bytes: operands.products * sum_bytes * ceil_div(min(k_tile, k), k_group) # of a step's part of b
   widest:
+    - {when: prefers_dots && most.m <= dot_rows, value: 512} # b is read once, and need not stay
     - {when: streams, value: "l2_bytes / 4 / sum_bytes / max(m, 8)"}
     - {when: m > 64 || b_stays, value: l2_bytes / 2 / column_bytes} # a step's part of b fills less than half of L2
     - {value: l2_bytes / 4 / column_bytes} # while the next is prefetched, a quarter
@@ -51,15 +80,20 @@ let:
     - {value: [f64, f32, f16, bf16]}
   # A tile of several lines reads b fast where it lies, so a copy pays only with many rows.
   b_in_place: "whole_lines && reg_tile[1] >= 3 * lanes && m <= (b_stays ? 512 : 128)"
-  takes_groups: pack_a && pack_b && prefetch == 0 && ukernel == 'none'
+  takes_groups: pack_a && pack_b && prefetch == 0 && ukernel == 'none' && operands.form in ['plain', 'grouped']
   least_across: ceil_div(n, max(widest / reg_tile[1], 1) * reg_tile[1])
-  parts: "threads == 1 ? [1] : [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64]"
-  across: concat(least_across * parts, [round_up(least_across, threads)])
+  parts: "threads <= split_k ? [1] : [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64]"
+  across: concat(least_across * parts, [round_up(least_across, ceil_div(threads, split_k))])
   rows: "dynamic.m ? min(most.m, 3072) : m"
   heights: "((rows - 1) / (ceil_div(rows, 3072) * parts) / reg_tile[0] + 1) * reg_tile[0]"
   widths: ((n - 1) / across / reg_tile[1] + 1) * reg_tile[1]
 
 params:
+  fuse_operands:
+    help: run gated, quantized and grouped products and convolutions as one kernel each
+    type: bool
+    default: true
+    shared: true
   threads:
     help: the most threads; a problem with fewer tiles uses fewer
     type: int
@@ -71,7 +105,10 @@ params:
     help: the part of the result whose sums stay in registers
     type: [int, int]
     default: auto
-    choices: "pairs([6, 5, 4, 8, 12, 3, 2, 1], lanes * (streams && m <= 2 ? [2] : [2, 3, 4, 1, 8]))"
+    choices:
+      - {when: prefers_dots, value: "[[dot_rows, lanes]]"}
+      - {when: prefers_amx, value: "[[most.m > 16 ? 32 : 16, n > 16 ? 32 : 16]]"}
+      - {value: "pairs([6, 5, 4, 8, 12, 3, 2, 1], lanes * (streams && m <= 2 ? [2] : [2, 3, 4, 1, 8]))"}
     last_resort: pairs([6, 4, 3, 2, 1], lanes * [2, 1])
     min: 1
     show: true
@@ -85,22 +122,40 @@ params:
   k_tile:
     help: depth of the part of b that stays in the cache
     type: int
-    default: "round_up(ceil_div(k, ceil_div(k, deepest * best_group)), streams ? 4 : 8)"
+    default: "round_up(ceil_div(k, ceil_div(k, deepest * best_group)), k_multiple)"
     min: 1
     show: true
   pack_a:
     help: copy each register tile's rows of a to scratch first, widened
     type: bool
     # Rows that lie a multiple of 4 KiB apart compete for the same sets of L1.
-    default: widens || n >= 128 && !streams && (transpose_a && !all_stays || m > 64 && k * sum_bytes % 4096 == 0)
+    default: >-
+      windows || !prefers_dots &&
+      (widens || n >= 128 && !streams && (transpose_a && !all_stays || m > 64 && k * sum_bytes % 4096 == 0))
   pack_b:
     help: copy each step's part of b to scratch first, widened and in the order of use
     type: bool
-    default: "transpose_b || best_group > 1 || m > 12 && (widens || n * sum_bytes > 512 && (!b_stays || m >= 64) && !b_in_place)"
+    default:
+      - {when: pack_once, value: false}
+      - {when: transpose_b, value: pack_a || !prefers_dots}
+      - {value: "best_group > 1 || m > 12 && (widens || n * sum_bytes > 512 && (!b_stays || m >= 64) && !b_in_place)"}
+  pack_once:
+    help: copy all of b to panels in a launch of its own, which runs once if b is constant
+    type: bool
+    default: packs_once && !prefers_dots && !streams
   k_group:
     help: neighbours along K that one instruction multiplies and adds; 2 or 4 of i8, or 2 of bf16
     type: int
     default: "takes_groups && k_tile % best_group == 0 ? best_group : 1"
+    min: 1
+  amx:
+    help: multiply groups in AMX's registers
+    type: bool
+    default: suits_amx
+  split_k:
+    help: tasks that share the K loop of one tile; above 1, a second launch adds their sums
+    type: int
+    default: "can_split && 1.0 * m * n * batch <= 128 * threads ? max(min(threads, k / 8192), 1) : 1"
     min: 1
   flush_subnormals:
     help: allow pairs of bf16, whose instruction takes subnormal inputs and sums as zero
@@ -135,6 +190,9 @@ params:
     default: none
 
 rules:
+  fused-operands:
+    holds: fuse_operands || operands.form == 'plain'
+    else: fuse_operands is false
   input-types:
     holds: dtypes.a == dtypes.b && dtypes.a != i32
     else: this schedule multiplies two matrices of the same float type or of i8, not ${dtypes.a} by ${dtypes.b}
@@ -163,14 +221,29 @@ rules:
     holds: max(wg_tile) <= 4194304 && k_tile <= 4194304 && threads <= 4096
     else: a tile's side is at most 4194304 and threads at most 4096; they are ${wg_tile}, ${k_tile} and ${threads}
   transposed-b-is-packed:
-    holds: pack_b || !transpose_b
-    else: a register takes neighbours along n, which a transposed b has only after packing; leave pack_b to its default
+    holds: "!along_k || can_dot && !pack_a"
+    else: a register takes neighbours along n, which a transposed b has only after packing, or along K, for floats in an a that is neither transposed nor packed; leave pack_b to its default
+  packed-once:
+    holds: "!pack_once || can_pack_once && !pack_b && prefetch == 0"
+    else: pack_once takes one stored matrix of static size and of floats of at least 16 bits, without pack_b, prefetch or ukernel
+  quantized-registers:
+    holds: "!quantized || operands.group % lanes == 0 && k_tile % lanes == 0 && lanes >= 8 && ukernel == 'none'"
+    else: a register of ${lanes} weights must lie within a group of ${operands.group} and a k_tile of ${k_tile}, and takes no ukernel
+  windows-are-packed:
+    holds: "!windows || pack_a && k_tile % operands.run == 0"
+    else: windows are gathered by pack_a, in runs of ${operands.run} that must divide k_tile, ${k_tile}
   group-size:
     holds: k_group in groups
     else: for ${dtypes.a} into ${dtypes.acc} this CPU has groups of ${groups}, not ${k_group}; pairs of bf16 also need flush_subnormals
   groups-are-packed:
     holds: k_group == 1 || takes_groups && k_tile % k_group == 0
     else: groups of ${k_group} need pack_a, pack_b and a k_tile that they divide, and take no prefetch or ukernel
+  amx-tile:
+    holds: "!amx || suits_amx"
+    else: AMX needs a CPU that has it, fours of i8 or pairs of bf16, an a that is not transposed, a k_tile of a multiple of 16 groups, and a register tile of 16 or 32 each way
+  split-k:
+    holds: split_k == 1 || can_split && split_k <= 4096
+    else: only a plain product of static K, without pack_once, splits it, into at most 4096 parts
   ukernel-fits:
     holds: ukernel == 'none' || ukernel_key('cpu', dtypes.acc, reg_tile) in ukernel_keys(ukernel) && (!widens || pack_a && pack_b)
     else: the micro-kernel is for ${ukernel_keys(ukernel)}, on operands of that type or packed to it, and this is ${ukernel_key('cpu', dtypes.acc, reg_tile)}
@@ -185,17 +258,24 @@ variants:
   - {name: m-to-256, when: dynamic.m && m <= 256}
 
 stages:
+  - name: split-k
+    help: shares the K loop of a tile among tasks, and adds an scf.forall that sums their parts
+    when: split_k > 1
+    passes: ["lh-split-k{parts=${split_k} pad=false}"]
+
   - name: register-tiles
     help: takes a product of a thread's whole tile, and leaves loops over K steps, rows and columns around a register tile
     transform: |
-      %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
-      transform.lh.cpu.register_tiles %product {tile = ${reg_tile}} : (!transform.any_op) -> ()
+      %tasks = transform.structured.match ops{["scf.forall"]} in %root : (!transform.any_op) -> !transform.any_op
+      transform.lh.cpu.register_tiles %tasks {tile = ${reg_tile}, along_k = ${along_k}} : (!transform.any_op) -> ()
 
   - name: prefetch
     help: takes those loops, and leaves them with prefetches of what the next tiles need
+    when: not along_k
     transform: |
       %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
-      transform.lh.cpu.prefetch %product {a = ${prefetch_a}, b = ${prefetch_b}, out = ${prefetch_out}} : (!transform.any_op) -> ()
+      transform.lh.cpu.prefetch %product {a = ${prefetch_a}, b = ${prefetch_b && !pack_once}, out = ${prefetch_out}}
+          : (!transform.any_op) -> ()
 
   - name: packed
     help: takes a product that reads a and b where they lie, and leaves one that reads copies in scratch
@@ -208,11 +288,12 @@ stages:
         transform: |
           %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
           transform.lh.cpu.pack %product {of = "b", lanes = ${lanes}} : (!transform.any_op) -> ()
+      - {pass: "lh-cpu-pack-once{lanes=${lanes} prefetch=${prefetch_b}}", when: pack_once}
       - when: k_group > 1
         transform: |
           %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
-          transform.lh.cpu.pack_groups %product {size = ${k_group}, lanes = ${lanes}} : (!transform.any_op) -> ()
-      - when: prefetch > 0
+          transform.lh.cpu.pack_groups %product {size = ${k_group}, lanes = ${lanes}, amx = ${amx}} : (!transform.any_op) -> ()
+      - when: prefetch > 0 && !along_k
         transform: |
           %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
           transform.lh.cpu.prefetch %product {ahead = ${prefetch}} : (!transform.any_op) -> ()
@@ -244,6 +325,7 @@ stages:
   - name: llvm
     help: takes that, and leaves LLVM IR
     passes:
+      - {pass: symbol-dce, when: quantized}
       - lh-lower-math{keep=bf16}
       - convert-math-to-llvm
       - arith-expand{include-bf16}

@@ -5,23 +5,29 @@ extends: tiles
 target: cuda
 
 let:
-  k_tile: 128 / bytes(dtypes.a) # one row of the swizzle
+  gated: operands.form == 'gated'
+  quantized: operands.form == 'quantized'
+  grouped: operands.form == 'grouped'
+  windows: operands.form == 'windows'
+  k_tile: "quantized ? 8 * code_bytes / operands.bits : 128 / bytes(dtypes.a)" # one row of the swizzle
+  stacked_width: wg_tile[1] * operands.products
   consumers: "wg_tile[swap ? 1 : 0] / 64"
-  thread_sums: "wg_tile[swap ? 0 : 1] / 2"
+  thread_sums: "(swap ? wg_tile[0] : stacked_width) / 2"
   # ptxas fits a wgmma in the registers that a thread starts with, before any are handed over.
   registers: min(512 / (consumers + 1) / 8 * 8, 255)
   a_transposed: transpose_a && !repack_a
-  a_rows: "a_transposed ? round_up(wg_tile[0], 64) : max(round_up(min(most.m, wg_tile[0]), 8), wg_tile[0] - wg_tile[1])"
+  a_rows: "a_transposed ? round_up(wg_tile[0], 64) : max(round_up(min(most.m, wg_tile[0]), 8), wg_tile[0] - stacked_width)"
   b_along_k: transpose_b || bytes(dtypes.b) == 1
   b_rows: "b_along_k ? wg_tile[1] : round_up(wg_tile[1], 64)" # whole panels
-  stage_bytes: (a_rows + b_rows) * 128 + 16
+  stage_bytes:
+    - {when: quantized, value: "wg_tile[0] * k_tile * 2 + wg_tile[1] * code_bytes + 16"}
+    - {value: (a_rows + b_rows * operands.products) * 128 + 16}
   store_bytes: "tma_store ? wg_tile[0] * 128 + 1024 : 0" # the stores take a second buffer if there is room
   shared_bytes: stages * stage_bytes + store_bytes
   # TMA takes rows of a multiple of 16 bytes; wgmma takes 8-bit operands only along K.
-  a_needs_repack: "(transpose_a ? m : k) * bytes(dtypes.a) % 16 != 0 || transpose_a && bytes(dtypes.a) == 1"
+  a_needs_repack: "(transpose_a ? m : k) * bytes(dtypes.a) % 16 != 0 || transpose_a && (bytes(dtypes.a) == 1 || quantized)"
   b_turns: "!transpose_b && bytes(dtypes.b) == 1"
-  b_needs_repack: "(transpose_b ? k : n) * bytes(dtypes.b) % 16 != 0 || b_turns"
-  out_suits_tma: n * bytes(dtypes.out) % 16 == 0
+  b_needs_repack: "!quantized && (transpose_b ? k : n) * bytes(dtypes.b) % 16 != 0 || b_turns"
   # A cluster stays within a group of 16 or 18 SMs, so those above 2 leave some idle.
   resident_blocks: "arch.sms - (cluster * cluster_across > 2 ? arch.sms / 11 : 0)"
   clustered_tiles: 1.0 * round_up(ceil_div(most.m, wg_tile[0]), max(cluster, 1)) * ceil_div(n, wg_tile[1]) * batch
@@ -29,8 +35,20 @@ let:
   fills_most_sms: 2 * clustered_tiles > arch.sms && clustered_tiles < 0.85 * arch.sms
   many_rows: most.m > 768
   heavy_epilogue: accumulate || needs_floats(post_ops) || 'mul' in post_ops || 'residual' in post_ops
-  # What a consumer has after the hand-over, less its sums, its addresses and the epilogue's values.
-  spare_registers: "max((consumers <= 2 ? 240 : 480 / consumers) - thread_sums - (heavy_epilogue ? 40 : 16), 0)"
+  # What a consumer has after the hand-over; and that, less its sums, its addresses and the epilogue's values.
+  consumer_registers: "consumers <= 2 ? 240 : 480 / consumers"
+  spare_registers: "max(consumer_registers - thread_sums - (heavy_epilogue ? 40 : 16), 0)"
+  # A group's own sums, 32 registers of weights, and what decoding them takes.
+  decoding_registers: "(operands.scaled && operands.group < k ? thread_sums : 0) + 72"
+  # The bits that TMA has for a window's corners and taps depend on the number of axes.
+  farthest_reach: "[0, 32767, 127, 15][operands.axes]"
+  swaps:
+    - {when: quantized, value: [true]} # only wgmma's first operand can be in registers
+    - {when: transpose_a || gated, value: [false]}
+    # With many rows it gains only by fitting m closely, and has few registers left for an epilogue.
+    - {when: many_rows && (dynamic.m || heavy_epilogue) && !grouped, value: [false]}
+    - {value: [false, true]}
+  sum_columns: 8 * min(max(16 / next_pow2(split_k), 1), 4) # of a warp that adds the parts of K, all in its registers
   one_to_16: "[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16]"
   heights:
     - {when: not swap, value: [128, 192, 256, 64]}
@@ -43,6 +61,11 @@ let:
   aligned_rows: (!dynamic.n || n % 16 == 0) && (!dynamic.k || k % 16 == 0)
 
 params:
+  fuse_operands:
+    help: run gated, quantized and grouped products and convolutions as one kernel each
+    type: bool
+    default: true
+    shared: true
   wg_tile:
     help: the part of the result that a block computes at a time; a warpgroup takes 64 rows, or with swap 64 columns
     type: [int, int]
@@ -53,8 +76,7 @@ params:
     help: compute the transposed tile, so that it can have any multiple of 8 rows
     type: bool
     default: auto
-    # With many rows it gains only by fitting m closely, and has few registers left for an epilogue.
-    choices: "transpose_a || many_rows && (dynamic.m || heavy_epilogue) ? [false] : [false, true]"
+    choices: swaps
     last_resort: [true]
   stages:
     help: K steps that shared memory holds
@@ -62,11 +84,15 @@ params:
     # More than that in flight delays the first steps.
     default: min((arch.shared_bytes - store_bytes) / stage_bytes, max(165000 / stage_bytes, 10), 16)
     show: true
+  code_bytes:
+    help: of a row of quantized weights, in one K step
+    type: int
+    default: "operands.bits == 4 && most.m > 32 ? 64 : 128"
   cluster:
     help: blocks, one above the other, that share the loads of b
     type: int
     default: auto
-    choices: "many_rows && dynamic.m || most.m <= 32 ? [1] : [1, 2]"
+    choices: "many_rows && dynamic.m || most.m <= 32 || grouped ? [1] : [1, 2]"
     show: true
   cluster_across:
     help: blocks, side by side, that share the loads of a
@@ -77,7 +103,11 @@ params:
     help: blocks that share the K loop of one tile; above 1, a second kernel adds their sums
     type: int
     default: auto
-    choices: "k < 1024 || 1.0 * m * n * batch > 2.2e6 ? [1] : [1, 2, 3, 4, 6, 8, 16]"
+    choices:
+      - {when: k < 1024 || gated || grouped, value: [1]}
+      - {when: 1.0 * m * n * batch > 2.2e6, value: [1]} # the tiles alone fill the card
+      - {when: k >= 16384 && m * n * batch <= 131072, value: [1, 4, 8, 16, 32, 64]}
+      - {value: [1, 2, 3, 4, 6, 8, 16]}
     min: 1
   wg_order:
     help: rows of tiles, or of clusters, that are walked together
@@ -85,13 +115,13 @@ params:
     default: 16 / max(cluster, 1)
     min: 1
   tma_store:
-    help: store through shared memory and TMA, rather than from each thread
+    help: store whole rows through shared memory, by TMA where that takes them, rather than from each thread
     type: bool
-    default: out_suits_tma && !swap
+    default: not swap
   late_stores:
     help: chunks of a tile, of 16 registers each, that are stored during the next tile's K loop
     type: int
-    default: "tma_store && several_waves ? min(spare_registers / 16, 6) : 0"
+    default: "tma_store && several_waves && !grouped ? min(spare_registers / 16, 6) : 0"
     min: 0
   early_start:
     help: let a kernel set itself up while the one before it ends
@@ -108,6 +138,9 @@ params:
     default: b_needs_repack
 
 rules:
+  fused-operands:
+    holds: fuse_operands || operands.form == 'plain'
+    else: fuse_operands is false
   input-types:
     holds: dtypes.a == dtypes.b && dtypes.a in [f16, bf16, f8e4m3, f8e5m2]
     else: this schedule multiplies two f16, bf16, f8e4m3 or f8e5m2 matrices, not ${dtypes.a} by ${dtypes.b}
@@ -126,18 +159,32 @@ rules:
   cluster-shape:
     holds: cluster in [1, 2, 4] && cluster_across in [1, 2, 4] && cluster * cluster_across <= min(8, resident_blocks)
     else: a cluster has 1, 2 or 4 blocks each way and at most ${min(8, resident_blocks)}, not ${cluster} by ${cluster_across}
-  split-rows:
-    holds: split_k == 1 || wg_tile[0] % 16 == 0
-    else: the kernel that adds the parts of K takes rows in steps of 16, and the tile has ${wg_tile[0]}
   split-range:
     holds: split_k <= 64
     else: split_k is ${split_k}, and at most 64
   tma-alignment:
-    holds: (repack_a || !a_needs_repack) && (repack_b || !b_needs_repack) && (out_suits_tma || !tma_store)
-    else: TMA needs rows of a multiple of 16 bytes, and 8-bit operands along K; for ${sizes}, leave repack_a, repack_b and tma_store to their defaults
+    holds: (repack_a || !a_needs_repack) && (repack_b || !b_needs_repack)
+    else: TMA needs rows of a multiple of 16 bytes, and 8-bit operands along K; for ${sizes}, leave repack_a and repack_b to their defaults
   swapped-store:
     holds: "!(swap && tma_store)"
     else: with swap the threads store the tile themselves; leave tma_store to its default
+  gated-tile:
+    holds: "!gated || !swap && split_k == 1 && stacked_width <= 256 && (b_along_k || wg_tile[1] % 64 == 0)"
+    else: the products share one wgmma of at most 256 columns, without swap or split_k, and in panels of 64 unless b lies along K; the tile is ${wg_tile}
+  grouped-tile:
+    holds: "!grouped || cluster == 1 && split_k == 1"
+    else: a tile finds its own group, so cluster and split_k must be 1
+  quantized-weights:
+    holds: "!quantized || dtypes.a in [f16, bf16] && operands.weight_type == dtypes.a && k * operands.bits % 128 == 0"
+    else: the weights must be of the type of a, f16 or bf16, but for a last factor, and a row of codes a multiple of 16 bytes; they are ${operands.weight_type}, and k is ${k}
+  quantized-tile:
+    holds: >-
+      !quantized || swap && !repack_b && (code_bytes == 128 || code_bytes == 64) &&
+      thread_sums + decoding_registers <= consumer_registers
+    else: decoding needs swap, no repack_b, code_bytes of 64 or 128, and ${decoding_registers} registers beside the ${thread_sums} sums of ${wg_tile}
+  window-range:
+    holds: "!windows || operands.reach <= farthest_reach && operands.stride <= 8 && !repack_a"
+    else: TMA gathers windows that reach ${farthest_reach} pixels with a stride of up to 8, without repack_a; these reach ${operands.reach} with ${operands.stride}
   shared-memory:
     holds: stages >= 2 && shared_bytes <= arch.shared_bytes
     else: the pipeline needs at least 2 stages in ${arch.shared_bytes} bytes, and ${stages} take ${shared_bytes}
@@ -154,6 +201,8 @@ stages:
     steps:
       - {pass: "lh-repack{operand=a transpose=${transpose_a} tile=64,64}", when: repack_a}
       - {pass: "lh-repack{operand=b transpose=${b_turns} tile=64,64}", when: repack_b}
+      - {pass: lh-cuda-stack-products, when: gated}
+      - {pass: canonicalize, when: gated}
       - when: swap
         transform: |
           %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
@@ -161,7 +210,7 @@ stages:
 
   - name: split-k
     when: split_k > 1
-    passes: ["lh-split-k{parts=${split_k}}", canonicalize]
+    passes: ["lh-split-k{parts=${split_k} sum-tile=16,${sum_columns}}", canonicalize]
 
   - name: persistent
     steps:
@@ -212,6 +261,7 @@ stages:
 
   - name: llvm
     passes:
+      - {pass: symbol-dce, when: quantized}
       - convert-scf-to-cf
       - {pass: convert-nvvm-to-llvm, within: gpu.module}
       - {pass: convert-vector-to-llvm, within: gpu.module}

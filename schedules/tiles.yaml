@@ -2,6 +2,9 @@
 # that extends this one names the target, and defines wg_tile and k_tile.
 version: 1
 
+let:
+  tap_step: k_tile # no K step of a convolution spans two taps
+
 params:
   specialize:
     help: with dynamic sizes, compile the schedule's variants too, and not only the general kernel
@@ -15,8 +18,14 @@ stages:
 
   - name: tiled
     help: takes that, and leaves an scf.forall over workgroup tiles with all fused into it, and a K loop inside
+    steps:
+      # An operand that is computed or gathered is tiled as if it were stored.
+      - {pass: "lh-prepare-views{tap-step=${tap_step}}", when: operands.form != 'plain'}
     transform: |
-      %return = transform.structured.match ops{["func.return"]} in %root : (!transform.any_op) -> !transform.any_op
+      %products = transform.structured.match ops{["linalg.matmul", "linalg.batch_matmul"]} in %root
+          : (!transform.any_op) -> !transform.any_op
+      %function = transform.get_parent_op %products {op_name = "func.func", deduplicate} : (!transform.any_op) -> !transform.any_op
+      %return = transform.structured.match ops{["func.return"]} in %function : (!transform.any_op) -> !transform.any_op
       %last = transform.get_producer_of_operand %return[0] : (!transform.any_op) -> !transform.any_op
       %tile, %workgroups = transform.structured.fuse %last
           tile_sizes [${batched ? '1, ' : ''}${wg_tile[0]}, ${wg_tile[1]}] {use_forall}
@@ -47,3 +56,5 @@ stages:
       - one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map}
       - cse
       - canonicalize
+      - {pass: lh-resolve-views, when: operands.form != 'plain'}
+      - {pass: cse, when: operands.form != 'plain'}

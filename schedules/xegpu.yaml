@@ -5,6 +5,9 @@ extends: tiles
 target: xe
 
 let:
+  quantized: operands.form == 'quantized'
+  windows: operands.form == 'windows'
+  keeps_k_whole: operands.form in ['gated', 'grouped']
   depth: 32 / bytes(dtypes.a) # of one DPAS along K
   line: 64 / bytes(dtypes.a) # the widest block
   subgroup_grid:
@@ -12,7 +15,7 @@ let:
     - wg_tile[1] / sg_tile[1]
   subgroups: subgroup_grid[0] * subgroup_grid[1]
   most_subgroups: arch.subgroups_per_core * 128 / registers
-  tile_registers: (4.0 * sg_tile[0] * sg_tile[1] + (1.0 * sg_tile[0] + sg_tile[1]) * k_tile * bytes(dtypes.a)) / 64
+  tile_registers: (4.0 * sg_tile[0] * sg_tile[1] * operands.products + (1.0 * sg_tile[0] + sg_tile[1] * operands.products) * k_tile * bytes(dtypes.a)) / 64
   pitch_a: "(transpose_a ? m : k) * bytes(dtypes.a)"
   pitch_b: "(transpose_b ? k : n) * bytes(dtypes.b)"
   ukernel_tile: ukernel_key('xe', dtypes.a, [sg_tile[0], sg_tile[1], k_tile])
@@ -27,6 +30,11 @@ let:
     'write_through/uncached', 'streaming/write_back', 'streaming/uncached']
 
 params:
+  fuse_operands:
+    help: run gated, quantized and grouped products and convolutions as one kernel each
+    type: bool
+    default: true
+    shared: true
   wg_tile:
     help: the part of the result that one workgroup computes
     type: [int, int]
@@ -37,14 +45,15 @@ params:
     help: the part of the result that one subgroup keeps in registers
     type: [int, int]
     default: auto
-    choices: pairs([32, 16, 8, 4, 2, 1], [64, 32, 16])
+    # The more rows a subgroup has, the fewer times each weight is decoded.
+    choices: "concat(pairs([32, 16, 8, 4, 2, 1], [64, 32, 16]), quantized ? [[64, 16]] : [])"
     last_resort: pairs(concat(8 * [1, 2, 3, 4, 5, 6, 7, 8], [4, 2, 1]), 16 * [1, 2, 3, 4, 5, 6, 7, 8])
     show: true
   k_tile:
     help: depth of one step of the K loop
     type: int
     default: auto
-    choices: depth * [2, 1, 4]
+    choices: "quantized ? 256 / operands.bits * [1, 2] : depth * [2, 1, 4]"
     show: true
   registers:
     help: of a subgroup; with 256, half as many subgroups fit on a core
@@ -56,7 +65,7 @@ params:
     type: int
     default: auto
     choices:
-      - {when: k < 512, value: [1]}
+      - {when: k < 512 || keeps_k_whole, value: [1]}
       - {when: 1.0 * m * n * batch > 2.1e6, value: [1]} # the tiles alone fill the card
       - {value: [1, 2, 3, 4, 5, 8, 16]}
     min: 1
@@ -99,18 +108,21 @@ params:
     help: copy a to aligned scratch first, undoing any transposition, so that block loads can read it
     type: bool
     default: auto
-    choices: "pitch_a % 64 == 0 && !transpose_a ? [false] : [false, true]"
+    choices: "pitch_a % 64 == 0 && !transpose_a || windows ? [false] : [false, true]"
   repack_b:
     help: the same for b, which stays as it lies
     type: bool
     default: auto
-    choices: "pitch_b % 64 == 0 ? [false] : [false, true]"
+    choices: "pitch_b % 64 == 0 || quantized ? [false] : [false, true]"
   ukernel:
     help: a micro-kernel for one K step of a subgroup's tile, or none
     type: ukernel
     default: none
 
 rules:
+  fused-operands:
+    holds: fuse_operands || operands.form == 'plain'
+    else: fuse_operands is false
   input-types:
     holds: dtypes.a == dtypes.b && dtypes.a in [f16, bf16, f8e4m3, f8e5m2, i8]
     else: Xe multiplies two f16, bf16, f8e4m3, f8e5m2 or i8 matrices, not ${dtypes.a} by ${dtypes.b}
@@ -158,6 +170,15 @@ rules:
   store-policy:
     holds: cache_out in store_policies
     else: a store's cache policy is one of ${store_policies}, not ${cache_out}
+  quantized-weights:
+    holds: "!quantized || dtypes.a in [f16, bf16] && operands.weight_type == dtypes.a && k_tile * operands.bits % 256 == 0"
+    else: the weights must be of the type of a, f16 or bf16, but for a last factor, and a step a multiple of 32 bytes of codes; they are ${operands.weight_type}, and k_tile is ${k_tile}
+  stored-operands:
+    holds: "!(windows && repack_a) && !(quantized && repack_b) && (ukernel == 'none' || operands.form == 'plain')"
+    else: windows and quantized weights are not stored, and so cannot be repacked; and only a plain product takes a ukernel
+  whole-k:
+    holds: "!keeps_k_whole || split_k == 1"
+    else: a ${operands.form} product cannot split K
   ukernel-fits:
     holds: ukernel == 'none' || ukernel_tile in ukernel_keys(ukernel) && (!transpose_a || repack_a) && !transpose_b
     else: the micro-kernel is for ${ukernel_keys(ukernel)}, without transposes, and this is ${ukernel_tile}
@@ -244,6 +265,7 @@ stages:
   - name: llvm
     help: takes XeVM, and leaves LLVM IR that calls Intel's OpenCL builtins
     passes:
+      - {pass: symbol-dce, when: quantized}
       - lh-xe-xevm-to-calls
       - lh-lower-math{keep=exp,exp2,log,log2} # other builtins have branches, which make a kernel spill
       - arith-expand

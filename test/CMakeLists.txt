@@ -20,6 +20,9 @@ foreach(mock ze_test_loader dnnl_test)
   set_target_properties(${mock} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lh)
 endforeach()
 
+add_library(amx_emulator MODULE amx/Emulator.cpp)
+set_target_properties(amx_emulator PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lh)
+
 file(GLOB card_sources CONFIGURE_DEPENDS cudacard/*.cpp)
 list(FILTER card_sources EXCLUDE REGEX Driver.cpp)
 add_library(ptx_interpreter STATIC ${card_sources})

@@ -3,6 +3,7 @@
 #include "passes/Once.h"
 #include "passes/Passes.h"
 #include "passes/Sizes.h"
+#include "passes/views/Views.h"
 #include "payload/Source.h"
 
 namespace lh {
@@ -13,6 +14,14 @@ bool readSize(const std::string &text, int64_t &number, std::string &formula) {
   if (StringRef(text).getAsInteger(10, number))
     formula = text;
   return !text.empty();
+}
+
+std::optional<bundle::WindowMap> windowMapOf(Operation *map) {
+  auto arrays = map->getAttrOfType<ArrayAttr>(tensorMapWindowsAttribute);
+  if (!arrays)
+    return std::nullopt;
+  auto at = [&](unsigned i) { return cast<DenseI64ArrayAttr>(arrays[i]).asArrayRef().vec(); };
+  return bundle::WindowMap{at(0), at(1), at(2)};
 }
 
 class LaunchReader {
@@ -91,8 +100,9 @@ private:
       Operation *source = operand.getDefiningOp();
       auto box = source ? source->getAttrOfType<DenseI64ArrayAttr>(tensorMapBoxAttribute) : nullptr;
       if (box && names.contains(source->getOperand(0)))
-        launch.arguments.push_back(
-            {.buffer = names[source->getOperand(0)], .box = box.asArrayRef()});
+        launch.arguments.push_back({.buffer = names[source->getOperand(0)],
+                                    .box = box.asArrayRef(),
+                                    .windows = windowMapOf(source)});
       else if (names.contains(operand))
         launch.arguments.push_back({names[operand]});
       else if (bundle::Argument number{.bytes = operand.getType().isInteger(64) ? 8 : 4};

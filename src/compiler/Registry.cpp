@@ -6,6 +6,7 @@
 #include "passes/Plugins.h"
 #include "passes/loops/Steps.h"
 #include "passes/maths/LowerMath.h"
+#include "passes/views/Views.h"
 #include "targets/cpu/CpuTarget.h"
 #include "targets/cuda/CudaTarget.h"
 #include "targets/xe/XeTarget.h"
@@ -38,9 +39,11 @@ void registerEverything(DialectRegistry &registry) {
   static std::once_flag once;
   std::call_once(once, [] {
     registerAllPasses();
-    for (auto create : {createApproximateMath, createLowerMath, createOutlineKernels, createRepack,
-                        createSplitK, createVectorizeTiles, createWidenFloat8})
+    for (auto create :
+         {createApproximateMath, createLowerMath, createOutlineKernels, createPrepareViews,
+          createResolveViews, createRepack, createSplitK, createVectorizeTiles, createWidenFloat8})
       registerPass(create);
+    declareViewAttributes();
     for (const Target *target : allTargets())
       target->registerPasses();
   });

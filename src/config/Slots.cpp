@@ -1,6 +1,6 @@
 #include "config/Slots.h"
 
-#include "workload/Matmul.h"
+#include "workload/Forms.h"
 
 #include <algorithm>
 
@@ -53,6 +53,9 @@ Scope scheduleScope() {
     scope.define("dynamic." + size, {}, {cat("'", size, "' in dynamic.sizes")});
   for (const char *size : {"m", "n", "k"})
     scope.define(cat("most.", size), {}, {cat("max(", size, ", bound.", size, ')')});
+  scope.alias("kernel.traits", slot::Kernel);
+  for (const auto &trait : plainOperands().items())
+    scope.define("operands." + trait.key(), {}, {"kernel.traits." + trait.key()});
   scope.define("mlir.given", {}, {"mlir.source != false"});
   scope.define("sizes", {}, {"[m, n, k]"});
   return scope;

@@ -62,7 +62,10 @@ struct OutlineKernels : SimplePass<OutlineKernels, gpu::GPUDialect> {
 
     auto suffix = loop->getAttrOfType<StringAttr>(kernelSuffixAttribute);
     auto b = ImplicitLocOpBuilder::atBlockEnd(loop.getLoc(), kernels.getBody());
-    auto kernel = gpu::GPUFuncOp::create(b, host.getName().str() + (suffix ? suffix.str() : ""),
+    std::string kernelName = host.getName().str() + (suffix ? suffix.str() : "");
+    while (kernels.lookupSymbol(kernelName))
+      kernelName += '_';
+    auto kernel = gpu::GPUFuncOp::create(b, kernelName,
                                          b.getFunctionType(ValueRange(buffers).getTypes(), {}));
     kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
     if (Attribute tile = loop->getAttr(subgroupTileAttribute))

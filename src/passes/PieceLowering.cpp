@@ -1,5 +1,7 @@
 #include "passes/PieceLowering.h"
 
+#include "passes/views/Views.h"
+
 namespace lh {
 
 static InFlightDiagnostic unsupported(Operation &op) {
@@ -21,6 +23,9 @@ void PieceLowering::passDynamicSizes() {
 }
 
 Int PieceLowering::sizeOf(Value buffer, int64_t dimension) {
+  if (std::optional<FirstRows> first = FirstRows::behind(buffer))
+    return dimension == -2 ? Int{&b, values.lookup(first->rows)}.as(b.getI32Type())
+                           : sizeOf(first->matrix, dimension);
   int64_t size = cast<MemRefType>(buffer.getType()).getShape().end()[dimension];
   return {&b, ShapedType::isDynamic(size)
                   ? values.lookup(sizeArguments.at(formulaOf(buffer, dimension)))
@@ -33,6 +38,16 @@ Int PieceLowering::strideOf(Value buffer, int64_t dimension) {
   while (++dimension < 0)
     stride = stride * sizeOf(buffer, dimension).as(b.getI64Type()).value;
   return stride;
+}
+
+Value PieceLowering::pointerTo(Value buffer, ValueRange indices) {
+  Value pointer = values.lookup(buffer);
+  for (auto [i, index] : llvm::enumerate(indices)) {
+    Value bytes = Int{&b, values.lookup(index)}.as(b.getI64Type()) *
+                  strideOf(buffer, int64_t(i) - int64_t(indices.size())).value;
+    pointer = LLVM::GEPOp::create(b, pointer.getType(), b.getI8Type(), pointer, ValueRange{bytes});
+  }
+  return pointer;
 }
 
 FailureOr<LLVM::LLVMFuncOp> PieceLowering::lowerKernel(unsigned addressSpace, TypeRange implicit) {
@@ -77,6 +92,17 @@ LogicalResult PieceLowering::lower(Operation &op) {
         sizeOf(size.getSource(), *size.getConstantIndex() - rank).as(b.getIndexType()).value);
     return success();
   }
+  if (auto load = dyn_cast<memref::LoadOp>(op); load && isa<BlockArgument>(load.getMemref())) {
+    values.map(load.getResult(),
+               LLVM::LoadOp::create(b, load.getType(),
+                                    pointerTo(load.getMemref(), load.getIndices()),
+                                    load.getType().getIntOrFloatBitWidth() / 8)
+                   .getResult());
+    return success();
+  }
+  if (std::optional<FirstRows> first =
+          op.getNumResults() == 1 ? FirstRows::behind(op.getResult(0)) : std::nullopt)
+    values.map(op.getResult(0), values.lookup(first->matrix));
   if (isa<scf::ForOp, scf::IfOp>(op))
     return lowerRegions(op);
   if (llvm::any_of(op.getResultTypes(), llvm::IsaPred<ShapedType>))

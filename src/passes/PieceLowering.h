@@ -20,6 +20,8 @@ public:
   Int sizeOf(Value buffer, int64_t dimension);
   /// The bytes from one index of that dimension to the next, in 64 bits.
   Int strideOf(Value buffer, int64_t dimension);
+  /// The address of an element of a kernel's argument, at indices of the old kernel.
+  Value pointerTo(Value buffer, ValueRange indices);
   Value mapped(Value old) const { return values.lookupOrNull(old); }
 
 protected:

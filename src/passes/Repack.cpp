@@ -26,6 +26,9 @@ struct Repack : SimplePass<Repack, gpu::GPUDialect, memref::MemRefDialect, scf::
   LogicalResult repack(vector::ContractionOp contraction) {
     auto read = contraction->getOperand(operand == "b").getDefiningOp<vector::TransferReadOp>();
     auto product = contraction->getParentOfType<scf::ForallOp>();
+    // Several products may share the operand, which the first has then copied.
+    if (read && read.getBase().getDefiningOp<memref::AllocOp>())
+      return success();
     auto type = read ? dyn_cast<MemRefType>(read.getShapedType()) : nullptr;
     if (!product || !type || !isa<BlockArgument>(read.getBase()))
       return contraction.emitError(
@@ -52,13 +55,17 @@ struct Repack : SimplePass<Repack, gpu::GPUDialect, memref::MemRefDialect, scf::
     writeTile(b, part, {packed, copy.getInductionVars()});
 
     b.setInsertionPoint(read);
-    contraction->setOperand(operand == "b",
-                            readTile(b, {packed, asPacked(ValueRange(read.getIndices()))},
-                                     asPacked(read.getVectorType().getShape())));
-    SmallVector<AffineMap> maps = contraction.getIndexingMapsArray();
-    AffineMap &map = maps[operand == "b"];
-    map = AffineMap::get(map.getNumDims(), 0, asPacked(map.getResults()), b.getContext());
-    contraction.setIndexingMapsAttr(b.getAffineMapArrayAttr(maps));
+    Value tileOfCopy = readTile(b, {packed, asPacked(ValueRange(read.getIndices()))},
+                                asPacked(read.getVectorType().getShape()));
+    for (vector::ContractionOp user : collect<vector::ContractionOp>(product)) {
+      if (user->getOperand(operand == "b") != read)
+        continue;
+      user->setOperand(operand == "b", tileOfCopy);
+      SmallVector<AffineMap> maps = user.getIndexingMapsArray();
+      AffineMap &map = maps[operand == "b"];
+      map = AffineMap::get(map.getNumDims(), 0, asPacked(map.getResults()), b.getContext());
+      user.setIndexingMapsAttr(b.getAffineMapArrayAttr(maps));
+    }
     if (read->use_empty())
       read.erase();
     return success();

@@ -1,6 +1,7 @@
 #include "passes/Sizes.h"
 
 #include "passes/Passes.h"
+#include "passes/views/Views.h"
 
 #include "support/Text.h"
 
@@ -65,6 +66,8 @@ std::string formulaOf(AffineExpr expression, ValueRange operands, unsigned dimen
 } // namespace
 
 Extent extentOf(Value buffer, int64_t dimension) {
+  if (std::optional<FirstRows> first = FirstRows::behind(buffer); first && dimension % 2 == 0)
+    return {1, extentOf(first->matrix, 0).most, 1};
   Origin origin(buffer, dimension);
   if (origin.size)
     return extentOf(origin.size);
@@ -99,11 +102,15 @@ Extent extentOf(OpFoldResult size) {
 }
 
 Int sizeOf(ImplicitLocOpBuilder &b, Value buffer, int64_t dimension) {
+  if (std::optional<FirstRows> first = FirstRows::behind(buffer))
+    return dimension % 2 == 0 ? Int{&b, first->rows} : sizeOf(b, first->matrix, 1);
   int64_t rank = cast<ShapedType>(buffer.getType()).getRank();
   return {&b, b.createOrFold<memref::DimOp>(buffer, dimension + (dimension < 0 ? rank : 0))};
 }
 
 SmallVector<OpFoldResult> sizesOf(ImplicitLocOpBuilder &b, Value buffer) {
+  if (std::optional<FirstRows> first = FirstRows::behind(buffer))
+    return {first->rows, sizesOf(b, first->matrix)[1]};
   return memref::getMixedSizes(b, b.getLoc(), buffer);
 }
 

@@ -1,5 +1,7 @@
 #include "passes/Passes.h"
-#include "passes/Tiles.h"
+#include "passes/Retile.h"
+
+#include <mlir/Dialect/SCF/Utils/Utils.h>
 
 namespace lh {
 namespace {
@@ -8,8 +10,9 @@ namespace {
 /// second adds them, always in the same order, and runs the epilogue.
 class Splitter {
 public:
-  Splitter(scf::ForOp loop, scf::ForallOp workgroups, vector::TransferWriteOp store, int64_t parts)
-      : loop(loop), workgroups(workgroups), store(store), parts(parts),
+  Splitter(scf::ForOp loop, scf::ForallOp workgroups, vector::TransferWriteOp store, int64_t parts,
+           bool pads)
+      : loop(loop), workgroups(workgroups), store(store), parts(parts), pads(pads),
         tileType(cast<VectorType>(loop.getResult(0).getType())) {}
 
   void run() {
@@ -18,7 +21,8 @@ public:
     b.setInsertionPoint(workgroups);
     SmallVector<OpFoldResult> shape = {b.getIndexAttr(parts)};
     llvm::append_range(shape, sizesOf(b, out.whole));
-    partials = allocatePadded(workgroups, shape, tileType.getElementType());
+    partials = pads ? allocatePadded(workgroups, shape, tileType.getElementType())
+                    : memref::AllocOp::create(b, shape, tileType.getElementType());
     addPartialProducts();
     replaceLoopWithSum();
   }
@@ -86,6 +90,7 @@ private:
   scf::ForallOp workgroups;
   vector::TransferWriteOp store;
   int64_t parts;
+  bool pads;
   VectorType tileType;
   Position out;
   Value partials;
@@ -95,6 +100,12 @@ struct SplitK : SimplePass<SplitK, affine::AffineDialect, gpu::GPUDialect, memre
   static constexpr auto name = "lh-split-k";
   static constexpr auto summary = "Share a K loop among workgroups, and add their sums afterwards";
   Option<int64_t> parts{*this, "parts", llvm::cl::desc("The most parts"), llvm::cl::init(2)};
+  Option<bool> pads{*this, "pad", llvm::cl::desc("Give the partial sums rows of whole cache lines"),
+                    llvm::cl::init(true)};
+
+  ListOption<int64_t> sumTile{*this, "sum-tile",
+                              llvm::cl::desc("The tile of the loop that adds the parts, which then "
+                                             "loads all at once; by default the product's")};
 
   LogicalResult split(vector::ContractionOp contraction) {
     auto loop = dyn_cast<scf::ForOp>(contraction->getParentOp());
@@ -109,15 +120,21 @@ struct SplitK : SimplePass<SplitK, affine::AffineDialect, gpu::GPUDialect, memre
       return loop.emitError("expected a K loop of constant step, in a bufferized scf.forall with "
                             "one store");
     int64_t needed = end ? ceilDiv(*end, roundUp(ceilDiv(*end, parts), *step)) : parts.getValue();
-    if (needed > 1)
-      Splitter(loop, workgroups, *workgroups.getOps<vector::TransferWriteOp>().begin(), needed)
-          .run();
-    return success();
+    if (needed == 1)
+      return success();
+    Splitter(loop, workgroups, *workgroups.getOps<vector::TransferWriteOp>().begin(), needed, pads)
+        .run();
+    if (sumTile.empty())
+      return success();
+    retile(workgroups, *sumTile);
+    return loopUnrollFull(*workgroups.getOps<scf::ForOp>().begin());
   }
 
   LogicalResult run(Operation *root) {
     if (parts < 1)
       return root->emitError("'parts' must be at least 1");
+    if (!sumTile.empty() && (sumTile.size() != 2 || *llvm::min_element(sumTile) < 2))
+      return root->emitError("'sum-tile' takes two sizes of at least 2");
     return rewriteEach<vector::ContractionOp>(root, [&](auto op) { return split(op); });
   }
 };

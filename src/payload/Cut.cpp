@@ -9,6 +9,7 @@
 #include "payload/reference/Reference.h"
 #include "payload/rewrite/DynamicSizes.h"
 #include "payload/rewrite/Rewrites.h"
+#include "workload/Forms.h"
 
 #include <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
 #include <mlir/IR/Verifier.h>
@@ -67,11 +68,15 @@ public:
     return !attention.empty();
   }
 
-  Cut finish() {
+  /// With `fusesOperands`, contractions may have other forms than the plain one.
+  Cut finish(bool fusesOperands) {
+    rewrite({fuseIntoProducts});
+    if (fusesOperands)
+      rewrite({exposeOperands});
     rewrite({fuse, splitLongReductions});
     shapes.forget();
     nameBuffers();
-    for (const Group &group : findGroups(function, shapes))
+    for (const Group &group : findGroups(function, shapes, fusesOperands))
       addKernel(group);
     describeWhole();
     return std::move(result);
@@ -189,13 +194,16 @@ private:
     if (llvm::all_of(group.outputs, isEmpty))
       return;
     auto buffers = [this](Value tensor) { return bufferOf(tensor); };
-    Kernel kernel = group.standIn ? buildAttention(group, attention, shapes, buffers)
-                                  : buildLoopKernel(group, shapes, buffers);
-    if (group.product && !isWeightedRowSum(*group.product)) {
-      auto fallback = std::make_shared<Kernel>(std::move(kernel));
+    bool isContraction = group.product && !isWeightedRowSum(*group.product);
+    Kernel kernel;
+    if (group.standIn)
+      kernel = buildAttention(group, attention, shapes, buffers);
+    else if (isContraction)
       kernel = buildContraction(group, shapes, buffers);
-      kernel.fallback = fallback;
-    }
+    else
+      kernel = buildLoopKernel(group, shapes, buffers);
+    if (isContraction && !hasFusedOperands(kernel))
+      kernel.fallback = std::make_shared<Kernel>(buildLoopKernel(group, shapes, buffers));
     countOperations(group);
 
     SmallVector<Operation *> ops = group.ops();
@@ -257,22 +265,33 @@ private:
 
 } // namespace
 
+static Cut cutWith(const Payload &payload, bool fusesAttention, bool fusesOperands) {
+  Cutter cutter(payload);
+  // A search that finds nothing still leaves its traces.
+  if (cutter.prepare() && fusesAttention && !cutter.fuseAttention())
+    return cutWith(payload, /*fusesAttention=*/false, fusesOperands);
+  return cutter.finish(fusesOperands);
+}
+
 Cut cut(const Payload &payload) {
-  Cutter plain(payload);
-  bool mayFuse = plain.prepare();
-  Cut unfused = plain.finish();
-  if (!mayFuse)
-    return unfused;
-  Cutter fusing(payload);
-  if (!fusing.prepare() || !fusing.fuseAttention())
-    return unfused;
-  // What describes the workload must not depend on which of the two runs.
-  Cut fused = fusing.finish();
-  fused.signature = unfused.signature;
-  fused.rootProduct = unfused.rootProduct;
-  fused.rootSizes = unfused.rootSizes;
-  fused.unfused = std::make_shared<const Cut>(std::move(unfused));
-  return fused;
+  // From the most that is fused to the least.
+  std::vector<Cut> cuts;
+  for (bool fusesAttention : {true, false}) {
+    cuts.push_back(cutWith(payload, fusesAttention, /*fusesOperands=*/true));
+    if (llvm::any_of(cuts.back().kernels, hasFusedOperands))
+      cuts.push_back(cutWith(payload, fusesAttention, /*fusesOperands=*/false));
+    if (std::ranges::count(cuts.back().kernels, "attention", &Kernel::kind) == 0)
+      break;
+  }
+  for (; cuts.size() > 1; cuts.pop_back()) {
+    // What describes the workload must not depend on which of them runs.
+    Cut &fused = cuts.end()[-2], &unfused = cuts.back();
+    fused.signature = unfused.signature;
+    fused.rootProduct = unfused.rootProduct;
+    fused.rootSizes = unfused.rootSizes;
+    fused.unfused = std::make_shared<const Cut>(std::move(unfused));
+  }
+  return std::move(cuts.front());
 }
 
 } // namespace lh::payload

@@ -2,6 +2,7 @@
 #include "payload/Payload.h"
 #include "payload/RootOp.h"
 #include "payload/rewrite/Generics.h"
+#include "workload/Forms.h"
 
 namespace lh::payload {
 
@@ -23,8 +24,7 @@ static Json describeRoot(linalg::LinalgOp root) {
 static Json describeProduct(const Cut &whole, linalg::LinalgOp root) {
   std::vector<std::string> postOps;
   for (const Kernel &kernel : whole.kernels)
-    if (kernel.matmul == whole.rootProduct &&
-        llvm::is_contained(kernel.lines, placeOf(root.getLoc()).line))
+    if (kernel.matmul && llvm::is_contained(kernel.lines, placeOf(root.getLoc()).line))
       postOps = kernel.postOps;
   // Adding the matrix that the sums start from is the first step of the epilogue.
   bool accumulates = isa<BlockArgument>(withoutViews(root.getDpsInits()[0])) && !postOps.empty() &&
@@ -43,6 +43,7 @@ static Json describeKernel(const Kernel &kernel) {
   return {{"kind", kernel.kind},
           {"sizes", kernel.sizes},
           {"lines", kernel.lines},
+          {"form", hasFusedOperands(kernel) ? kernel.traits["form"] : Json()},
           {"operations", kernel.weight},
           {"inputs", std::span(kernel.buffers).first(signature.inputs.size())},
           {"signature", toJson(signature)},

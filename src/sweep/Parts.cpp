@@ -5,6 +5,7 @@
 #include "support/Numbers.h"
 #include "sweep/Completion.h"
 #include "sweep/WholeProgram.h"
+#include "workload/Forms.h"
 
 #include <algorithm>
 #include <numeric>
@@ -38,6 +39,8 @@ Json recordOf(const Part &part, const std::string &kind, const Json &params, con
   for (Json &size : record["sizes"])
     if (size.is_string())
       size = evaluateFormula(size.get<std::string>(), sizes);
+  if (hasFusedOperands(*part.kernel))
+    record["form"] = part.kernel->traits["form"];
   if (!part.variant.empty())
     record["variant"] = part.variant;
   return record;
@@ -64,13 +67,45 @@ Matmul withPostOps(const Kernel &kernel) {
 /// Whether it is an entry of the schedule's `tuned`.
 bool isTuned(const Variant &variant) { return variant.name.empty(); }
 
+/// The buffers that stay the same between calls: constants, and what is computed from them alone.
+std::set<std::string> constantBuffersOf(const Cut &cut, const Signature &signature) {
+  std::set<std::string> names;
+  for (const Declaration &input : signature.inputs)
+    if (input.constant)
+      names.insert(input.name);
+  for (const Kernel &kernel : cut.kernels) {
+    auto outputs = kernel.buffers.begin() + std::ssize(kernel.signature.inputs);
+    if (outputs != kernel.buffers.begin() &&
+        std::all_of(kernel.buffers.begin(), outputs,
+                    [&](const std::string &name) { return names.contains(name); }))
+      names.insert(outputs, kernel.buffers.end());
+  }
+  for (const ConstantTensor &constant : cut.constants)
+    names.insert(constant.spec.name);
+  return names;
+}
+
+Json traitsOf(const Kernel &kernel, const std::set<std::string> &constants) {
+  if (!kernel.matmul)
+    return kernel.traits;
+  Json traits = plainOperands();
+  // A workload's own product has no traits, and b is its second input.
+  traits.update(kernel.traits.is_null() ? Json{{"inputs_of_b", {1}}} : kernel.traits);
+  const Json &inputs = member(traits, "inputs_of_b");
+  traits["constant_b"] = !inputs.empty() && std::ranges::all_of(inputs, [&](const Json &number) {
+    return constants.contains(kernel.buffers[number.get<size_t>()]);
+  });
+  return traits;
+}
+
 /// Plans the variants of one kernel under one schedule.
 class KernelPlanner {
 public:
-  KernelPlanner(const Schedule &schedule, const Kernel &kernel, Patch named, const Model &model,
-                const Sizes &sizes)
-      : schedule(schedule), kernel(kernel), named(std::move(named)), model(model), sizes(sizes),
-        estimator(model.estimatorOf(schedule)), product(withPostOps(kernel)) {
+  KernelPlanner(const Schedule &schedule, const Kernel &kernel, Json traits, Patch named,
+                const Model &model, const Sizes &sizes)
+      : schedule(schedule), kernel(kernel), traits(std::move(traits)), named(std::move(named)),
+        model(model), sizes(sizes), estimator(model.estimatorOf(schedule)),
+        product(withPostOps(kernel)) {
     for (const std::string &size : product.dynamic)
       open[slotOfKey(size, {})] = kernel.sizes[size];
     for (const auto &[index, formula] : open)
@@ -126,7 +161,7 @@ private:
         env.set(slot, value);
     env.set(slot::Source, member(kernel.traits, "has_epilogue") == true);
     env.borrow(slot::Arch, model.arch);
-    env.borrow(slot::Kernel, kernel.traits);
+    env.borrow(slot::Kernel, traits);
     env.set(slot::Schedule, schedule.name);
     return env;
   }
@@ -210,6 +245,7 @@ private:
 
   const Schedule &schedule;
   const Kernel &kernel;
+  Json traits;
   Patch named;
   const Model &model;
   const Sizes &sizes;
@@ -224,8 +260,8 @@ class Planner {
 public:
   Planner(const Schedule &schedule, const Workload &workload, const std::shared_ptr<const Cut> &cut,
           const Json &named, const Model &model)
-      : schedule(schedule), workload(workload), sizes(workload.sizes()), named(named),
-        model(model) {
+      : schedule(schedule), workload(workload), sizes(workload.sizes()), named(named), model(model),
+        constants(constantBuffersOf(*cut, workload.signature())) {
     parts.cut = cut;
     parts.focus = cut->root;
     if (!cut->kernels.empty())
@@ -235,10 +271,21 @@ public:
   void add(const Kernel &kernel) {
     std::string kind = kernel.kind, note;
     std::optional<KernelPlanner> planner;
+    if (hasFusedOperands(kernel) && !schedule.forKind(kind).findParameter("fuse_operands")) {
+      parts.obstacle = "the schedule has no parameter 'fuse_operands'";
+      refusedKernel = &kernel;
+      return;
+    }
+    if (kind == "attention" && schedule.forKind(kind).accepts != kind) {
+      parts.obstacle = "the schedule for it takes another kind";
+      refusedKernel = &kernel;
+      return;
+    }
     bool pinned = plan(planner, kernel, kind);
-    if (kind == "attention" && !planner->takesEverySize && !pinned) {
+    if (((kind == "attention" && !pinned) || hasFusedOperands(kernel)) &&
+        !planner->takesEverySize) {
       parts.obstacle = planner->why;
-      needsUnfused = true;
+      refusedKernel = &kernel;
       return;
     }
     if (!planner->takesEverySize && !pinned && kind != "generic" && kind != programKind &&
@@ -292,8 +339,8 @@ public:
   }
 
   Parts parts;
-  /// Whether the obstacle is an attention that could run as several kernels.
-  bool needsUnfused = false;
+  /// Not null if the obstacle is this kernel, which could run as several.
+  const Kernel *refusedKernel = nullptr;
 
 private:
   /// A parameter without a kind is the heaviest kernel's; if that lacks it, it is whoever's has it.
@@ -328,7 +375,8 @@ private:
         given[parameter->slot] = value;
     }
     bool needsLoops = kernel.fallback && own.accepts != kernel.kind;
-    planner.emplace(own, needsLoops ? *kernel.fallback : kernel, given, model, sizes);
+    const Kernel &taken = needsLoops ? *kernel.fallback : kernel;
+    planner.emplace(own, taken, traitsOf(taken, constants), given, model, sizes);
     planner->run();
     return pinned;
   }
@@ -338,8 +386,24 @@ private:
   Sizes sizes;
   const Json &named;
   const Model &model;
-  std::set<std::string> used;
+  std::set<std::string> constants, used;
 };
+
+/// With what a workload's file has added to the signature.
+std::shared_ptr<const Cut> unfusedOf(const Cut &cut) {
+  auto unfused = std::make_shared<Cut>(*cut.unfused);
+  unfused->signature = cut.signature;
+  return unfused;
+}
+
+/// `refused` is null if it is not one kernel that a schedule has refused.
+std::string noteOn(const Kernel *refused, const Cut &cut, const std::string &why) {
+  bool isAttention = refused ? refused->kind == "attention"
+                             : std::ranges::count(cut.kernels, "attention", &Kernel::kind) > 0;
+  return (isAttention ? "attention runs as separate products and a softmax: "
+                      : "a product and what it reads run as several kernels: ") +
+         why;
+}
 
 } // namespace
 
@@ -359,32 +423,34 @@ Parts planParts(const Schedule &schedule, const Workload &workload,
                 const Place &place) {
   if (isTakenWhole(schedule, *cut))
     return planWhole(schedule, workload, *cut, named, model, place);
+  // Each cut that a schedule refuses gives way to one with less fused.
+  std::optional<Parts> refused;
   std::string note;
-  if (cut->unfused && schedule.forKind("attention").accepts == "attention") {
-    Planner fused(schedule, workload, cut, named, model);
-    fused.addAll();
-    std::string unused = fused.unusedParameter();
-    if (!fused.needsUnfused && unused.empty())
-      return fused.finish();
-    note = fused.needsUnfused ? fused.parts.obstacle : cat("it has no parameter '", unused, "'");
+  for (std::shared_ptr<const Cut> tried = cut;; tried = unfusedOf(*tried)) {
+    Planner planner(schedule, workload, tried, named, model);
+    planner.addAll();
+    std::string unused = planner.unusedParameter();
+    Parts parts = planner.finish();
+    if (tried->unfused && (planner.refusedKernel || !unused.empty())) {
+      if (note.empty())
+        note = noteOn(planner.refusedKernel, *tried,
+                      unused.empty() ? parts.obstacle : cat("it has no parameter '", unused, "'"));
+      if (planner.refusedKernel && hasFusedOperands(*planner.refusedKernel) && !refused)
+        refused = parts;
+      continue;
+    }
+    // The parameters that are named were meant for the kernel that refused them.
+    if (refused && (!unused.empty() || !parts.obstacle.empty()))
+      return *refused;
+    if (!unused.empty())
+      badInput(place, "no kernel of ", workload.label(), " has the parameter '", unused,
+               "'; 'lh inspect' lists a payload's kernels, and a result their parameters");
+    if (!note.empty() && parts.obstacle.empty()) {
+      Json &own = parts.kernels[tried->root]["note"];
+      own = own.is_null() ? note : cat(note, "; ", plainText(own));
+    }
+    return parts;
   }
-
-  std::shared_ptr<const Cut> used = cut;
-  if (cut->unfused) {
-    auto unfused = std::make_shared<Cut>(*cut->unfused);
-    unfused->signature = cut->signature;
-    used = unfused;
-  }
-  Planner planner(schedule, workload, used, named, model);
-  planner.addAll();
-  if (std::string unused = planner.unusedParameter(); !unused.empty())
-    badInput(place, "no kernel of ", workload.label(), " has the parameter '", unused,
-             "'; 'lh inspect' lists a payload's kernels, and a result their parameters");
-  Parts parts = planner.finish();
-  if (!note.empty() && parts.obstacle.empty())
-    parts.kernels[used->root]["note"] =
-        "attention runs as separate products and a softmax: " + note;
-  return parts;
 }
 
 } // namespace lh

@@ -2,6 +2,7 @@
 
 #include "config/WorkloadSlots.h"
 #include "worker/Interrupt.h"
+#include "workload/Forms.h"
 
 #include <algorithm>
 #include <cmath>
@@ -20,6 +21,7 @@ Space::Space(const Case &owner, const Grid &grid, Model given)
       tallies(grid.axes.size() + 1), matters(grid.axes.size()) {
   env.borrow(grid.fixed);
   env.borrow(slot::Arch, model.arch);
+  env.borrow(slot::Kernel, plainOperands());
   for (size_t axis = grid.axes.size(); axis-- > 0;) {
     pointsBelow[axis] = pointsBelow[axis + 1] * grid.axes[axis].size();
     set(axis, 0);
@@ -362,7 +364,7 @@ void Space::describeParts(Point &point, const Json &named) const {
 static bool isSinglePart(const Workload &workload, const Schedule &schedule) {
   bool hasTuned = schedule.variants.front().name.empty();
   return workload.isPlainMatmul() && workload.dynamic().empty() &&
-         schedule.accepts == "contraction" && !hasTuned;
+         !workload.keys.contains("constant") && schedule.accepts == "contraction" && !hasTuned;
 }
 
 Point Space::resolve(const Indices &point) {

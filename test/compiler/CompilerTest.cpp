@@ -8,7 +8,14 @@ using namespace lh;
 using Breaches = std::map<std::string, std::pair<std::string, std::string>>;
 
 static void checkEveryRule(const std::string &schedule, const Breaches &cases) {
+  // Only a workload that is cut can break these; e2e/test_products.py does.
+  const std::set<std::string> ofForms = {
+      "fused-operands",      "gated-tile",        "grouped-tile",    "quantized-weights",
+      "quantized-tile",      "window-range",      "stored-operands", "whole-k",
+      "quantized-registers", "windows-are-packed"};
   for (const Rule &rule : Schedule(scalarNode(schedule, {})).rules) {
+    if (ofForms.contains(rule.name))
+      continue;
     const auto &[text, message] = cases.at(rule.name);
     ConfigFixture fixture;
     Plan &plan = fixture.load(text, {"schedule=" + schedule});
@@ -26,7 +33,6 @@ TEST_CASE("each Hopper rule refuses with the value and the limit") {
       {"accumulator-registers",
        {"params: {wg_tile: 192x256, swap: false}", "128 sums in each thread, which has 128"}},
       {"cluster-shape", {"params: {cluster: 4, cluster_across: 4}", "not 4 by 4"}},
-      {"split-rows", {"params: {wg_tile: 24x64, swap: true, split_k: 2}", "the tile has 24"}},
       {"split-range", {"params: {split_k: 65}", "split_k is 65"}},
       {"tma-alignment", {"workload: {k: 33}\nparams: {repack_a: false}", "a multiple of 16 bytes"}},
       {"swapped-store", {"params: {swap: true, tma_store: true}", "leave tma_store"}},
@@ -71,7 +77,11 @@ TEST_CASE("each CPU rule refuses with the value and the limit") {
       {"registers-fill-tile", {"params: {reg_tile: 6x16, wg_tile: 64x64}", "[64, 64] must be"}},
       {"tile-size", {"params: {k_tile: 5e6}", "5000000"}},
       {"transposed-b-is-packed",
-       {"workload: {transpose_b: true}\nparams: {pack_b: false}", "only after packing"}},
+       {"workload: {transpose_b: true}\nparams: {pack_a: true, pack_b: false}",
+        "only after packing"}},
+      {"packed-once", {"workload: {batch: 2}\nparams: {pack_once: true}", "one stored matrix"}},
+      {"amx-tile", {"arch: avx2\nparams: {amx: true}", "a CPU that has it"}},
+      {"split-k", {"params: {split_k: 5000}", "at most 4096 parts"}},
       {"group-size",
        {"arch: avx2\nworkload: {dtypes: [i8, i32]}\nparams: {k_group: 4}",
         "groups of [1, 2], not 4"}},

@@ -113,12 +113,42 @@ int cuTensorMapEncodeTiled(lh::cuda::TensorMap *map, int type, uint32_t rank, ui
                            const uint64_t *sizes, const uint64_t *strides, const uint32_t *box,
                            const uint32_t *, int, int swizzle, int, int) {
   return attempt([&] {
-    TensorLayout layout = {address, {1u << type}, rank, {}, box[1]};
+    TensorLayout layout = {address, {1u << type},     rank,
+                           {},      uint16_t(box[1]), uint16_t(box[0] << type)};
     std::copy_n(sizes, rank, layout.sizes);
     std::copy_n(strides, rank - 1, layout.strides + 1);
     require(address % 16 == 0 && strides[0] % 16 == 0, "a tensor that is not aligned to 16 bytes");
-    require(swizzle == 3 && box[0] << type == 128, "a box whose rows are not the swizzle's");
+    require(swizzle >= 2 && layout.boxBytes == 16 << swizzle,
+            "a box whose rows are not the swizzle's");
     require(box[1] >= 1 && box[1] <= 256, "a box of more than 256 rows");
+    static_assert(sizeof layout <= sizeof *map);
+    std::memcpy(map, &layout, sizeof layout);
+  });
+}
+
+int cuTensorMapEncodeIm2col(lh::cuda::TensorMap *map, int type, uint32_t rank, uint64_t address,
+                            const uint64_t *sizes, const uint64_t *strides, const int *lower,
+                            const int *upper, uint32_t channels, uint32_t pixels,
+                            const uint32_t *steps, int, int swizzle, int, int) {
+  const uint32_t box[] = {channels, pixels};
+  if (int result = cuTensorMapEncodeTiled(map, type, rank, address, sizes, strides, box, steps, 0,
+                                          swizzle, 0, 0))
+    return result;
+  return attempt([&] {
+    require(rank >= 3 && rank <= 5, "windows of fewer than 1 or more than 3 axes");
+    TensorLayout layout = {};
+    std::memcpy(&layout, map, sizeof layout);
+    int limit = 1 << (16 / (rank - 2) - 1);
+    for (uint32_t axis = 0; axis < rank - 2; ++axis) {
+      layout.first[axis] = lower[axis];
+      layout.last[axis] = int(sizes[axis + 1]) - 1 + upper[axis];
+      layout.steps[axis] = steps[axis + 1];
+      require(std::min(lower[axis], upper[axis]) >= -limit &&
+                  std::max(lower[axis], upper[axis]) < limit,
+              "a corner that is out of range");
+      require(layout.first[axis] <= layout.last[axis], "an empty bounding box");
+      require(steps[axis + 1] >= 1 && steps[axis + 1] <= 8, "a stride of more than 8");
+    }
     std::memcpy(map, &layout, sizeof layout);
   });
 }

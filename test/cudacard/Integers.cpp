@@ -36,6 +36,15 @@ Bits permute(Type, Bits low, Bits high, Bits choices, Bits) {
   return result;
 }
 
+/// Any function of three bits, by its table.
+Bits lookUp(Type type, Bits a, Bits b, Bits c, Bits table) {
+  Bits result = 0;
+  for (int row = 0; row < 8; ++row)
+    if (table >> row & 1)
+      result |= (row & 4 ? a : ~a) & (row & 2 ? b : ~b) & (row & 1 ? c : ~c);
+  return type.cut(result);
+}
+
 Bits reverseBits(Type type, Bits word, Bits, Bits, Bits) {
   Bits result = 0;
   for (int i = 0; i < type.bits; ++i)
@@ -66,6 +75,7 @@ Step bitStep(const Instruction &in, Type type) {
       {"brev", reverseBits},
       {"bfe", extractField},
       {"bfi", insertField},
+      {"lop3", lookUp},
       {"prmt", permute}};
   std::string name = in.words[0];
   for (size_t i = 1; i + 1 < in.words.size(); ++i)

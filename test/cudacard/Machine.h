@@ -24,7 +24,11 @@ using Allocations = std::map<uint64_t, std::span<std::byte>>;
 /// What `cuTensorMapEncodeTiled` writes here. The innermost dimension is first.
 struct TensorLayout {
   uint64_t address, strides[5];
-  uint32_t rank, sizes[5], boxRows;
+  uint32_t rank, sizes[5];
+  uint16_t boxRows, boxBytes;
+  /// Of a map of windows: along each axis, the first and the last start, and the stride.
+  int32_t first[3], last[3];
+  uint8_t steps[3];
 };
 
 /// Opens once all its threads have come.

@@ -54,24 +54,35 @@ Step barrierStep(const Instruction &in) {
   return {};
 }
 
-/// A box of a tensor, with rows of 128 bytes.
+/// A box of a tensor, or of the windows of an image.
 class Box {
 public:
-  /// `terms` are the address of the tensor map, and the coordinates.
-  Box(const Thread &t, const std::vector<Term> &terms) {
+  /// `terms` are the address of the tensor map, and the coordinates. `tap` has the offsets within a
+  /// window.
+  Box(const Thread &t, const std::vector<Term> &terms, const std::vector<Term> &tap = {}) {
     std::memcpy(&layout, reinterpret_cast<void *>(t[terms[0]]), sizeof layout);
     require(terms.size() == layout.rank + 1, "coordinates of another rank than the tensor map's");
     for (size_t i = 1; i < terms.size(); ++i)
       corner[i - 1] = int32_t(t[terms[i]]);
     require(corner[0] * layout.strides[0] % 16 == 0, "a box that starts off 16 bytes");
+    require(tap.size() == (layout.steps[0] ? layout.rank - 2 : 0), "a map of another mode");
+    for (size_t axis = 0; axis < tap.size(); ++axis) {
+      offsets.push_back(uint16_t(t[tap[axis]]));
+      require(offsets.back() < 1 << 16 / tap.size(), "an offset that is out of range");
+      require(corner[axis + 1] >= layout.first[axis] && corner[axis + 1] <= layout.last[axis],
+              "a window that starts outside the bounding box");
+    }
   }
-  int64_t bytes() const { return layout.boxRows * 128; }
+  int64_t bytes() const { return layout.boxRows * layout.boxBytes; }
 
   /// Outside the tensor a load gives zero, and a store does nothing.
   void copy(const Thread &t, Block &block, uint64_t address, bool loads) const {
     require(address % 128 == 0, "a box that is not aligned in shared memory");
     for (int64_t byte = 0; byte < bytes(); byte += 16) {
-      std::byte *shared = block.sharedAt(swizzled(address + byte), 16), *global = locate(t, byte);
+      // The narrower swizzle takes one bit less of the address.
+      uint64_t place = address + byte;
+      place ^= (swizzled(place) ^ place) % layout.boxBytes;
+      std::byte *shared = block.sharedAt(place, 16), *global = locate(t, byte);
       if (loads && !global)
         std::memset(shared, 0, 16);
       else if (global)
@@ -82,8 +93,17 @@ public:
 private:
   std::byte *locate(const Thread &t, int64_t byte) const {
     std::array<int64_t, 5> at = corner;
-    at[0] += byte % 128 / layout.strides[0];
-    at[1] += byte / 128;
+    at[0] += byte % layout.boxBytes / layout.strides[0];
+    // Windows go on in the next line, and in the next image.
+    int64_t further = byte / layout.boxBytes;
+    for (size_t axis = 0; axis < offsets.size(); ++axis) {
+      int64_t step = layout.steps[axis],
+              count = (layout.last[axis] - layout.first[axis]) / step + 1;
+      further += (at[axis + 1] - layout.first[axis]) / step;
+      at[axis + 1] = layout.first[axis] + further % count * step + offsets[axis];
+      further /= count;
+    }
+    at[offsets.size() + 1] += further;
     uint64_t address = layout.address;
     for (uint32_t i = 0; i < layout.rank; ++i) {
       if (at[i] < 0 || at[i] >= layout.sizes[i])
@@ -95,6 +115,7 @@ private:
 
   TensorLayout layout;
   std::array<int64_t, 5> corner = {};
+  std::vector<int64_t> offsets;
 };
 
 Step bulkStep(const Instruction &in) {
@@ -111,16 +132,17 @@ Step bulkStep(const Instruction &in) {
         box.copy(t, t.block, from, /*loads=*/false);
       });
     });
-  return always([&, multicast = in.has("multicast::cluster")](Thread &t) {
-    Box box(t, operands[1]);
-    uint64_t receivers = multicast ? t[operands[3][0]] : 1 << t.registers[ClusterRank];
-    for (size_t rank = 0; rank < t.cluster.blocks.size(); ++rank)
-      if (receivers >> rank & 1) {
-        Block &block = t.cluster.blocks[rank];
-        box.copy(t, block, offsetOf(t[operands[0][0]]), /*loads=*/true);
-        update(barrierAt(block, t[operands[2][0]]), 0, -box.bytes());
-      }
-  });
+  return always(
+      [&, multicast = in.has("multicast::cluster"), windows = in.has("im2col")](Thread &t) {
+        Box box(t, operands[1], windows ? operands[3] : std::vector<Term>());
+        uint64_t receivers = multicast ? t[operands.back()[0]] : 1 << t.registers[ClusterRank];
+        for (size_t rank = 0; rank < t.cluster.blocks.size(); ++rank)
+          if (receivers >> rank & 1) {
+            Block &block = t.cluster.blocks[rank];
+            box.copy(t, block, offsetOf(t[operands[0][0]]), /*loads=*/true);
+            update(barrierAt(block, t[operands[2][0]]), 0, -box.bytes());
+          }
+      });
 }
 
 enum class Space { Generic, Global, Shared, Cluster, Local, Parameter };

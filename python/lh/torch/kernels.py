@@ -33,6 +33,8 @@ def _kernels_of(computation: Computation, sizes: Sizes) -> list[KernelWorkload]:
     whole = linalg.workload_of(computation, sizes, dynamic=False)
     kernels = []
     for each in json.loads(tool.call("inspect", whole["mlir"], "--json"))["kernel_list"]:
+        if each["form"] not in (None, "gated"):
+            continue  # its text has a view, which is no payload
         constant = [f"arg{i}" for i, name in enumerate(each["inputs"]) if name in whole["constant"]]
         tensors = each["signature"]["inputs"] + each["signature"]["outputs"]
         cost = max(each["operations"], sum(math.prod(tensor["shape"]) for tensor in tensors) * operations_per_element)

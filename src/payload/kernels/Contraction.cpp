@@ -1,7 +1,9 @@
 // The form that the schedules for contractions take: a linalg.matmul or batch_matmul into zeros,
-// and at most one generic after it. Each group of the product's loops becomes one size.
+// and at most one generic after it. Each group of the product's loops becomes one size. An operand
+// may be a view, or a second product of the same a may join the first.
 #include "payload/kernels/Epilogue.h"
 #include "payload/kernels/KernelFunction.h"
+#include "payload/kernels/ViewOperand.h"
 
 namespace lh::payload {
 namespace {
@@ -20,10 +22,16 @@ public:
   }
 
   Kernel build() {
-    Value result = multiply();
+    traits = {{"has_epilogue", group.members.size() > 1}};
+    Value a = operandOf(product.a, matrix("m", "k", matmul.transposeA));
+    Value result = multiply(a, product);
+    for (const Product &sibling : group.siblings) {
+      multiply(a, sibling);
+      traits.update({{"form", "gated"}, {"products", group.siblings.size() + 1}});
+    }
     std::vector<std::string> postOps;
     if (group.members.size() > 1) {
-      GenericOp epilogue = addEpilogue(result);
+      GenericOp epilogue = addEpilogue();
       postOps = postOpsOf(epilogue);
       result = epilogue.getResult(0);
     }
@@ -32,8 +40,8 @@ public:
     Kernel kernel = function.finish();
     kernel.kind = "contraction";
     kernel.postOps = postOps;
-    kernel.traits = {{"has_epilogue", group.members.size() > 1}};
-    kernel.weight = 2;
+    kernel.traits = traits;
+    kernel.weight = 2.0 * double(sums.size());
     for (const std::string &name : sizeNames()) {
       if (name == "batch" && !batched)
         continue;
@@ -76,12 +84,19 @@ private:
     return AffineMap::get(loops.size(), 0, results, b.getContext());
   }
 
-  Value multiply() {
+  Value operandOf(OpOperand *operand, const Axes &axes) {
+    if (viewBehind(withoutViews(operand->get())))
+      return addView(function, withoutViews(operand->get()), traits);
+    return function.addInput(operand->get(), shapeOf(axes));
+  }
+
+  Value multiply(Value a, Product own) {
     Axes left = matrix("m", "k", matmul.transposeA), right = matrix("k", "n", matmul.transposeB),
          result = matrix("m", "n"), loops = result;
     loops.emplace_back("k");
-    SmallVector<Value> factors = {function.addInput(product.a->get(), shapeOf(left)),
-                                  function.addInput(product.b->get(), shapeOf(right))};
+    SmallVector<Value> factors = {a, operandOf(own.b, right)};
+    if (auto stored = dyn_cast<BlockArgument>(factors[1]))
+      traits["inputs_of_b"].push_back(stored.getArgNumber());
     Type sum = getElementTypeOrSelf(product.result->get());
     Value zero = zeroOf(b, sum);
     Value zeros =
@@ -89,8 +104,9 @@ private:
     NamedAttribute maps(
         "indexing_maps",
         b.getAffineMapArrayAttr({mapOf(left, loops), mapOf(right, loops), mapOf(result, loops)}));
-    return batched ? linalg::BatchMatmulOp::create(b, factors, zeros, maps).getResult(0)
-                   : linalg::MatmulOp::create(b, factors, zeros, maps).getResult(0);
+    Operation *op = batched ? linalg::BatchMatmulOp::create(b, factors, zeros, maps).getOperation()
+                            : linalg::MatmulOp::create(b, factors, zeros, maps);
+    return sums[own.op.getResult(0)] = op->getResult(0);
   }
 
   /// A row is a vector. Anything else is a matrix, with 1 for a size that it does not change along.
@@ -108,17 +124,19 @@ private:
     return axes;
   }
 
-  GenericOp addEpilogue(Value sums) {
+  GenericOp addEpilogue() {
     const Group::Member &consumer = group.members.back();
     Axes loops = matrix("m", "n");
-    SmallVector<Value> inputs = {sums};
-    SmallVector<AffineMap> maps = {mapOf(loops, loops)};
+    auto inputs = llvm::to_vector(llvm::make_second_range(sums));
+    SmallVector<AffineMap> maps(inputs.size(), mapOf(loops, loops));
     // For each of the consumer's inputs: which of the new ones it is.
     SmallVector<unsigned> numbers;
     for (OpOperand *input : consumer.op.getDpsInputOperands()) {
-      numbers.push_back(group.computes(input->get()) ? 0 : inputs.size());
-      if (numbers.back() == 0)
+      if (group.computes(input->get())) {
+        numbers.push_back(sums.find(input->get()) - sums.begin());
         continue;
+      }
+      numbers.push_back(inputs.size());
       Axes axes = axesOf(consumer.mapOf(*input, group.sizes.size()));
       inputs.push_back(function.addInput(input->get(), shapeOf(axes)));
       maps.push_back(mapOf(axes, loops));
@@ -146,6 +164,9 @@ private:
   std::map<std::string, Shapes::Size> sizes;
   bool batched;
   Matmul matmul;
+  Json traits;
+  /// The kernel's product for each of the program's.
+  llvm::MapVector<Value, Value> sums;
 };
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "payload/kernels/Groups.h"
 
+#include "passes/views/Views.h"
 #include "payload/kernels/Epilogue.h"
 
 #include <list>
@@ -32,8 +33,12 @@ static SetVector<Value> tensorsReadBy(Operation *op) {
   SetVector<Value> tensors;
   for (OpOperand &operand : op->getOpOperands())
     if (isStandIn(op) ? operand.getOperandNumber() > 0
-                      : needsElementsOf(cast<GenericOp>(op), operand))
-      tensors.insert(withoutViews(operand.get()));
+                      : needsElementsOf(cast<GenericOp>(op), operand)) {
+      Value tensor = withoutViews(operand.get());
+      UnrealizedConversionCastOp view = viewBehind(tensor);
+      for (Value stored : view ? ValueRange(view.getInputs()) : ValueRange(tensor))
+        tensors.insert(withoutViews(stored));
+    }
   for (Value tensor : extractedTensorsOf(op))
     tensors.insert(withoutViews(tensor));
   return tensors;
@@ -49,7 +54,8 @@ namespace {
 
 class Grouping {
 public:
-  Grouping(func::FuncOp function, Shapes &shapes) : shapes(shapes) {
+  Grouping(func::FuncOp function, Shapes &shapes, bool joinsProducts)
+      : shapes(shapes), joinsProducts(joinsProducts) {
     for (Value result : function.front().getTerminator()->getOperands())
       returned.insert(withoutViews(result));
     SmallVector<Operation *> needed;
@@ -100,8 +106,14 @@ private:
       if (!product && addEpilogue(*source.group, op)) {
         // Nothing else reads the product, so it can wait for what the epilogue reads.
         groups.splice(groups.end(), groups, source.group);
-        homes[source.group->members.front().op] = {source.group, turns};
-        homes[op] = {source.group, turns++};
+        const Home *joined = llvm::find_if(sources, [&](const Home &other) {
+          return joinsProducts && joinProduct(*source.group, *other.group);
+        });
+        if (joined != sources.end())
+          groups.erase(joined->group);
+        for (const Group::Member &member : source.group->members)
+          homes[member.op] = {source.group, turns};
+        ++turns;
         return;
       }
     // Whatever else it reads is ready before the latest of its sources.
@@ -136,6 +148,31 @@ private:
         !fitsAsEpilogue(*group.product, *member))
       return false;
     group.members.push_back(*member);
+    return true;
+  }
+
+  /// Takes over a product of the same a that only the group's epilogue reads.
+  bool joinProduct(Group &group, const Group &other) {
+    if (!other.product || other.members.size() > 1)
+      return false;
+    Product own = *group.product, theirs = *other.product;
+    Value sums = theirs.op.getResult(0);
+    auto isView = [](OpOperand *operand) { return viewBehind(withoutViews(operand->get())); };
+    if (returned.contains(sums) || readers[sums].size() > 1 || own.a->get() != theirs.a->get() ||
+        own.b->get().getType() != theirs.b->get().getType() ||
+        own.op.getType(0) != sums.getType() || !isa<FloatType>(getElementTypeOrSelf(sums)) ||
+        !own.groups["batch"].empty() || own.op.getIndexingMaps() != theirs.op.getIndexingMaps() ||
+        group.sizes != other.sizes || own.a->getOperandNumber() != theirs.a->getOperandNumber() ||
+        llvm::any_of(ArrayRef{own.a, own.b, theirs.b}, isView))
+      return false;
+    const Group::Member &epilogue = group.members.back();
+    for (OpOperand *input : epilogue.op.getDpsInputOperands())
+      if (withoutViews(input->get()) == sums &&
+          (input->get() != sums ||
+           epilogue.mapOf(*input, group.sizes.size()) != own.mapOf(own.result)))
+        return false;
+    group.members.insert(group.members.end() - 1, other.members.front());
+    group.siblings.push_back(theirs);
     return true;
   }
 
@@ -229,6 +266,7 @@ private:
   }
 
   Shapes &shapes;
+  bool joinsProducts;
   DenseSet<Value> returned;
   DenseMap<Value, SmallVector<Operation *>> readers;
   std::list<Group> groups;
@@ -238,8 +276,8 @@ private:
 
 } // namespace
 
-std::vector<Group> findGroups(func::FuncOp function, Shapes &shapes) {
-  return Grouping(function, shapes).finish();
+std::vector<Group> findGroups(func::FuncOp function, Shapes &shapes, bool joinsProducts) {
+  return Grouping(function, shapes, joinsProducts).finish();
 }
 
 } // namespace lh::payload

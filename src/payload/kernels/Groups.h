@@ -24,8 +24,10 @@ struct Group {
   SmallVector<unsigned> reduced;
   /// Whether its first reduction reads each element of an input once, as a product does not.
   bool streams = true;
-  /// If the first member is a product of matrices. A second is then its epilogue.
+  /// If the first member is a product of matrices. A last one that is none is then its epilogue.
   std::optional<Product> product;
+  /// The members between those two: like products of the same a, which meet in the epilogue.
+  SmallVector<Product, 1> siblings;
   /// The results that other groups read, or that the function returns.
   SmallVector<Value> outputs;
   /// If the group is just that. It then has no members.
@@ -40,7 +42,8 @@ struct Group {
 /// reduction is made where it is needed.
 bool needsElementsOf(GenericOp op, OpOperand &operand);
 
-/// In an order in which they can run. Ops that no result depends on are in none.
-std::vector<Group> findGroups(func::FuncOp function, Shapes &shapes);
+/// In an order in which they can run. Ops that no result depends on are in none. A group has
+/// siblings only if `joinsProducts`.
+std::vector<Group> findGroups(func::FuncOp function, Shapes &shapes, bool joinsProducts);
 
 } // namespace lh::payload

@@ -138,9 +138,10 @@ void recomputeIn(func::FuncOp function, bool (*isWanted)(GenericOp)) {
   });
 }
 
+// Products go first: the op before one would else take the widening, and store wide elements.
+void fuseIntoProducts(func::FuncOp function) { fuseWhere(function, paysInProduct); }
+
 void fuse(func::FuncOp function) {
-  // Products go first: the op before one would else take the widening, and store wide elements.
-  fuseWhere(function, paysInProduct);
   for (GenericOp op : llvm::to_vector(function.getOps<GenericOp>()))
     if (std::optional<Product> product = Product::match(op))
       product->arrange();

@@ -174,6 +174,19 @@ Value computeElement(ImplicitLocOpBuilder &b, GenericOp op, ValueRange position)
   return mapping.lookupOrDefault(op.getBody()->getTerminator()->getOperand(0));
 }
 
+/// Such a padding is never stored, unless something is computed in it.
+bool padsConvolution(Operation *extract) {
+  auto gather = extract->getParentOfType<GenericOp>();
+  return gather && isa<scf::IfOp>(extract->getParentOp()) &&
+         llvm::any_of(gather->getUsers(), [](Operation *user) {
+           auto op = dyn_cast<GenericOp>(user);
+           if (!op || op.getNumDpsInputs() != 2 || op.getNumResults() != 1)
+             return false;
+           FailureOr<linalg::ConvolutionDimensions> loops = linalg::inferConvolutionDims(op);
+           return succeeded(loops) && !loops->outputChannel.empty() && loops->depth.empty();
+         });
+}
+
 } // namespace
 
 Value createGather(ImplicitLocOpBuilder &b, Operation *any) {
@@ -207,6 +220,8 @@ void inlineIntoGathers(func::FuncOp function) {
       return !isa<tensor::DimOp>(user) &&
              !spent.contains(function.front().findAncestorOpInBlock(*user));
     });
+    if (llvm::any_of(users, padsConvolution) && !filledValueOf(op.getResult(0)))
+      continue;
     if (llvm::all_of(users, llvm::IsaPred<tensor::ExtractOp>) &&
         (users.size() <= 1 || filledValueOf(op.getResult(0))))
       spent.insert(op);

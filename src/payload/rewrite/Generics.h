@@ -1,6 +1,7 @@
 // Making linalg.generic ops, and asking about them.
 #pragma once
 
+#include "passes/views/Views.h"
 #include "payload/Source.h"
 
 #include <mlir/Dialect/Linalg/IR/Linalg.h>
@@ -35,7 +36,9 @@ SmallVector<unsigned> loopsOf(AffineMap map);
 
 /// An op that stands for a whole kernel, such as an attention. Its first operand only gives the
 /// shape of its result.
-inline bool isStandIn(Operation *op) { return isa_and_nonnull<UnrealizedConversionCastOp>(op); }
+inline bool isStandIn(Operation *op) {
+  return isa_and_nonnull<UnrealizedConversionCastOp>(op) && !viewBehind(op->getResult(0));
+}
 
 /// A reshape or a cast, which changes no byte.
 bool isView(Operation *op);

@@ -24,8 +24,14 @@ void normalizeSums(func::FuncOp function);
 /// Moves the reshapes out from between generics, by giving those more loops. `fuse` does so too.
 void moveReshapes(func::FuncOp function);
 
-/// Fuses elementwise ops into their neighbours, through reshapes, and lays products out as
-/// matrices.
+/// Lets products take their operands as they are stored, before any transposing or widening.
+void fuseIntoProducts(func::FuncOp function);
+
+/// Makes plain products, on views, of convolutions and of quantized and grouped products.
+void exposeOperands(func::FuncOp function);
+
+/// Lays products out as matrices, and fuses elementwise ops into their neighbours, through
+/// reshapes.
 void fuse(func::FuncOp function);
 
 /// Makes the ops that are wanted compute their elementwise inputs themselves, even where others

@@ -1,4 +1,5 @@
 #include "passes/Combiners.h"
+#include "passes/views/Views.h"
 #include "payload/rewrite/Generics.h"
 #include "payload/rewrite/Rewrites.h"
 
@@ -82,6 +83,8 @@ static int64_t partsWanted(GenericOp op) {
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   const AffineMap *whole = llvm::find_if(maps, [](AffineMap map) { return map.isPermutation(); });
   // A product's own schedule splits it, where that pays.
+  if (llvm::any_of(op.getInputs(), [](Value input) { return viewBehind(withoutViews(input)); }))
+    return 0;
   if (isElementwise(op) || op.hasDynamicShape() || op.hasIndexSemantics() ||
       op.getNumResults() != 1 || !Combiners::of(*op.getBody(), op.getRegionOutputArgs()) ||
       !llvm::all_of(maps, [](AffineMap map) { return map.isProjectedPermutation(); }) ||

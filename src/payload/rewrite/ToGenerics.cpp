@@ -1,3 +1,4 @@
+#include "passes/views/Views.h"
 #include "payload/rewrite/Gathers.h"
 #include "payload/rewrite/Rewrites.h"
 
@@ -62,7 +63,8 @@ static void spellAsGeneric(Operation &op) {
   if (SplatElementsAttr splat; matchPattern(&op, m_Constant(&splat)))
     result = createFilled(b, getAsIndexOpFoldResult(b.getContext(), splat.getType().getShape()),
                           splat.getSplatValue<TypedAttr>());
-  else if (isView(&op) || isa<tensor::EmptyOp, arith::ConstantOp>(op))
+  else if (isView(&op) || viewBehind(op.getResult(0)) ||
+           isa<tensor::EmptyOp, arith::ConstantOp>(op))
     return;
   else if (op.getNumResults() == 1 &&
            (OpTrait::hasElementwiseMappableTraits(&op) || isa<tensor::BitcastOp>(op)))

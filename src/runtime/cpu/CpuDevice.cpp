@@ -77,7 +77,9 @@ public:
   }
 
   std::optional<double> peakGflops(const Matmul &workload, int64_t threads) override {
-    if (isInteger(workload.acc) || !hostHas("fma"))
+    // The peak of AMX is not measured.
+    bool mayUseAmx = workload.a == DType::BF16 && hostHas("amx_bf16");
+    if (isInteger(workload.acc) || !hostHas("fma") || mayUseAmx)
       return std::nullopt;
     double peak = bestPeak(threads, false) * 4 / bytesOf(workload.acc);
     bool hasPairs =

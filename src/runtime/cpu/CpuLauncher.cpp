@@ -10,6 +10,10 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+// The C library has it, and declares it in no header.
+extern "C" int arch_prctl(int code,
+                          unsigned long argument); // NOLINT(readability-identifier-naming)
+
 namespace lh::cpu {
 namespace {
 
@@ -107,6 +111,14 @@ CpuLauncher::Object CpuLauncher::open(const std::string &code) {
   return object;
 }
 
+/// Linux saves AMX's registers only for a process that has asked for them.
+static void requestAmx() {
+  constexpr int requestPermission = 0x1023, tileData = 18;
+  if (arch_prctl(requestPermission, tileData) != 0)
+    throw Error(ExitCode::Missing, "Linux does not let this process use AMX; it takes version 5.16 "
+                                   "or later. Or compile without it: --set params.amx=false");
+}
+
 CpuEntry CpuLauncher::entryOf(const bundle::Program &program, const bundle::Launch &launch) {
   for (const std::string &feature : launch.cpuFeatures)
     if (!hostHas(feature))
@@ -114,6 +126,9 @@ CpuEntry CpuLauncher::entryOf(const bundle::Program &program, const bundle::Laun
           ExitCode::Missing,
           cat("this kernel needs ", feature, ", which ", hostCpuName(),
               " lacks; run it on another CPU, or compile it for this one: --set arch=host"));
+  if (std::ranges::any_of(launch.cpuFeatures,
+                          [](const std::string &feature) { return feature.starts_with("amx_"); }))
+    requestAmx();
   if (launch.block[0] > maxThreads || launch.arguments.size() > maxArguments)
     throw BuildError(
         cat("a launch takes at most ", maxThreads, " threads and ", maxArguments, " arguments"));

@@ -39,9 +39,13 @@ struct BoxedArgument {
 
 constexpr size_t maxMapRank = 5, maxTensorMaps = 32, maxKernelArguments = 512;
 
-/// Row-major and dense, in boxes whose rows are swizzled over 128 bytes.
+/// Row-major and dense, in boxes whose rows are swizzled over their width.
 void encode(TensorMap &map, const BoxedArgument &boxed, uint64_t address, const int64_t *shape) {
-  constexpr int swizzle128 = 3, promoteTo256 = 3;
+  constexpr int swizzle64 = 2, swizzle128 = 3, promoteTo256 = 3;
+  const std::vector<int64_t> &box = boxed.argument.box;
+  int swizzle = box[1] * boxed.elementBytes == 64 ? swizzle64 : swizzle128;
+  // The types 0, 1 and 2 are unsigned integers of 1, 2 and 4 bytes.
+  int type = boxed.elementBytes / 2;
   std::array<uint64_t, maxMapRank> sizes = {}, strides = {};
   uint64_t stride = boxed.elementBytes;
   for (size_t i = 0; i < boxed.rank; ++i) {
@@ -49,11 +53,19 @@ void encode(TensorMap &map, const BoxedArgument &boxed, uint64_t address, const 
     strides[i] = stride *= sizes[i];
   }
   std::array<uint32_t, maxMapRank> steps = {1, 1, 1, 1, 1}, sides = steps;
-  sides[0] = boxed.argument.box[1];
-  sides[1] = boxed.argument.box[0];
-  // The types 0, 1 and 2 are unsigned integers of 1, 2 and 4 bytes.
-  CU(cuTensorMapEncodeTiled, &map, boxed.elementBytes / 2, boxed.rank, address, sizes.data(),
-     strides.data(), sides.data(), steps.data(), 0, swizzle128, promoteTo256, 0);
+  if (const std::optional<bundle::WindowMap> &windows = boxed.argument.windows) {
+    std::array<int, maxMapRank> lower = {}, upper = {};
+    std::ranges::reverse_copy(windows->lower, lower.begin());
+    std::ranges::reverse_copy(windows->upper, upper.begin());
+    std::ranges::reverse_copy(windows->strides, steps.begin() + 1);
+    CU(cuTensorMapEncodeIm2col, &map, type, boxed.rank, address, sizes.data(), strides.data(),
+       lower.data(), upper.data(), box[1], box[0], steps.data(), 0, swizzle, promoteTo256, 0);
+    return;
+  }
+  sides[0] = box[1];
+  sides[1] = box[0];
+  CU(cuTensorMapEncodeTiled, &map, type, boxed.rank, address, sizes.data(), strides.data(),
+     sides.data(), steps.data(), 0, swizzle, promoteTo256, 0);
 }
 
 class CudaEntry final : public Entry {
@@ -69,6 +81,8 @@ public:
       size_t rank = argument.shape.empty() ? tensor.shape.size() : argument.shape.size();
       if (rank > maxMapRank)
         throw BuildError(cat("a tensor map has at most ", maxMapRank, " dimensions"));
+      if (argument.windows && argument.windows->strides.size() + 2 != rank)
+        throw BuildError("a tensor map's windows need an entry for each inner dimension");
       boxed.push_back({i, rank, bytesOf(tensor.type), argument});
     }
     if (boxed.size() > maxTensorMaps || launch.arguments.size() > maxKernelArguments)

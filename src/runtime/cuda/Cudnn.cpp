@@ -2,6 +2,7 @@
 
 #include "runtime/cuda/Cudnn.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace lh::cuda::cudnn {
@@ -129,6 +130,37 @@ Candidates attention(const Api &api, const Workload &workload) {
   return graph.build(2);
 }
 
+Candidates conv2d(const Api &api, const Workload &workload) {
+  enum { Function = 1, Precision = 100, Mode, Dilations, Strides, After, Before, Axes };
+  enum { Op = 10, Alpha = 700, Beta, ItsFunction, W, X, Y };
+  constexpr int modeType = 7, int64Type = 3, crossCorrelation = 1;
+  std::vector<TensorSpec> tensors = workload.inputs();
+  tensors.push_back(workload.outputs().front());
+  Graph graph(api);
+  // The library names the channels second, wherever they lie.
+  auto buffer = [&](size_t index) {
+    std::vector<int64_t> shape = tensors[index].shape, strides = denseStridesOf(shape);
+    for (std::vector<int64_t> *each : {&shape, &strides})
+      std::rotate(each->begin() + 1, each->end() - 1, each->end());
+    return graph.buffer(index, tensors[index].type, shape, strides).descriptor;
+  };
+  auto twice = [](int64_t value) { return std::vector<int64_t>{value, value}; };
+  Descriptor function = graph.describe(Function, {{Precision, DataType, dataTypeOf(DType::F32)},
+                                                  {Mode, modeType, crossCorrelation},
+                                                  {Axes, int64Type, int64_t{2}},
+                                                  {Dilations, twice(1)},
+                                                  {Strides, twice(workload.keys.at("stride"))},
+                                                  {Before, twice(workload.keys.at("padding"))},
+                                                  {After, twice(workload.keys.at("padding"))}});
+  graph.addOp(Op, {{X, buffer(0)},
+                   {W, buffer(1)},
+                   {Y, buffer(2)},
+                   {ItsFunction, function},
+                   {Alpha, Float, 1.0F},
+                   {Beta, Float, 0.0F}});
+  return graph.build(8);
+}
+
 } // namespace
 
 std::string versionOf(const Api &api) {
@@ -138,7 +170,11 @@ std::string versionOf(const Api &api) {
 
 Candidates prepare(const Api &api, const Workload &workload) {
   static const std::map<std::string, Candidates (*)(const Api &, const Workload &)> table = {
-      {"attention", attention}, {"layer_norm", norm}, {"rms_norm", norm}, {"softmax", softmax}};
+      {"attention", attention},
+      {"conv2d", conv2d},
+      {"layer_norm", norm},
+      {"rms_norm", norm},
+      {"softmax", softmax}};
   return entryFor(workload, table)(api, workload);
 }
 

@@ -56,6 +56,9 @@ struct LaunchConfig {
   X(cuLaunchKernelEx, "", const LaunchConfig *, Handle, void **, void **)                          \
   X(cuTensorMapEncodeTiled, "", TensorMap *, int, uint32_t, uint64_t, const uint64_t *,            \
     const uint64_t *, const uint32_t *, const uint32_t *, int, int, int, int)                      \
+  X(cuTensorMapEncodeIm2col, "", TensorMap *, int, uint32_t, uint64_t, const uint64_t *,           \
+    const uint64_t *, const int *, const int *, uint32_t, uint32_t, const uint32_t *, int, int,    \
+    int, int)                                                                                      \
   X(cuStreamCreate, "", Handle *, unsigned)                                                        \
   X(cuStreamSynchronize, "", Handle)                                                               \
   X(cuStreamBeginCapture, "_v2", Handle, int)                                                      \

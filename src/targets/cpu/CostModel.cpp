@@ -2,7 +2,8 @@
 
 #include "config/Arch.h"
 #include "config/WorkloadSlots.h"
-#include "targets/Costs.h"
+#include "support/Numbers.h"
+#include "targets/FormCosts.h"
 
 namespace lh::cpu {
 namespace {
@@ -118,13 +119,24 @@ private:
 Estimator makeEstimator(const Schedule &schedule, const Json &arch) {
   ParameterReader reg(schedule, "reg_tile"), wg(schedule, "wg_tile"), kTile(schedule, "k_tile"),
       group(schedule, "k_group", 1), threads(schedule, "threads", 1), packA(schedule, "pack_a"),
-      packB(schedule, "pack_b");
+      packB(schedule, "pack_b"), splitK(schedule, "split_k", 1);
   if (!reg || !wg || !kTile)
     return {};
   return [=, cpu = Cpu(arch)](const Env &env) {
     Tuning tuning{threads(env), reg(env, 0), reg(env, 1),     wg(env, 0),     wg(env, 1),
                   kTile(env),   group(env),  packA(env) != 0, packB(env) != 0};
-    return Model(cpu, matmulOf(env), tuning).estimate();
+    // Each group of rows is a product of its own, and so is each of several on one a.
+    Form form(env);
+    Matmul product = matmulOf(env);
+    if (form.groups > 1) {
+      product.batch = std::min(product.m, static_cast<int64_t>(form.groups));
+      product.m /= *product.batch;
+    }
+    product.k = ceilDiv(product.k, static_cast<int64_t>(splitK(env)));
+    product.batch = product.batches() * static_cast<int64_t>(splitK(env));
+    Estimate estimate = Model(cpu, product, tuning).estimate();
+    estimate.timeMs *= form.products;
+    return estimate;
   };
 }
 

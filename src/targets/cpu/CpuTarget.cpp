@@ -32,8 +32,9 @@ Json archLike(const std::string &name, const std::string &tune,
   bool hasAvx512 = has("avx512bw") && has("avx512vl");
   Json arch = loadArch(scalarNode(hasAvx512 ? "avx512" : "avx2", {"arch"}));
   arch.update({{"name", name}, {"tune", tune}});
-  for (const char *feature :
-       hasAvx512 ? std::vector{"avx512_vnni", "avx512_bf16"} : std::vector{"avx_vnni"})
+  for (const char *feature : hasAvx512
+                                 ? std::vector{"avx512_vnni", "avx512_bf16", "amx_int8", "amx_bf16"}
+                                 : std::vector{"avx_vnni"})
     if (has(feature))
       arch["dot_products"].push_back(feature);
   return arch;
@@ -89,9 +90,9 @@ public:
   }
 
   void registerPasses() const override {
-    for (auto create : {createRegisterTiles, createPack, createPackGroups, createPrefetch,
-                        createSplitEdges, createThreads, createUkernel, createRegisters,
-                        createUnroll, createLoopKernels, createAttention})
+    for (auto create : {createRegisterTiles, createPack, createPackGroups, createPackOnce,
+                        createPrefetch, createSplitEdges, createThreads, createUkernel,
+                        createRegisters, createUnroll, createLoopKernels, createAttention})
       registerPass(create);
     registerPass(createBufferizeProgram);
     AttributePlace loop = onOps<LoopLikeOpInterface>("a loop");

@@ -48,8 +48,12 @@ Value addProductsOfGroups(ImplicitLocOpBuilder &b, Value sums, Value x, Value y,
 }
 
 bool featureAdds(StringRef feature, StringRef intrinsic) {
-  return (feature.ends_with("vnni") && intrinsic.contains("vpdpbusd")) ||
-         (feature.ends_with("bf16") && intrinsic.contains("dpbf16ps"));
+  static const llvm::StringMap<StringRef> instructions = {{"avx_vnni", ".vpdpbusd"},
+                                                          {"avx512_vnni", ".vpdpbusd"},
+                                                          {"avx512_bf16", ".dpbf16ps"},
+                                                          {"amx_int8", ".tdpbssd"},
+                                                          {"amx_bf16", ".tdpbf16ps"}};
+  return instructions.contains(feature) && intrinsic.contains(instructions.lookup(feature));
 }
 
 } // namespace lh::cpu

@@ -31,6 +31,14 @@ bool isTransposed(vector::ContractionOp product, unsigned operand) {
   return maps[operand].getResult(operand) != maps[2].getResult(operand);
 }
 
+void takeBAcrossK(vector::ContractionOp product) {
+  if (!isTransposed(product, 1))
+    return;
+  SmallVector<AffineMap> maps = product.getIndexingMapsArray();
+  maps[1] = maps[1].getSubMap({1, 0});
+  product.setIndexingMapsAttr(Builder(product).getAffineMapArrayAttr(maps));
+}
+
 void markInBounds(VectorTransferOpInterface transfer) {
   transfer->setAttr(
       transfer.getInBoundsAttrName(),

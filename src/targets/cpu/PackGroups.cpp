@@ -1,5 +1,6 @@
 // Packs both operands as words, and makes each step of the K loop a product of their groups.
 
+#include "targets/cpu/Amx.h"
 #include "targets/cpu/Groups.h"
 #include "targets/cpu/Packer.h"
 #include "targets/cpu/Steps.h"
@@ -62,7 +63,7 @@ public:
       : product(product), nest(nest), lanes(lanes), narrow(narrow),
         size(wordBits / narrow.getIntOrFloatBitWidth()), b(product.getLoc(), nest.rows) {}
 
-  void run() {
+  void run(bool byAmx) {
     scf::ForOp loop = nest.depth;
     Int zero = indexOf(b, 0),
         steps = (indexOf(b, loop.getUpperBound()) - loop.getLowerBound()).ceilDiv(size);
@@ -73,7 +74,7 @@ public:
     step.replaceAllUsesExcept(sinceStart + loop.getLowerBound(), sinceStart.value.getDefiningOp());
 
     // Of bytes, the instruction takes one operand unsigned. So a gets 128 more.
-    bool unsignedA = narrow.isInteger(8);
+    bool unsignedA = narrow.isInteger(8) && !byAmx;
     WordPacker packerOfA(product, nest, 0, lanes, narrow, unsignedA ? 0x80808080 : 0),
         packerOfB(product, nest, 1, lanes, narrow);
     vector::TransferReadOp wordsOfA = packerOfA.run(step), wordsOfB = packerOfB.run(step);
@@ -91,6 +92,8 @@ public:
     loop.setLowerBound(zero);
     loop.setUpperBound(steps);
     loop->setAttr(spanAttribute, b.getI64IntegerAttr(ceilDiv(Nest::spanOf(loop), size)));
+    if (byAmx)
+      multiplyByAmx(nest, wordsOfA, wordsOfB);
   }
 
 private:
@@ -162,22 +165,29 @@ Type elementOfGroups(vector::ContractionOp product, int64_t size) {
   return input.isBF16() && sum.isF32() && size == 2 ? input : nullptr;
 }
 
+bool suitsAmx(vector::ContractionOp product, Type narrow, int64_t words) {
+  auto fits = [](int64_t side) { return side == amxSide || side == 2 * amxSide; };
+  return !narrow.isInteger(16) && !isTransposed(product, 0) && words % amxSide == 0 &&
+         llvm::all_of(cast<VectorType>(product.getType()).getShape(), fits);
+}
+
 struct PackGroups
     : SimplePass<PackGroups, affine::AffineDialect, memref::MemRefDialect, scf::SCFDialect> {
   static constexpr auto name = "lh-cpu-pack-groups";
   static constexpr auto summary = "Pack both operands as words of neighbours along K";
   Option<int64_t> size{*this, "size", llvm::cl::desc("Neighbours in a word"), llvm::cl::init(2)};
   Option<int64_t> lanes{*this, "lanes", llvm::cl::desc("Sums in a register"), llvm::cl::init(8)};
+  Option<bool> amx{*this, "amx", llvm::cl::desc("Multiply in AMX's registers")};
 
   LogicalResult run(Operation *root) {
     return rewriteEach<vector::ContractionOp>(
-        root, [&](auto product) { return packGroups(product, size, lanes); });
+        root, [&](auto product) { return packGroups(product, size, lanes, amx); });
   }
 };
 
 } // namespace
 
-LogicalResult packGroups(vector::ContractionOp product, int64_t size, int64_t lanes) {
+LogicalResult packGroups(vector::ContractionOp product, int64_t size, int64_t lanes, bool byAmx) {
   FailureOr<Nest> nest = Nest::around(product);
   if (failed(nest))
     return failure();
@@ -189,7 +199,10 @@ LogicalResult packGroups(vector::ContractionOp product, int64_t size, int64_t la
   if (lanes < 1 || cast<VectorType>(product.getType()).getDimSize(1) % lanes != 0 ||
       (depth % size != 0 && depth < k.most))
     return product.emitError("'lanes' must divide the tile's columns, and 'size' a step of K");
-  Grouper(product, *nest, lanes, narrow).run();
+  if (byAmx && !suitsAmx(product, narrow, ceilDiv(depth, size)))
+    return product.emitError("'amx' takes fours of i8 or pairs of bf16, an a along K, steps of a "
+                             "multiple of 16 words, and a tile of 16 or 32 each way");
+  Grouper(product, *nest, lanes, narrow).run(byAmx);
   return success();
 }
 

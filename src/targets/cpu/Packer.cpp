@@ -48,11 +48,33 @@ Position Packer::packA(Value step) {
     return {packed, {transposed ? within : zero, transposed ? zero : within}};
   };
   b.setInsertionPoint(nest.columns);
-  Value k = enterCopy(nest.depth, (transposed ? 1 : lanes) * group);
-  Value tile = transposed ? readAt(k, row, {1, size}) : readAt(row, k, {size, lanes});
-  markInBounds(writeTile(b, tile, placeOf(sinceStart(k, nest.depth) / group)));
+  if (std::optional<Windows> windows = Windows::behind(read.getBase())) {
+    gatherWindows(*windows, packed);
+  } else {
+    Value k = enterCopy(nest.depth, (transposed ? 1 : lanes) * group);
+    Value tile = transposed ? readAt(k, row, {1, size}) : readAt(row, k, {size, lanes});
+    markInBounds(writeTile(b, tile, placeOf(sinceStart(k, nest.depth) / group)));
+  }
   b.setInsertionPoint(product);
   return placeOf(step);
+}
+
+/// Run by run, from a view with a matrix for each. What a run's last register writes past its end,
+/// the next run overwrites.
+void Packer::gatherWindows(const Windows &windows, Value packed) {
+  auto matrix = cast<MemRefType>(read.getShapedType());
+  int64_t length = windows.run();
+  Value runs = windows.create(
+      b, matrix.clone({matrix.getDimSize(1) / length, matrix.getDimSize(0), length}));
+  Value zero = indexConstant(b, 0),
+        run = enterLoop(b, "copy", indexOf(b, nest.depth.getLowerBound()) / length,
+                        indexOf(b, nest.depth.getUpperBound()) / length, 1, 1)
+                  .getInductionVar();
+  Int start = sinceStart(Int{&b, run} * length, nest.depth);
+  Value column =
+      enterLoop(b, "copy", zero, indexConstant(b, length), lanes, length).getInductionVar();
+  Value tile = readTile(b, {runs, {run, nest.rows.getInductionVar(), column}}, {size, lanes});
+  markInBounds(writeTile(b, widen(b, tile, element), {packed, {zero, start + column}}));
 }
 
 Position Packer::packB(Value step) {

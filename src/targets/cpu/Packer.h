@@ -36,6 +36,7 @@ protected:
 
 private:
   Position packA(Value step);
+  void gatherWindows(const Windows &windows, Value packed);
   Position packB(Value step);
   Value allocate(ArrayRef<int64_t> shape);
   Int sinceStart(Value index, scf::ForOp loop) { return Int{&b, index} - loop.getLowerBound(); }

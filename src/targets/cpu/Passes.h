@@ -2,12 +2,14 @@
 
 #include "passes/Passes.h"
 #include "passes/Tiles.h"
+#include "passes/views/Views.h"
 
 namespace lh::cpu {
 
 std::unique_ptr<Pass> createRegisterTiles();
 std::unique_ptr<Pass> createPack();
 std::unique_ptr<Pass> createPackGroups();
+std::unique_ptr<Pass> createPackOnce();
 std::unique_ptr<Pass> createPrefetch();
 std::unique_ptr<Pass> createSplitEdges();
 std::unique_ptr<Pass> createThreads();
@@ -35,6 +37,8 @@ Value widen(ImplicitLocOpBuilder &b, Value value, Type element);
 vector::TransferReadOp readOf(Value operand);
 /// Whether operand 0 lies as k x m, or operand 1 as n x k.
 bool isTransposed(vector::ContractionOp product, unsigned operand);
+/// Says that b lies as k x n, as it does once it is packed.
+void takeBAcrossK(vector::ContractionOp product);
 void markInBounds(VectorTransferOpInterface transfer);
 
 /// The loops that lh-cpu-register-tiles has put around a product.

@@ -32,7 +32,7 @@ public:
 
   /// The rows of a that the next row of tiles takes.
   void nextA() {
-    if (!isTransposed(product, 0))
+    if (!isTransposed(product, 0) && !viewBehind(readOf(product.getLhs()).getBase()))
       spread(readOf(product.getLhs()), tripsOf(nest.columns), tile[0], Nest::spanOf(nest.depth),
              [&] {
                return std::array{tripOf(nest.columns),
@@ -95,8 +95,13 @@ private:
 
   void fetch(VectorTransferOpInterface transfer, Int row, Int column, unsigned locality) {
     SmallVector<Value> indices = transfer.getIndices().drop_back(2);
+    Value buffer = transfer.getBase();
+    if (std::optional<Quantized> view = Quantized::behind(buffer)) {
+      buffer = view->codes;
+      column = column / (8 / view->bits);
+    }
     indices.append({row, column});
-    memref::PrefetchOp::create(b, transfer.getBase(), indices, /*isWrite=*/false, locality,
+    memref::PrefetchOp::create(b, buffer, indices, /*isWrite=*/false, locality,
                                /*isDataCache=*/true);
   }
 

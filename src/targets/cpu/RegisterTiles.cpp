@@ -8,61 +8,112 @@
 namespace lh::cpu {
 namespace {
 
+/// The products of a task have the same a and the same form. They take turns in the registers.
 class Retiler {
 public:
-  Retiler(vector::ContractionOp product, ArrayRef<int64_t> tile)
-      : product(product), tile(tile), b(product.getLoc(), product),
-        element(getElementTypeOrSelf(product.getType())) {}
+  Retiler(scf::ForallOp task, ArrayRef<int64_t> tile, bool alongK)
+      : task(task), products(collect<vector::ContractionOp>(task)), tile(tile), alongK(alongK),
+        b(task.getLoc(), task) {}
 
   LogicalResult run() {
-    steps = dyn_cast<scf::ForOp>(product->getParentOp());
-    task = product->getParentOfType<scf::ForallOp>();
-    ArrayRef<int64_t> whole = cast<VectorType>(product.getType()).getShape();
-    if (!task || task.getNumResults() > 0 || task.getRank() < 2 || !readOf(product.getLhs()) ||
-        !readOf(product.getRhs()) ||
-        !llvm::hasSingleElement(task.getOps<vector::TransferWriteOp>()) ||
-        whole[0] % tile[0] != 0 || whole[1] % tile[1] != 0)
-      return product.emitError("expected a bufferized scf.forall with one store, whose tile is a "
-                               "whole number of register tiles");
-    auto store = *task.getOps<vector::TransferWriteOp>().begin();
-    depth = product.getLhsType().getDimSize(!isTransposed(product, 0));
-
+    SmallVector<vector::TransferWriteOp> stores = collect<vector::TransferWriteOp>(task);
+    if (stores.size() == 1)
+      whole = (store = stores.front()).getVectorType().getShape();
+    auto readsMemory = [](vector::ContractionOp each) {
+      return readOf(each.getLhs()) && readOf(each.getRhs());
+    };
+    if (task.getNumResults() > 0 || task.getRank() < 2 || !llvm::all_of(products, readsMemory) ||
+        whole.size() != 2 || whole[0] % tile[0] != 0 || whole[1] % tile[1] != 0)
+      return task.emitError("expected a bufferized scf.forall with one store, whose tile is a "
+                            "whole number of register tiles");
     b.setInsertionPoint(store);
     out = bufferOf(store);
-    Int k = sizeOf(b, bufferOf(readOf(product.getLhs())), isTransposed(product, 0) ? -2 : -1);
-    Int first = indexOf(b, 0);
-    bool severalSteps = extentOf(k.value).most > depth;
-    if (severalSteps) {
-      if (getElementTypeOrSelf(out) != element)
-        ownSums = memref::AllocOp::create(b, MemRefType::get(whole, element));
-      auto loop = scf::ForOp::create(b, first, k, indexConstant(b, depth));
-      b.setInsertionPointToStart(loop.getBody());
-      first.value = loop.getInductionVar();
-    }
-    Int end = (first + depth).min(k);
+    if (!products.empty())
+      return runProducts();
+    // It adds the parts of a split K.
+    enterRegisterTiles();
+    return finish({});
+  }
+
+private:
+  void enterRegisterTiles() {
     for (auto [side, role] : {std::pair{0, "rows"}, {1, "columns"}}) {
       Int start = origin(side);
       at[side] = enterLoop(b, role, start, (start + whole[side]).min(sizeOf(b, out, side - 2)),
                            tile[side], whole[side])
                      .getInductionVar();
     }
+  }
 
-    Value sums = multiply(first, end);
+  /// Where K is split, the output has the task's part as a further dimension in front.
+  std::optional<int64_t> lengthOfPart() {
+    auto rankOf = [](Value buffer) { return cast<MemRefType>(buffer.getType()).getRank(); };
+    auto steps = dyn_cast<scf::ForOp>(product->getParentOp());
+    return steps && rankOf(out) > rankOf(bufferOf(readOf(product.getLhs())))
+               ? getConstantIntValue(steps.getUpperBound())
+               : std::nullopt;
+  }
+
+  LogicalResult runProducts() {
+    product = products.front();
+    element = getElementTypeOrSelf(product.getType());
+    if (alongK && (isTransposed(product, 0) || !isTransposed(product, 1) || element.isInteger()))
+      return product.emitError("'along-k' takes floats, of which a and b both lie along K");
+    depth = product.getLhsType().getDimSize(!isTransposed(product, 0));
+    Int k = sizeOf(b, bufferOf(readOf(product.getLhs())), isTransposed(product, 0) ? -2 : -1);
+    Int start = indexOf(b, 0);
+    int64_t longest = extentOf(k.value).most;
+    if (std::optional<int64_t> length = lengthOfPart()) {
+      longest = *length;
+      start = Int{&b, task.getInductionVar(0)} * longest;
+      k = (start + longest).min(k);
+    }
+    Int first = start;
+    bool severalSteps = longest > depth;
     if (severalSteps) {
-      sums = addEarlierSums(sums, indexOf(b, 0).below(first));
+      for (vector::ContractionOp each : products)
+        if (each != product || getElementTypeOrSelf(out) != element)
+          ownSums[each] = memref::AllocOp::create(b, MemRefType::get(whole, element));
+      auto loop = scf::ForOp::create(b, first, k, indexConstant(b, depth));
+      b.setInsertionPointToStart(loop.getBody());
+      first.value = loop.getInductionVar();
+    }
+    Int end = (first + depth).min(k);
+    enterRegisterTiles();
+
+    SmallVector<Value> sums;
+    for (vector::ContractionOp each : products) {
+      sums.push_back(alongK ? multiplyRows(each, first) : multiply(each, first, end));
+      if (severalSteps)
+        sums.back() = addEarlierSums(each, sums.back(), start.below(first));
+    }
+    if (severalSteps) {
       auto branch = scf::IfOp::create(b, end.below(k), /*withElseRegion=*/true);
       b.setInsertionPoint(branch.thenYield());
-      accessSums([&](const Position &place) { return writeTile(b, sums, place); });
+      for (size_t i = 0; i < products.size(); ++i)
+        accessSums(products[i],
+                   [&](const Position &place) { return writeTile(b, sums[i], place); });
       b.setInsertionPoint(branch.elseYield());
     }
-    // Canonicalization moves a bias to the start of a product that has no K loop.
-    if (Value start = steps ? steps.getInitArgs()[0] : product.getAcc();
-        !matchPattern(start, m_AnyZeroFloat()) && !matchPattern(start, m_Zero())) {
-      if (!shrink(start))
-        return failure();
-      sums = add(sums, shrink(start));
+    return finish(sums);
+  }
+
+  /// Runs the epilogue.
+  LogicalResult finish(ArrayRef<Value> allSums) {
+    for (size_t i = 0; i < products.size(); ++i) {
+      Value sums = allSums[i], start = products[i].getAcc(), result = products[i].getResult();
+      if (auto steps = dyn_cast<scf::ForOp>(products[i]->getParentOp())) {
+        result = steps.getTiedLoopResult(cast<BlockArgument>(start));
+        start = steps.getTiedLoopInit(cast<BlockArgument>(start))->get();
+      }
+      // Canonicalization moves a bias to the start of a product that has no K loop.
+      if (!matchPattern(start, m_AnyZeroFloat()) && !matchPattern(start, m_Zero())) {
+        if (!shrink(start))
+          return failure();
+        sums = add(sums, shrink(start));
+      }
+      small.map(result, sums);
     }
-    small.map((steps ? steps : product.getOperation())->getResult(0), sums);
     Value result = shrink(store.getVector());
     if (!result)
       return failure();
@@ -71,8 +122,12 @@ public:
     return success();
   }
 
-private:
-  Int origin(int side) { return {&b, task.getInductionVar(task.getRank() - 2 + side)}; }
+  /// The tiles of a group of rows start where the group does.
+  Int origin(int side) {
+    if (FirstRows::behind(out))
+      return {&b, store.getIndices()[side]};
+    return {&b, task.getInductionVar(task.getRank() - 2 + side)};
+  }
 
   Value bufferOf(VectorTransferOpInterface transfer) {
     return resolveSlices(b, transfer.getBase(), transfer.getIndices()).whole;
@@ -87,39 +142,58 @@ private:
                         ArrayRef(indices).take_back(cast<MemRefType>(buffer.getType()).getRank()))};
   }
 
-  Value multiply(Value first, Value end) {
-    auto loop =
-        enterLoop(b, "depth", first, end, 1, depth, zeroOf(b, VectorType::get(tile, element)));
-    std::array<Value, 2> operands;
-    for (unsigned side : {0, 1}) {
-      SmallVector<Value> indices = {at[side], loop.getInductionVar()};
-      SmallVector<int64_t> shape = {tile[side], 1};
-      bool depthFirst = isTransposed(product, side) == (side == 0);
-      if (depthFirst) {
-        std::swap(indices[0], indices[1]);
-        std::swap(shape[0], shape[1]);
-      }
-      Value read =
-          readTile(b, positionIn(bufferOf(readOf(product->getOperand(side))), indices), shape);
+  /// The register tile's part of an operand, for so many k.
+  Value readOperand(vector::ContractionOp of, unsigned side, Value k, int64_t count) {
+    SmallVector<Value> indices = {at[side], k};
+    SmallVector<int64_t> shape = {tile[side], count};
+    bool depthFirst = isTransposed(of, side) == (side == 0);
+    if (depthFirst) {
+      std::swap(indices[0], indices[1]);
+      std::swap(shape[0], shape[1]);
+    }
+    vector::TransferReadOp old = readOf(of->getOperand(side));
+    // The matrix of a group is no place in a batch.
+    if (FirstRows::behind(out) && side == 1)
+      indices.insert(indices.begin(), old.getIndices().front());
+    Value read = readTile(b, positionIn(bufferOf(old), indices), shape);
+    if (count == 1)
       read.getDefiningOp<vector::TransferReadOp>().setInBoundsAttr(
           b.getBoolArrayAttr({depthFirst, !depthFirst}));
-      operands[side] = widen(b, read, element);
-    }
-    scf::YieldOp::create(
-        b, vector::ContractionOp::create(b, operands[0], operands[1], loop.getRegionIterArg(0),
-                                         product.getIndexingMaps(), product.getIteratorTypes())
-               .getResult());
+    return widen(b, read, element);
+  }
+
+  Value contract(vector::ContractionOp like, Value k, int64_t count, Value sums) {
+    Value left = readOperand(like, 0, k, count), right = readOperand(like, 1, k, count);
+    return vector::ContractionOp::create(b, left, right, sums, like.getIndexingMaps(),
+                                         like.getIteratorTypes());
+  }
+
+  /// An outer product for each k.
+  Value multiply(vector::ContractionOp like, Value first, Value end) {
+    auto loop =
+        enterLoop(b, "depth", first, end, 1, depth, zeroOf(b, VectorType::get(tile, element)));
+    scf::YieldOp::create(b, contract(like, loop.getInductionVar(), 1, loop.getRegionIterArg(0)));
     b.setInsertionPointAfter(loop);
     return loop.getResult(0);
   }
 
+  /// The whole step at once. Canonicalization would move an addition into a product that starts
+  /// from +0, and so perhaps the product into a branch.
+  Value multiplyRows(vector::ContractionOp like, Value first) {
+    auto type = VectorType::get(tile, element);
+    Attribute zero = b.getFloatAttr(element, -0.0);
+    return contract(like, first, depth,
+                    arith::ConstantOp::create(b, DenseElementsAttr::get(type, zero)));
+  }
+
   /// They wait in the output itself, if that has their type.
   VectorTransferOpInterface
-  accessSums(function_ref<VectorTransferOpInterface(const Position &)> make) {
-    if (!ownSums)
+  accessSums(vector::ContractionOp of,
+             function_ref<VectorTransferOpInterface(const Position &)> make) {
+    if (!ownSums.contains(of))
       return make(positionIn(out, at));
     VectorTransferOpInterface transfer =
-        make({ownSums, {Int{&b, at[0]} - origin(0), Int{&b, at[1]} - origin(1)}});
+        make({ownSums[of], {Int{&b, at[0]} - origin(0), Int{&b, at[1]} - origin(1)}});
     markInBounds(transfer);
     return transfer;
   }
@@ -129,10 +203,10 @@ private:
                                : arith::AddFOp::create(b, x, y).getResult();
   }
 
-  Value addEarlierSums(Value sums, Value thereAreSome) {
+  Value addEarlierSums(vector::ContractionOp of, Value sums, Value thereAreSome) {
     auto branch = scf::IfOp::create(b, sums.getType(), thereAreSome, /*withElseRegion=*/true);
     b.setInsertionPointToStart(branch.thenBlock());
-    Value earlier = accessSums([&](const Position &place) {
+    Value earlier = accessSums(of, [&](const Position &place) {
                       return readTile(b, place, tile).getDefiningOp<vector::TransferReadOp>();
                     })->getResult(0);
     scf::YieldOp::create(b, add(sums, earlier));
@@ -146,13 +220,27 @@ private:
   /// along a size of 1.
   Position placeOf(vector::TransferReadOp read) {
     Position from = positionIn(bufferOf(read), at);
-    if (read.getVectorType().getShape() == cast<VectorType>(product.getType()).getShape())
+    if (read.getVectorType().getShape() == whole)
       return from;
     for (auto [index, size] :
          llvm::zip(from.indices, cast<MemRefType>(from.whole.getType()).getShape()))
       if (size == 1)
         index = indexConstant(b, 0);
     return from;
+  }
+
+  /// In place of the loop of lh-split-k over the partial sums.
+  Value addParts(scf::ForOp parts) {
+    Value partials = (*parts.getOps<vector::TransferReadOp>().begin()).getBase();
+    element = getElementTypeOrSelf(partials);
+    auto loop = scf::ForOp::create(b, parts.getLowerBound(), parts.getUpperBound(), parts.getStep(),
+                                   zeroOf(b, VectorType::get(tile, element)));
+    b.setInsertionPointToStart(loop.getBody());
+    Position from{partials, positionIn(out, at).indices};
+    from.indices.insert(from.indices.begin(), loop.getInductionVar());
+    scf::YieldOp::create(b, add(loop.getRegionIterArg(0), readTile(b, from, tile)));
+    b.setInsertionPointAfter(loop);
+    return loop.getResult(0);
   }
 
   /// The register tile's part of a value of the epilogue; null after an error.
@@ -162,14 +250,16 @@ private:
       return small.lookupOrDefault(value);
     // A side of 1 is broadcast.
     SmallVector<int64_t> shape(tile.take_back(wide.getRank()));
-    for (auto [side, whole] : llvm::zip(shape, wide.getShape()))
-      side = whole == 1 ? 1 : side;
+    for (auto [side, given] : llvm::zip(shape, wide.getShape()))
+      side = given == 1 ? 1 : side;
     VectorType type = VectorType::get(shape, wide.getElementType());
     Operation *op = value.getDefiningOp();
     if (SplatElementsAttr splat; matchPattern(value, m_Constant(&splat))) {
       small.map(value, arith::ConstantOp::create(b, splat.resizeSplat(type)));
     } else if (auto read = dyn_cast<vector::TransferReadOp>(op)) {
       small.map(value, readTile(b, placeOf(read), shape));
+    } else if (auto parts = dyn_cast<scf::ForOp>(op); parts && products.empty()) {
+      small.map(value, addParts(parts));
     } else if (isa<vector::BroadcastOp>(op) || op->hasTrait<OpTrait::Elementwise>()) {
       if (!llvm::all_of(op->getOperands(),
                         [&](Value operand) { return shrink(operand) != nullptr; }))
@@ -182,14 +272,19 @@ private:
     return small.lookup(value);
   }
 
+  scf::ForallOp task;
+  SmallVector<vector::ContractionOp> products;
+  /// The first of them.
   vector::ContractionOp product;
-  ArrayRef<int64_t> tile;
+  /// The register tile, and the task's.
+  ArrayRef<int64_t> tile, whole;
+  bool alongK;
   ImplicitLocOpBuilder b;
   Type element;
-  scf::ForallOp task;
-  scf::ForOp steps;
+  vector::TransferWriteOp store;
   int64_t depth = 0;
-  Value out, ownSums;
+  Value out;
+  DenseMap<Operation *, Value> ownSums;
   /// The register tile's row and column.
   std::array<Value, 2> at;
   IRMapping small;
@@ -200,10 +295,12 @@ struct RegisterTiles
   static constexpr auto name = "lh-cpu-register-tiles";
   static constexpr auto summary = "Walk each cache tile in tiles whose sums stay in registers";
   ListOption<int64_t> tile{*this, "tile", llvm::cl::desc("Rows and columns")};
+  Option<bool> alongK{*this, "along-k",
+                      llvm::cl::desc("Multiply rows of a and of a transposed b, as dot products")};
 
   LogicalResult run(Operation *root) {
     if (failed(rewriteEach<vector::ContractionOp>(
-            root, [&](auto op) { return tileForRegisters(op, tile); })))
+            root, [&](auto op) { return tileForRegisters(op, tile, alongK); })))
       return failure();
     IRRewriter rewriter(root->getContext());
     (void)runRegionDCE(rewriter, root->getRegions());
@@ -213,10 +310,18 @@ struct RegisterTiles
 
 } // namespace
 
-LogicalResult tileForRegisters(vector::ContractionOp product, ArrayRef<int64_t> tile) {
+LogicalResult tileForRegisters(Operation *op, ArrayRef<int64_t> tile, bool alongK) {
   if (tile.size() != 2 || *llvm::min_element(tile) < 1)
-    return product.emitError("'tile' takes two positive sizes");
-  return Retiler(product, tile).run();
+    return op->emitError("'tile' takes two positive sizes");
+  auto task =
+      isa<scf::ForallOp>(op) ? cast<scf::ForallOp>(op) : op->getParentOfType<scf::ForallOp>();
+  if (!task)
+    return op->emitError("expected a bufferized scf.forall, or a product in one");
+  // Another product of the same task may have come first.
+  if (llvm::any_of(collect<scf::ForOp>(task),
+                   [](scf::ForOp loop) { return loop->hasAttr(loopAttribute); }))
+    return success();
+  return Retiler(task, tile, alongK).run();
 }
 
 std::unique_ptr<Pass> createRegisterTiles() { return std::make_unique<RegisterTiles>(); }

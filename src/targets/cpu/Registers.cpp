@@ -2,6 +2,7 @@
 // by itself, but turns those of three registers into shuffles.
 
 #include "passes/PieceLowering.h"
+#include "targets/cpu/DotProducts.h"
 #include "targets/cpu/Groups.h"
 
 #include <mlir/Conversion/LLVMCommon/MemRefBuilder.h>
@@ -12,19 +13,13 @@ namespace {
 
 class KernelLowering : PieceLowering {
 public:
-  KernelLowering(gpu::GPUFuncOp kernel, int64_t lanes) : PieceLowering(kernel), lanes(lanes) {}
+  KernelLowering(gpu::GPUFuncOp kernel, int64_t lanes)
+      : PieceLowering(kernel), lanes(lanes), loader(b, *this, lanes) {}
 
   /// The task's three coordinates and the thread's number follow the launch's arguments.
   LogicalResult run() { return lowerKernel(0, SmallVector<Type>(4, b.getI64Type())); }
 
 private:
-  /// LLVM would move a narrow float by calling a library to convert it.
-  template <typename Shaped>
-  Shaped asStored(Shaped type) {
-    unsigned bits = type.getElementTypeBitWidth();
-    return bits < 32 ? cast<Shaped>(cast<ShapedType>(type).clone(b.getIntegerType(bits))) : type;
-  }
-
   void enter(LLVM::LLVMFuncOp function) override {
     place = function.getArguments().take_back(4);
     LLVMTypeConverter converter(b.getContext());
@@ -66,7 +61,9 @@ private:
       return store(write);
     if (auto product = dyn_cast<vector::ContractionOp>(op)) {
       std::optional<Words> words = Words::behind(product.getRhs());
-      return words ? multiplyGroups(product, *words) : multiply(product);
+      if (words)
+        return multiplyGroups(product, *words);
+      return isTransposed(product, 1) ? multiplyRows(product) : multiply(product);
     }
     if (isa<gpu::BlockIdOp, gpu::ThreadIdOp>(op)) {
       auto task = dyn_cast<gpu::BlockIdOp>(op);
@@ -147,8 +144,21 @@ private:
       return vector::BitCastOp::create(
           b, type, widen(b, load(readOf(words.getSource()), index, width), narrow));
     }
-    auto read = tile.getDefiningOp<vector::TransferReadOp>();
-    return read ? std::optional(load(read, index, lanes)) : std::nullopt;
+    vector::TransferReadOp read = readOf(tile);
+    if (std::optional<Quantized> view = read ? Quantized::behind(read.getBase()) : std::nullopt)
+      return loadWeights(read, *view, index);
+    return read && read.getResult() == tile ? std::optional(load(read, index, lanes)) : std::nullopt;
+  }
+
+  /// In f32, whatever type the view has.
+  Value loadWeights(vector::TransferReadOp read, const Quantized &view, int64_t index) {
+    std::optional<Access> access = accessOf(read, index, lanes);
+    if (!access)
+      return zeroOf(b, VectorType::get(lanes, b.getF32Type()));
+    Int row{&b, access->indices[0]}, k{&b, access->indices[1]};
+    SmallVector<Value> parameters = loader.parameters(view, row, k);
+    Value weights = loader.weights(view, row, k, parameters);
+    return view.scale ? arith::MulFOp::create(b, weights, view.scalesOf(b, parameters)) : weights;
   }
 
   /// Past the end of a row it has zeros. A row past the last reaches only sums that are not stored.
@@ -159,21 +169,17 @@ private:
       return zeroOf(b, type);
     if (read.getVectorType().getShape().back() == 1)
       return loadIntoEveryLane(read, access->indices);
-    Value buffer = mapped(read.getBase());
-    VectorType stored = asStored(type);
-    return b.createOrFold<arith::BitcastOp>(
-        type, access->mask
-                  ? vector::MaskedLoadOp::create(b, stored, buffer, access->indices, access->mask,
-                                                 zeroOf(b, stored))
-                        .getResult()
-                  : vector::LoadOp::create(b, stored, buffer, access->indices).getResult());
+    if (std::optional<Windows> windows = Windows::behind(read.getBase())) {
+      if (access->indices.size() != 3)
+        return read.emitError("windows must be packed"), nullptr;
+      auto at = [&](size_t i) { return Int{&b, access->indices[i]}; };
+      return loader.windowRow(*windows, at(0), at(1), at(2), access->mask);
+    }
+    return loader.row(read.getBase(), access->indices, width, access->mask);
   }
 
   Value loadIntoEveryLane(vector::TransferReadOp read, ValueRange indices) {
-    auto type = cast<VectorType>(pieceTypeOf(read.getVectorType()));
-    Value element = memref::LoadOp::create(b, mapped(read.getBase()), indices);
-    return b.createOrFold<arith::BitcastOp>(
-        type, vector::BroadcastOp::create(b, asStored(type), element));
+    return loader.everyLane(read.getBase(), indices);
   }
 
   /// Swaps ever smaller blocks across the diagonal; each swap is two shuffles.
@@ -181,19 +187,11 @@ private:
     if (op.getType().getShape() != ArrayRef<int64_t>{lanes, lanes})
       return op.emitError("a transposed tile must be a square of whole registers"), false;
     FailureOr<SmallVector<Value>> rows = flatten(op.getVector());
-    for (int64_t block = lanes / 2; succeeded(rows) && block > 0; block /= 2) {
-      SmallVector<int64_t> upper, lower;
-      for (int64_t lane = 0; lane < lanes; ++lane) {
-        upper.push_back(lane & block ? lanes + lane - block : lane);
-        lower.push_back(upper.back() + block);
-      }
+    for (int64_t block = lanes / 2; succeeded(rows) && block > 0; block /= 2)
       for (int64_t row = 0; row < lanes; ++row)
-        if (!(row & block)) {
-          Value x = (*rows)[row], y = (*rows)[row + block];
-          (*rows)[row] = vector::ShuffleOp::create(b, x, y, upper);
-          (*rows)[row + block] = vector::ShuffleOp::create(b, x, y, lower);
-        }
-    }
+        if (!(row & block))
+          std::tie((*rows)[row], (*rows)[row + block]) =
+              std::tuple_cat(swapBlocks(b, (*rows)[row], (*rows)[row + block], block));
     if (succeeded(rows))
       bind(op.getResult(), *rows);
     return succeeded(rows);
@@ -223,8 +221,8 @@ private:
   LogicalResult multiply(vector::ContractionOp product) {
     auto tile = cast<VectorType>(product.getType());
     vector::TransferReadOp a = readOf(product.getLhs());
-    if (!a || product.getRhsType().getShape() != ArrayRef<int64_t>{1, tile.getDimSize(1)} ||
-        isTransposed(product, 1))
+    if (!a || viewBehind(a.getBase()) ||
+        product.getRhsType().getShape() != ArrayRef<int64_t>{1, tile.getDimSize(1)})
       return product.emitError("expected one step along K, of an a from memory and a row of b");
     FailureOr<SmallVector<Value>> sums = flatten(product.getAcc()), row = flatten(product.getRhs());
     if (failed(sums) || failed(row))
@@ -245,6 +243,31 @@ private:
       }
     }
     bind(product.getResult(), *sums);
+    return success();
+  }
+
+  /// Rows past the last are the last again; those that are known to be are left out if `trims`.
+  Rows rowsOf(vector::TransferReadOp read, bool trims) {
+    Rows rows{read.getBase()};
+    Int inside = insideOf(read, -2);
+    int64_t height = read.getVectorType().getDimSize(0);
+    for (int64_t i = 0; i < (trims ? inside.known().value_or(height) : height); ++i)
+      rows.starts.push_back(indicesOf(read, (inside - 1).min(i), indexOf(b, 0)));
+    return rows;
+  }
+
+  /// Rows of a by rows of a transposed b, along a whole K step.
+  LogicalResult multiplyRows(vector::ContractionOp product) {
+    vector::TransferReadOp left = readOf(product.getLhs()), right = readOf(product.getRhs());
+    if (!left || !right || viewBehind(left.getBase()) || isTransposed(product, 0) ||
+        !matchPattern(product.getAcc(), m_AnyZeroFloat()))
+      return product.emitError("expected one step along K, of an a from memory and a row of b");
+    auto tile = cast<VectorType>(product.getType());
+    SmallVector<Value> sums =
+        dotProducts(loader, rowsOf(left, /*trims=*/true), rowsOf(right, /*trims=*/false),
+                    insideOf(left, -1), left.getVectorType().getDimSize(1), tile.getElementType());
+    sums.resize(pieceCount(tile), zeroOf(b, pieceTypeOf(tile)));
+    bind(product.getResult(), sums);
     return success();
   }
 
@@ -280,6 +303,7 @@ private:
   }
 
   int64_t lanes;
+  Loader loader;
   ArrayRef<BlockArgument> place;
 };
 

@@ -83,6 +83,8 @@ static std::string link(const std::string &object) {
 }
 
 std::string nameInLlvm(std::string feature) {
+  if (feature.starts_with("amx_"))
+    return replaceAll(feature, "_", "-");
   std::erase(feature, '_');
   return feature;
 }

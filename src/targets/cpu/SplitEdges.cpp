@@ -50,9 +50,16 @@ void split(scf::ForOp loop) {
   if (uses.empty())
     return;
   int64_t step = loop.getConstantStep()->getSExtValue();
+  // The rows of a group begin anywhere, and end before the matrices do.
+  Use *clipped = llvm::find_if(uses, [](Use use) {
+    return use.fromEnd() == -2 && FirstRows::behind(use.transfer.getBase());
+  });
+  bool inGroup = clipped != uses.end();
+  if (inGroup)
+    std::swap(*clipped, uses[0]);
   Value buffer = uses[0].transfer.getBase();
   Extent extent = extentOf(buffer, uses[0].fromEnd());
-  bool aligned = Nest::spanOf(loop) % step == 0 || Nest::spanOf(loop) >= extent.most;
+  bool aligned = !inGroup && (Nest::spanOf(loop) % step == 0 || Nest::spanOf(loop) >= extent.most);
   if (!aligned || extent.multipleOf % step != 0) {
     ImplicitLocOpBuilder b(loop.getLoc(), loop);
     Int start = indexOf(b, loop.getLowerBound()), size = sizeOf(b, buffer, uses[0].fromEnd());

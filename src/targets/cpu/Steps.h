@@ -5,8 +5,10 @@
 
 namespace lh::cpu {
 
-/// Puts loops over register tiles around a new product, in place of the one on the whole tile.
-LogicalResult tileForRegisters(vector::ContractionOp product, ArrayRef<int64_t> tile);
+/// Puts loops over register tiles around new products, in place of those on the whole tile. `op` is
+/// an scf.forall, or a product in one. With `alongK` a new product takes a whole K step, as dot
+/// products of rows; no other step then applies.
+LogicalResult tileForRegisters(Operation *op, ArrayRef<int64_t> tile, bool alongK);
 
 // The others take that new product.
 
@@ -21,7 +23,7 @@ LogicalResult prefetchAround(vector::ContractionOp product, const Prefetches &wa
 /// `operand` is "a" or "b", and `lanes` are the sums in a register.
 LogicalResult packOperand(vector::ContractionOp product, StringRef operand, int64_t lanes);
 /// Packs both operands, as words of `size` neighbours along K.
-LogicalResult packGroups(vector::ContractionOp product, int64_t size, int64_t lanes);
+LogicalResult packGroups(vector::ContractionOp product, int64_t size, int64_t lanes, bool byAmx);
 
 void registerTransformOps(DialectRegistry &registry);
 

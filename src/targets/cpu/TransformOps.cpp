@@ -33,12 +33,11 @@ struct Extension : transform::TransformDialectExtension<Extension> {
 
 Outcome RegisterTilesOp::apply(Rewriter &rewriter, Results &, State &state) {
   SmallVector<int64_t> tile = extractFromIntegerArrayAttr<int64_t>(getTile());
-  Outcome outcome = applyToEach<Product>(*this, state, getProducts(), [&](Product product) {
-    return tileForRegisters(product, tile);
-  });
-  if (outcome.succeeded())
-    (void)runRegionDCE(rewriter, state.getTopLevel()->getRegions());
-  return outcome;
+  for (Operation *op : llvm::to_vector(state.getPayloadOps(getProducts())))
+    if (failed(tileForRegisters(op, tile, getAlongK())))
+      return doesNotApply(*this);
+  (void)runRegionDCE(rewriter, state.getTopLevel()->getRegions());
+  return Outcome::success();
 }
 
 Outcome PrefetchOp::apply(Rewriter &, Results &, State &state) {
@@ -55,7 +54,8 @@ Outcome PackOp::apply(Rewriter &, Results &, State &state) {
 
 Outcome PackGroupsOp::apply(Rewriter &, Results &, State &state) {
   return applyToEach<Product>(*this, state, getProducts(), [&](Product product) {
-    return packGroups(product, static_cast<int64_t>(getSize()), static_cast<int64_t>(getLanes()));
+    return packGroups(product, static_cast<int64_t>(getSize()), static_cast<int64_t>(getLanes()),
+                      getAmx());
   });
 }
 

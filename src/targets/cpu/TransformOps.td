@@ -17,8 +17,8 @@ class Step<string mnemonic, dag options>
 defvar Count = ConfinedAttr<I64Attr, [IntMinValue<1>]>;
 defvar Flag = DefaultValuedAttr<BoolAttr, "false">;
 
-def RegisterTilesOp : Step<"register_tiles", (ins I64ArrayAttr:$tile)> {
-  let summary = "Walks a cache tile in tiles whose sums stay in registers";
+def RegisterTilesOp : Step<"register_tiles", (ins I64ArrayAttr:$tile, Flag:$along_k)> {
+  let summary = "Walks a cache tile in tiles whose sums stay in registers; it also takes an scf.forall";
 }
 
 def PrefetchOp : Step<"prefetch",
@@ -30,6 +30,6 @@ def PackOp : Step<"pack", (ins StrAttr:$of, Count:$lanes)> {
   let summary = "Copies an operand's tiles to scratch, in the order of their use";
 }
 
-def PackGroupsOp : Step<"pack_groups", (ins Count:$size, Count:$lanes)> {
+def PackGroupsOp : Step<"pack_groups", (ins Count:$size, Count:$lanes, Flag:$amx)> {
   let summary = "Packs both operands as words of neighbours along K";
 }

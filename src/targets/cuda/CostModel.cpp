@@ -2,7 +2,7 @@
 
 #include "config/Arch.h"
 #include "config/WorkloadSlots.h"
-#include "targets/Costs.h"
+#include "targets/FormCosts.h"
 
 namespace lh::cuda {
 namespace {
@@ -12,8 +12,8 @@ constexpr double flopsPerCycle = 4096; // of one SM, on 16-bit types
 /// Times are in microseconds, and rates are for one microsecond; all but two are of one SM.
 struct Card {
   explicit Card(const Json &arch)
-      : sms(archNumber(arch, "sms")), flops(flopsPerCycle * archNumber(arch, "clock_ghz") * 1e3),
-        sharedRate(archNumber(arch, "shared_gb_per_s") * 1e3),
+      : sms(archNumber(arch, "sms")), cyclesPerUs(archNumber(arch, "clock_ghz") * 1e3),
+        flops(flopsPerCycle * cyclesPerUs), sharedRate(archNumber(arch, "shared_gb_per_s") * 1e3),
         storeRate(archNumber(arch, "store_gb_per_s") * 1e3),
         l2Rate(archNumber(arch, "l2_gb_per_s") * 1e3),
         memoryRate(archNumber(arch, "memory_gb_per_s") * archNumber(arch, "memory_efficiency") *
@@ -21,25 +21,27 @@ struct Card {
         latency(archNumber(arch, "memory_latency_us")),
         stepLatency(archNumber(arch, "step_latency_us")), launch(archNumber(arch, "launch_us")),
         loadRate(arch.contains("load_gb_per_s") ? archNumber(arch, "load_gb_per_s") * 1e3
-                                                : INFINITY) {}
-  double sms, flops, sharedRate, storeRate, l2Rate, memoryRate, latency, stepLatency, launch,
-      loadRate;
+                                                : INFINITY),
+        powerCost(arch.contains("power_cost") ? archNumber(arch, "power_cost") : 0) {}
+  double sms, cyclesPerUs, flops, sharedRate, storeRate, l2Rate, memoryRate, latency, stepLatency,
+      launch, loadRate, powerCost;
 };
 
 struct Tuning {
   double rows, columns, stages, down, across, splitK;
   bool swap, earlyStart, repackA, repackB;
+  Form form;
 };
 
 /// How the work falls on the SMs.
 struct Grid {
   Grid(const Card &card, const Matmul &w, const Tuning &t) {
     double depth = 128.0 / bytesOf(w.a);
-    steps = piecesOf(piecesOf(w.k, t.splitK), depth);
-    parts = piecesOf(w.k, steps * depth);
+    steps = piecesOf(piecesOf(t.form.depthOf(w, depth), t.splitK), depth);
+    parts = piecesOf(t.form.depthOf(w, depth), steps * depth);
     double cluster = t.down * t.across;
-    blocks = piecesOf(w.m, t.rows * t.down) * piecesOf(w.n, t.columns * t.across) * cluster *
-             w.batches() * parts;
+    blocks = t.form.rowsOfTiles(w, t.rows * t.down) * piecesOf(w.n, t.columns * t.across) *
+             cluster * w.batches() * parts;
     double resident = card.sms - (cluster > 2 ? std::floor(card.sms / 11) : 0);
     waves = piecesOf(blocks, resident);
     // An early start takes the SMs that come free first. Unless two grids fit side by side, those
@@ -54,17 +56,24 @@ double stepTime(const Card &card, const Matmul &w, const Tuning &t, const Grid &
   // Across K, b comes in whole panels, and one that starts inside a cache line touches twice as
   // many.
   bool ragged = !w.transposeB && bytesOf(w.b) > 1 && std::fmod(t.columns, 64) != 0;
-  double columns = ragged ? 128 * piecesOf(t.columns, 64) : t.columns;
+  double columns = (ragged ? 128 * piecesOf(t.columns, 64) : t.columns) * t.form.products *
+                   t.form.bytesOfWeight(w) / bytesOf(w.b);
   double rows = std::min<double>(t.rows, w.m);
   // The card merges neighbours' requests for one line: most of a's while it has few tiles, and
   // some of all where no cluster has paired the blocks already.
   double fromL2 = (std::min(piecesOf(w.m, t.rows) / 5, 1.0) * rows / t.across + columns / t.down) *
                   (t.down * t.across > 1 ? 1 : 0.8);
   // Every warpgroup reads its part of one operand, and all of the other, from shared memory.
-  double warpgroups = (t.swap ? t.columns : t.rows) / 64, width = t.swap ? t.rows : t.columns;
-  return overlapped({2 * t.rows * t.columns * 64 / card.flops,
-                     warpgroups * (64 + width) * 128 / card.sharedRate, card.stepLatency,
-                     (rows + columns) * 128 / card.loadRate,
+  double warpgroups = (t.swap ? t.columns : t.rows) / 64,
+         width = t.swap ? t.rows : t.columns * t.form.products;
+  double multiplying = 2 * 64 * width * 64 / card.flops;
+  // A warpgroup decodes its weights, multiplies, and scales its sums, one after another.
+  double decoding =
+      t.form.bits > 0 ? (100 + (t.form.scaled ? width / 4 : 16)) / card.cyclesPerUs : 0;
+  return overlapped({warpgroups * multiplying, warpgroups * decoding,
+                     decoding > 0 ? decoding + multiplying + 80 / card.cyclesPerUs : 0,
+                     warpgroups * ((decoding > 0 ? 0 : 64) + width) * 128 / card.sharedRate,
+                     card.stepLatency, (rows + columns) * 128 / card.loadRate,
                      grid.crowding * grid.blocks / grid.waves * fromL2 * 128 / card.l2Rate,
                      1.5 * card.latency / (t.stages - 1)});
 }
@@ -72,12 +81,9 @@ double stepTime(const Card &card, const Matmul &w, const Tuning &t, const Grid &
 /// Of the kernels that copy an operand, or add the parts of K.
 double helperTime(const Card &card, const Matmul &w, const Tuning &t, double parts) {
   double time = 0, batches = w.batches();
-  if (parts > 1) {
-    double edges = std::fmod(w.n, t.columns) != 0 ? 2 : 1;
-    time += card.launch + parts * (card.latency * edges * t.columns / 170 +
-                                   12 * batches * w.m * w.n / card.memoryRate);
-  }
-  for (auto [repacked, side] : {std::pair{t.repackA, w.m}, {t.repackB, w.n}})
+  if (parts > 1)
+    time += card.launch + card.latency + parts * 8 * batches * w.m * w.n / card.memoryRate;
+  for (auto [repacked, side] : {std::pair{t.repackA, w.m}, {t.repackB && !t.form.constantB, w.n}})
     if (repacked)
       time +=
           card.launch + card.latency + 4 * batches * side * w.k * bytesOf(w.a) / card.memoryRate;
@@ -88,13 +94,16 @@ Estimate estimate(const Card &card, const Matmul &w, const Tuning &t) {
   Grid grid(card, w, t);
   double loop = grid.waves * grid.steps * stepTime(card, w, t, grid);
   // Each half of L2 keeps a copy of what its SMs read.
-  double copiesOfB = w.m > t.rows * t.down ? 0.08 * w.batches() * w.n * w.k * bytesOf(w.b) : 0;
-  double memory = (tensorBytesOf(w) + copiesOfB) / card.memoryRate * grid.crowding;
+  double copiesOfB = w.m > t.rows * t.down ? 0.08 * t.form.bytesOfB(w) : 0;
+  double memory = (t.form.tensorBytes(w) + copiesOfB) / card.memoryRate * grid.crowding;
   double storedBytes = grid.parts > 1 ? 4 : bytesOf(w.out) * (t.swap ? 1.25 : 1);
   double store =
       card.latency + std::min<double>(t.rows, w.m) * t.columns * storedBytes / card.storeRate;
   double total = card.launch * (t.earlyStart ? 1 : 1.75) + overlapped({loop, memory}) +
                  grid.waves * store + helperTime(card, w, t, grid.parts);
+  // Busy tensor cores bring the card to its power limit, and so lower its clock.
+  double busy = w.flops() * t.form.products * bytesOf(w.a) / 2 / (card.sms * card.flops);
+  total += card.powerCost * busy;
   return {total * 1e-3, memory >= loop                               ? "memory"
                         : grid.blocks < 0.75 * grid.waves * card.sms ? "occupancy"
                                                                      : "compute"};
@@ -112,7 +121,8 @@ Estimator makeEstimator(const Schedule &schedule, const Json &arch) {
   return [=, card = Card(arch)](const Env &env) {
     return estimate(card, matmulOf(env),
                     {tile(env, 0), tile(env, 1), stages(env), down(env), across(env), splitK(env),
-                     swap(env) != 0, earlyStart(env) != 0, repackA(env) != 0, repackB(env) != 0});
+                     swap(env) != 0, earlyStart(env) != 0, repackA(env) != 0, repackB(env) != 0,
+                     Form(env)});
   };
 }
 

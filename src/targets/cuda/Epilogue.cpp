@@ -43,7 +43,9 @@ private:
     ImplicitLocOpBuilder here(transfer.getLoc(), transfer);
     Position position = positions[transfer] =
         resolveSlices(here, transfer.getBase(), transfer.getIndices());
-    if (!isa<BlockArgument>(position.whole) || transfer.getMask() ||
+    std::optional<FirstRows> clipped = FirstRows::behind(position.whole);
+    Value matrix = clipped ? clipped->matrix : position.whole;
+    if (!isa<BlockArgument>(matrix) || transfer.getMask() ||
         !transfer.getPermutationMap().isMinorIdentity())
       return transfer.emitError(
           "expected an unmasked transfer of the last dimensions of an argument");
@@ -57,10 +59,25 @@ private:
     if (layout.swapped || transfer.getVectorType().getDimSize(1) < 64)
       return transfer.emitError(
           "TMA stores only a tile of at least 64 columns that is not swapped");
-    FailureOr<Value> map = addTensorMap(kernel, position.whole, warpRows);
-    storeMap = succeeded(map) ? *map : nullptr;
     slabs = TmaStore::reserveSlabs(kernel, warps, sharedBytes);
+    if (!suitsTma(matrix))
+      return success();
+    FailureOr<Value> map = addTensorMap(kernel, matrix, warpRows);
+    storeMap = succeeded(map) ? *map : nullptr;
     return map;
+  }
+
+  TmaStore::Destination destinationOf(Value matrix) {
+    auto pointerAt = [this, matrix](ArrayRef<Value> coordinates) {
+      Value pointer = values.lookup(matrix);
+      for (auto [i, index] : llvm::enumerate(coordinates))
+        pointer = LLVM::GEPOp::create(b, pointer.getType(), b.getI8Type(), pointer,
+                                      ValueRange{emit.number(index).as(b.getI64Type()) *
+                                                 strideOf(matrix, -1 - int64_t(i)).value});
+      return pointer;
+    };
+    return {storeMap ? values.lookup(storeMap) : nullptr, FirstRows::behind(matrix).has_value(),
+            [this, matrix](int64_t dimension) { return sizeOf(matrix, dimension); }, pointerAt};
   }
 
   int64_t pieceCount(VectorType tile) const override { return layout.pieceCount(tile); }
@@ -87,7 +104,32 @@ private:
     }
     if (auto steps = dyn_cast<scf::ForOp>(op); steps && hasProducer && steps.getNumResults() == 1)
       loadRowsAfter(steps);
-    return std::nullopt;
+    if (auto prefetch = dyn_cast<memref::PrefetchOp>(op)) {
+      prefetchLine(pointerTo(prefetch.getMemref(), prefetch.getIndices()));
+      return success();
+    }
+    if (!worksOnRegisters(op))
+      return std::nullopt;
+    b.clone(op, values);
+    return success();
+  }
+
+  /// Whether it has vectors, and all are a thread's own. No tile is that short.
+  static bool worksOnRegisters(Operation &op) {
+    SmallVector<Type> types(op.getOperandTypes());
+    llvm::append_range(types, op.getResultTypes());
+    llvm::erase_if(types, [](Type type) { return !isa<ShapedType>(type); });
+    return !types.empty() && llvm::all_of(types, [](Type type) {
+      auto vector = dyn_cast<VectorType>(type);
+      return vector && vector.getRank() == 1 &&
+             (vector.getDimSize(0) == 2 || vector.getDimSize(0) == 4);
+    });
+  }
+
+  void prefetchLine(Value pointer) {
+    NVVM::PrefetchOp::create(b,
+                             b.getAttr<NVVM::PrefetchCacheLevelAttr>(NVVM::PrefetchCacheLevel::L1),
+                             nullptr, pointer, nullptr, false, false, false);
   }
 
   /// A bias that is asked for before the K loop has come by the time the loop ends.
@@ -105,11 +147,8 @@ private:
     Int column = emit.number(values.lookup(positions[read].indices.back())) +
                  emit.lane() * (read.getVectorType().getDimSize(0) / warpThreads);
     Value offset = column.min(sizeOf(row, -1) - 1).as(b.getI64Type()) * strideOf(row, -1);
-    Value pointer = LLVM::GEPOp::create(b, values.lookup(row).getType(), b.getI8Type(),
-                                        values.lookup(row), ValueRange{offset});
-    NVVM::PrefetchOp::create(b,
-                             b.getAttr<NVVM::PrefetchCacheLevelAttr>(NVVM::PrefetchCacheLevel::L1),
-                             nullptr, pointer, nullptr, false, false, false);
+    prefetchLine(LLVM::GEPOp::create(b, values.lookup(row).getType(), b.getI8Type(),
+                                     values.lookup(row), ValueRange{offset}));
   }
 
   std::optional<Value> ownPiece(Value tile, int64_t index) override {
@@ -120,6 +159,10 @@ private:
       };
       return vector::FromElementsOp::create(b, type, layout.fromSums({sum(0), sum(1)}));
     }
+    // One of the products that were stacked. A piece is two of eight columns, in one of two rows.
+    if (auto part = tile.getDefiningOp<vector::ExtractStridedSliceOp>(); part && !layout.swapped)
+      return pieceOf(part.getSource(),
+                     index + cast<IntegerAttr>(part.getOffsets()[1]).getInt() / 4);
     auto transposition = tile.getDefiningOp<vector::TransposeOp>();
     auto read =
         (transposition ? transposition.getVector() : tile).getDefiningOp<vector::TransferReadOp>();
@@ -208,7 +251,7 @@ private:
       SmallVector<Value> coordinates;
       for (Value index : llvm::reverse(positions[write].indices))
         coordinates.push_back(emit.number(values.lookup(index)));
-      TmaStore store(b, write.getVectorType(), values.lookup(storeMap), slabs);
+      TmaStore store(b, write.getVectorType(), destinationOf(positions[write].whole), slabs);
       if (write.getVectorType().getElementTypeBitWidth() == 32 && isHeavy(*write->getBlock()))
         store.together = 2;
       return store.emit([&](int64_t index) { return pieceOf(write.getVector(), index); },

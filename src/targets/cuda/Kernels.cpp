@@ -35,12 +35,12 @@ Value Emitter::shared(Value offset) const {
 }
 
 void Emitter::loadBox(Value offset, Value tensorMap, ValueRange coordinates, Value landed,
-                      Value receivers) const {
+                      Value receivers, ValueRange tap) const {
   Value to = LLVM::AddrSpaceCastOp::create(
       b, LLVM::LLVMPointerType::get(b.getContext(), clusterSpace), shared(offset));
   NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
-      b, to, tensorMap, coordinates, landed, ValueRange(), receivers, nullptr,
-      NVVM::TMALoadMode::TILE, false, nullptr, nullptr);
+      b, to, tensorMap, coordinates, landed, tap, receivers, nullptr,
+      tap.empty() ? NVVM::TMALoadMode::TILE : NVVM::TMALoadMode::IM2COL, false, nullptr, nullptr);
 }
 
 void Emitter::setRegisters(int64_t consumers, NVVM::SetMaxRegisterAction action) const {
@@ -117,12 +117,34 @@ int64_t reserveShared(gpu::GPUFuncOp kernel, int64_t bytes) {
   return offset;
 }
 
-FailureOr<Value> addTensorMap(gpu::GPUFuncOp kernel, Value matrix, int64_t rows) {
-  constexpr int64_t mapBytes = 128, pitchAlignment = 16;
+bool suitsTma(Value matrix) {
+  constexpr int64_t pitchAlignmentBits = 128;
+  return extentOf(matrix, -1).multipleOf * getElementTypeOrSelf(matrix).getIntOrFloatBitWidth() %
+             pitchAlignmentBits ==
+         0;
+}
+
+/// How far the first and the last window start from the first and the last pixel, and the strides.
+static ArrayAttr boundsOf(const Windows &windows, Builder b) {
+  SmallVector<int64_t> lower, upper, strides;
+  for (const Windows::Axis &axis : windows.axes) {
+    lower.push_back(-axis.padding);
+    upper.push_back((axis.windows - 1) * axis.stride - axis.padding - (axis.size - 1));
+    strides.push_back(axis.stride);
+  }
+  return b.getArrayAttr({b.getDenseI64ArrayAttr(lower), b.getDenseI64ArrayAttr(upper),
+                         b.getDenseI64ArrayAttr(strides)});
+}
+
+FailureOr<Value> addTensorMap(gpu::GPUFuncOp kernel, Value matrix, int64_t rows, int64_t width) {
+  constexpr int64_t mapBytes = 128;
+  std::optional<Windows> windows = Windows::behind(matrix);
+  if (windows)
+    matrix = windows->image;
   auto argument = dyn_cast<BlockArgument>(matrix);
   auto type = cast<MemRefType>(matrix.getType());
   int64_t bytes = type.getElementTypeBitWidth() / 8;
-  if (!argument || extentOf(matrix, -1).multipleOf * bytes % pitchAlignment != 0)
+  if (!argument || !suitsTma(matrix))
     return emitError(matrix.getLoc())
            << "TMA needs an argument whose rows are a multiple of 16 bytes, not " << type;
   gpu::LaunchFuncOp launch = launchOf(kernel);
@@ -130,7 +152,9 @@ FailureOr<Value> addTensorMap(gpu::GPUFuncOp kernel, Value matrix, int64_t rows)
   Type pointer = b.getType<LLVM::LLVMPointerType>();
   auto map = UnrealizedConversionCastOp::create(b, pointer,
                                                 launch.getKernelOperand(argument.getArgNumber()));
-  map->setAttr(tensorMapBoxAttribute, b.getDenseI64ArrayAttr({rows, rowBytes / bytes}));
+  map->setAttr(tensorMapBoxAttribute, b.getDenseI64ArrayAttr({rows, width / bytes}));
+  if (windows)
+    map->setAttr(tensorMapWindowsAttribute, boundsOf(*windows, b));
 
   DictionaryAttr byValue =
       b.getDictionaryAttr({{LLVM::LLVMDialect::getByValAttrName(),

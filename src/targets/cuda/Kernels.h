@@ -2,6 +2,7 @@
 
 #include "passes/Passes.h"
 #include "passes/Sizes.h"
+#include "passes/views/Views.h"
 
 #include <mlir/Dialect/LLVMIR/NVVMDialect.h>
 
@@ -61,9 +62,9 @@ public:
   /// The address of a byte of the block's shared memory.
   Value shared(Value offset) const;
   /// Starts a TMA load to there. The innermost coordinate is first. `receivers` is null, or has a
-  /// bit for each block of the cluster that gets the box.
+  /// bit for each block of the cluster that gets the box. Of windows, `tap` has the offsets in one.
   void loadBox(Value offset, Value tensorMap, ValueRange coordinates, Value landed,
-               Value receivers = nullptr) const;
+               Value receivers = nullptr, ValueRange tap = {}) const;
   /// A producer warpgroup gives up the registers that it does not need, and the consumers share
   /// them.
   void setRegisters(int64_t consumers, NVVM::SetMaxRegisterAction action) const;
@@ -98,8 +99,12 @@ Cluster clusterOf(gpu::GPUFuncOp kernel);
 void setBlockSize(gpu::GPUFuncOp kernel, int64_t threads);
 /// Returns the offset, which suits the swizzle.
 int64_t reserveShared(gpu::GPUFuncOp kernel, int64_t bytes);
-/// A new argument: the tensor map of the argument `matrix`, for boxes of `rows` x 128 bytes.
-FailureOr<Value> addTensorMap(gpu::GPUFuncOp kernel, Value matrix, int64_t rows);
+/// Whether its rows are a multiple of 16 bytes.
+bool suitsTma(Value matrix);
+/// A new argument: the tensor map of the argument `matrix`, for boxes of `rows` x `width` bytes.
+/// `matrix` may also be the windows of an argument.
+FailureOr<Value> addTensorMap(gpu::GPUFuncOp kernel, Value matrix, int64_t rows,
+                              int64_t width = rowBytes);
 /// TMA reads a tensor map where the launch has put it. Only an llvm.func can say so.
 void keepTensorMapsInPlace(LLVM::LLVMFuncOp kernel);
 

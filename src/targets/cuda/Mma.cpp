@@ -119,6 +119,12 @@ LogicalResult swapOperands(vector::ContractionOp product) {
   return success();
 }
 
-LogicalResult lowerToWgmma(vector::ContractionOp product) { return MmaBuilder(product).run(); }
+LogicalResult lowerToWgmma(vector::ContractionOp product) {
+  auto loaded = product.getRhs().getDefiningOp<UnrealizedConversionCastOp>();
+  if (loaded && loaded->getNumOperands() == 4)
+    if (std::optional<Quantized> view = Quantized::behind(loaded.getOperand(1)))
+      return lowerToQuantizedWgmma(product, *view);
+  return MmaBuilder(product).run();
+}
 
 } // namespace lh::cuda

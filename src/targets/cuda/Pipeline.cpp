@@ -1,6 +1,6 @@
 // The loop over tiles is made twice. In the first warpgroup one thread fills a ring of stages by
 // TMA; the other warpgroups multiply what lies there. An operand in shared memory is left as a cast
-// from its offset to its tile type.
+// from its offset to its tile type. The cast of quantized weights also has their view, n and k.
 
 #include "targets/cuda/Ring.h"
 #include "targets/cuda/Steps.h"
@@ -8,15 +8,32 @@
 namespace lh::cuda {
 namespace {
 
+/// What is loaded from one matrix in each K step.
 struct Operand {
   vector::TransferReadOp read;
+  /// 0 for a, and 1 for b or a part of it.
+  unsigned role;
   /// Whether its rows in memory run along K. If not, it comes in panels of 64 columns.
   bool alongK;
   /// Its size along m or n, and how much is loaded: less for a short a, more for a partial panel.
   int64_t side, loaded;
+  /// The bytes of a box's row, and the boxes that follow each other along K.
+  int64_t width = rowBytes, boxes = 1;
   int64_t offset = 0;
   Value map;
 };
+
+/// One read, or those that are stacked.
+SmallVector<vector::TransferReadOp> readsOf(Value operand) {
+  auto stack = operand.getDefiningOp<vector::InsertStridedSliceOp>();
+  if (!stack)
+    return {operand.getDefiningOp<vector::TransferReadOp>()};
+  SmallVector<vector::TransferReadOp> reads;
+  if (stack.getDest().getDefiningOp<vector::InsertStridedSliceOp>())
+    reads = readsOf(stack.getDest());
+  reads.push_back(stack.getValueToStore().getDefiningOp<vector::TransferReadOp>());
+  return reads;
+}
 
 class PipelineBuilder {
 public:
@@ -49,7 +66,7 @@ public:
 private:
   LogicalResult analyse() {
     steps = kLoopOf(product);
-    tiles = dyn_cast<scf::ForOp>(steps ? steps->getParentOp() : product->getParentOp());
+    tiles = (steps ? steps : product.getOperation())->getParentOfType<scf::ForOp>();
     auto result = cast<VectorType>(product.getType());
     if (!tiles || tiles->getParentOp() != kernel || (steps && !steps.getConstantStep()))
       return product.emitError(
@@ -62,34 +79,54 @@ private:
              << wide;
     consumers = tall / warpgroupRows;
 
-    for (unsigned i : {0, 1}) {
-      auto read = product->getOperand(i).getDefiningOp<vector::TransferReadOp>();
-      if (!read)
-        return product.emitError("the operands must come straight from memory");
-      bool alongK = liesAlongK(product, i);
-      VectorType tile = read.getVectorType();
-      if (tile.getDimSize(alongK) * tile.getElementTypeBitWidth() != 8 * rowBytes ||
-          (!alongK && tile.getElementTypeBitWidth() != 16))
-        return product.emitError("a K step must be 128 bytes, and 8-bit operands must lie along K");
-      // TMA is slow to fill with zeros. The stale rows that this leaves reach only rows that are
-      // clipped.
-      int64_t side = result.getDimSize(i), extent = extentOf(read.getBase(), -2).most;
-      int64_t loaded = !alongK ? roundUp(side, 64) : i == 0 ? std::min(side, extent) : side;
-      Operand &operand = operands[i] = {read, alongK, side, loaded};
-      FailureOr<Value> map = addTensorMap(kernel, read.getBase(), alongK ? loaded : 64);
-      if (failed(map))
-        return failure();
-      operand.map = *map;
+    if (auto read = product.getRhs().getDefiningOp<vector::TransferReadOp>())
+      quantized = Quantized::behind(read.getBase());
+    for (unsigned role : {0, 1})
+      for (vector::TransferReadOp read : readsOf(product->getOperand(role)))
+        if (failed(addOperand(read, role)))
+          return failure();
+    // The stale rows of a short a may as well be b's, so it takes less room.
+    const Operand &left = operands.front();
+    stageBytes = rowBytes *
+                 (quantized ? left.boxes * left.side
+                            : std::max(roundUp(left.loaded, 8), left.side - result.getDimSize(1)));
+    for (Operand &right : llvm::drop_begin(operands)) {
+      right.offset = stageBytes;
+      stageBytes += right.loaded * right.width;
     }
-    // Those stale rows may as well be b's, so a short a takes less room.
-    auto &[left, right] = operands;
-    right.offset = std::max(roundUp(left.loaded, 8), left.side - right.side) * rowBytes;
-    stageBytes = right.offset + right.loaded * rowBytes;
     setBlockSize(kernel, (1 + consumers) * warpgroupThreads);
     kernel->setAttr(producerAttribute, b.getUnitAttr());
     if (sharedOut == 1)
       kernel->setAttr(swappedAttribute, b.getUnitAttr());
     return success();
+  }
+
+  LogicalResult addOperand(vector::TransferReadOp read, unsigned role) {
+    if (!read)
+      return product.emitError("the operands must come straight from memory");
+    bool alongK = liesAlongK(product, role), holdsCodes = quantized && role == 1;
+    VectorType tile = read.getVectorType();
+    int64_t bytes = tile.getDimSize(alongK) *
+                    (holdsCodes ? quantized->bits : tile.getElementTypeBitWidth()) / 8;
+    if (holdsCodes && bytes != rowBytes && bytes != rowBytes / 2)
+      return product.emitError("a K step must be 64 or 128 bytes of codes");
+    if ((!quantized && bytes != rowBytes) || (!alongK && tile.getElementTypeBitWidth() != 16))
+      return product.emitError("a K step must be 128 bytes, and 8-bit operands must lie along K");
+    // TMA is slow to fill with zeros. The stale rows that this leaves reach only rows that are
+    // clipped.
+    int64_t side = tile.getDimSize(!alongK), loaded = side;
+    if (!alongK)
+      loaded = roundUp(side, 64);
+    else if (role == 0)
+      loaded = std::min(side, extentOf(read.getBase(), -2).most);
+    if (loaded != side && role == 1 && readsOf(product.getRhs()).size() > 1)
+      return product.emitError("stacked operands that lie across K must be whole panels of 64");
+    int64_t width = std::min(bytes, rowBytes);
+    FailureOr<Value> map = addTensorMap(kernel, holdsCodes ? quantized->codes : read.getBase(),
+                                        alongK ? loaded : 64, width);
+    if (succeeded(map))
+      operands.push_back({read, role, alongK, side, loaded, width, bytes / width, 0, *map});
+    return map;
   }
 
   Int tripOf(scf::ForOp loop) {
@@ -100,10 +137,11 @@ private:
   }
 
   /// The blocks that share an operand take turns, each loading a whole K step for all.
-  void load(const Ring &ring, unsigned which, ValueRange indices, Value landed, Int trip) {
+  void load(const Ring &ring, const Operand &operand, ValueRange indices, Value landed, Int trip) {
+    unsigned which = operand.role;
     int64_t sharers = which == 0 ? cluster.across : cluster.down;
     if (sharers == 1)
-      return loadBoxes(ring, operands[which], indices, landed, nullptr);
+      return loadBoxes(ring, operand, indices, landed, nullptr);
     auto [row, column] = emit.placeIn(cluster);
     int64_t ranks = 0;
     for (int64_t i = 0; i < sharers; ++i)
@@ -112,18 +150,45 @@ private:
         b, b.getI16Type(),
         emit.number(ranks).with<arith::ShLIOp>(which == 0 ? row : column * cluster.down));
     emitIf(b, (trip % sharers ^ (which == 0 ? column : row)).below(1),
-           [&] { loadBoxes(ring, operands[which], indices, landed, mask); });
+           [&] { loadBoxes(ring, operand, indices, landed, mask); });
+  }
+
+  /// The place of a box in its tensor, innermost first. For windows, also the tap's offsets.
+  struct Corner {
+    SmallVector<Value> coordinates, offsets;
+  };
+
+  Corner cornerOfWindows(const Windows &windows, Int row, Int k) {
+    // A part of a split K may go on past the last tap, and then finds no channels.
+    Int tap = (k / windows.tapColumns).min(windows.taps() - 1);
+    Corner corner{{k - (tap * windows.tapColumns).value}};
+    SmallVector<Int> starts = windows.cornerOf(row), offsets = windows.offsetsOf(tap);
+    for (Int start : llvm::reverse(starts))
+      corner.coordinates.push_back(start);
+    for (Int offset : llvm::reverse(offsets))
+      corner.offsets.push_back(b.createOrFold<arith::TruncIOp>(b.getI16Type(), offset));
+    return corner;
+  }
+
+  Corner cornerOf(const Operand &operand, ValueRange indices, int64_t further) {
+    Int column = emit.number(indices.back()) + further;
+    if (std::optional<Windows> windows =
+            Windows::behind(vector::TransferReadOp(operand.read).getBase()))
+      return cornerOfWindows(*windows, emit.number(indices.front()), column);
+    Corner corner{{quantized && operand.role == 1 ? column / (8 / quantized->bits) : column}};
+    for (Value index : llvm::reverse(indices.drop_back()))
+      corner.coordinates.push_back(emit.number(index));
+    return corner;
   }
 
   void loadBoxes(const Ring &ring, const Operand &operand, ValueRange indices, Value landed,
                  Value receivers) {
-    for (int64_t at = 0; at < (operand.alongK ? 1 : operand.side); at += 64) {
-      SmallVector<Value> coordinates;
-      for (Value index : llvm::reverse(indices))
-        coordinates.push_back(emit.number(index));
-      coordinates[0] = emit.number(coordinates[0]) + at;
-      emit.loadBox(ring.offset() + (operand.offset + at * rowBytes), operand.map, coordinates,
-                   landed, receivers);
+    int64_t boxes = operand.alongK ? operand.boxes : ceilDiv(operand.side, 64),
+            boxBytes = operand.alongK ? operand.side * rowBytes : panelBytes;
+    for (int64_t box = 0; box < boxes; ++box) {
+      Corner corner = cornerOf(operand, indices, 64 * box);
+      emit.loadBox(ring.offset() + (operand.offset + box * boxBytes), operand.map,
+                   corner.coordinates, landed, receivers, corner.offsets);
     }
   }
 
@@ -133,10 +198,13 @@ private:
     ring.drain();
     auto copy = cast<vector::ContractionOp>(copies.lookup(product.getOperation()));
     b.setInsertionPoint(copy);
-    Value landed = ring.acquire((operands[0].loaded + operands[1].loaded) * rowBytes);
-    for (unsigned which : {0, 1}) {
-      auto read = copy->getOperand(which).getDefiningOp<vector::TransferReadOp>();
-      load(ring, which, read.getIndices(), landed, tripOf(kLoopOf(copy)));
+    int64_t bytes = 0;
+    for (const Operand &operand : operands)
+      bytes += operand.boxes * operand.loaded * operand.width;
+    Value landed = ring.acquire(bytes);
+    for (Operand &operand : operands) {
+      auto read = cast<vector::TransferReadOp>(copies.lookup(operand.read.getOperation()));
+      load(ring, operand, read.getIndices(), landed, tripOf(kLoopOf(copy)));
     }
     ring.advance();
     // The rest of the copy is now dead.
@@ -149,9 +217,11 @@ private:
   void consume(const Ring &ring) {
     b.setInsertionPoint(product);
     ring.awaitData();
-    for (auto [use, operand] : llvm::zip(product->getOpOperands(), operands)) {
-      Value offset = ring.offset() + operand.offset;
-      use.set(UnrealizedConversionCastOp::create(b, use.get().getType(), offset).getResult(0));
+    for (auto [use, operand] : llvm::zip(product->getOpOperands().take_front(2), operands)) {
+      SmallVector<Value> sources = {ring.offset() + operand.offset};
+      if (quantized && operand.role == 1)
+        llvm::append_range(sources, operand.read->getOperands().take_front(3));
+      use.set(UnrealizedConversionCastOp::create(b, use.get().getType(), sources).getResult(0));
     }
     // A step's products are still in flight when the next begins, so a stage is released a step
     // late.
@@ -172,7 +242,8 @@ private:
   ImplicitLocOpBuilder b;
   Emitter emit;
   scf::ForOp tiles, steps;
-  std::array<Operand, 2> operands = {};
+  SmallVector<Operand> operands;
+  std::optional<Quantized> quantized;
   int64_t consumers = 0, stageBytes = 0;
 };
 

@@ -13,6 +13,15 @@ LogicalResult aroundProducts(Operation *root, Step step) {
                              [&](OpType op) { return hasProduct(op) ? step(op) : success(); });
 }
 
+struct StackProducts : StepPass<StackProducts> {
+  static constexpr auto name = "lh-cuda-stack-products";
+  static constexpr auto summary = "Make one wide product of several on the same a";
+
+  static LogicalResult run(Operation *root) {
+    return aroundProducts<scf::ForallOp>(root, stackProducts);
+  }
+};
+
 struct ShiftEdges : StepPass<ShiftEdges> {
   static constexpr auto name = "lh-cuda-shift-edges";
   static constexpr auto summary = "Move a product's last tiles back, to end at the matrix's edge";
@@ -112,8 +121,8 @@ void registerEach() {
 } // namespace
 
 void registerStepPasses() {
-  registerEach<ShiftEdges, ClusterTiles, PersistentGrid, OverlapLaunches, Pipeline, Mma,
-               Epilogue>();
+  registerEach<StackProducts, ShiftEdges, ClusterTiles, PersistentGrid, OverlapLaunches, Pipeline,
+               Mma, Epilogue>();
 }
 
 } // namespace lh::cuda

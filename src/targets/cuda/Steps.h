@@ -7,6 +7,7 @@
 
 namespace lh::cuda {
 
+LogicalResult stackProducts(scf::ForallOp tiles);
 LogicalResult swapOperands(vector::ContractionOp product);
 LogicalResult shiftEdges(scf::ForallOp tiles);
 LogicalResult clusterTiles(scf::ForallOp tiles, Cluster cluster);
@@ -16,6 +17,8 @@ LogicalResult spreadBlocks(gpu::GPUFuncOp kernel, int64_t sms, int64_t sharedByt
 LogicalResult pipelineOperands(vector::ContractionOp product, int64_t stages);
 /// Erases the product.
 LogicalResult lowerToWgmma(vector::ContractionOp product);
+/// What that does where b is quantized.
+LogicalResult lowerToQuantizedWgmma(vector::ContractionOp product, const Quantized &view);
 
 struct EpilogueOptions {
   bool byTma, earlyRows;

@@ -2,9 +2,17 @@
 
 namespace lh::cuda {
 
+static bool onlyCopies(gpu::GPUFuncOp kernel) {
+  return llvm::all_of(collect<vector::TransferWriteOp>(kernel), [](vector::TransferWriteOp write) {
+    return write.getVector().getDefiningOp<vector::TransferReadOp>() &&
+           write.getVectorType().getShape().back() == 2 * warpThreads;
+  });
+}
+
 TileLayout::TileLayout(ImplicitLocOpBuilder &b, gpu::GPUFuncOp kernel)
     : swapped(kernel->hasAttr(swappedAttribute)), b(b), emit(b),
-      firstWarp(kernel->hasAttr(producerAttribute) ? warpgroupWarps : 0) {}
+      firstWarp(kernel->hasAttr(producerAttribute) ? warpgroupWarps : 0),
+      byRows(onlyCopies(kernel)) {}
 
 int64_t TileLayout::pieceCount(VectorType tile) const {
   if (swapped)
@@ -16,6 +24,8 @@ std::array<TileLayout::Offset, 2> TileLayout::offsetsOf(VectorType tile, int64_t
   std::array<Offset, 2> offsets = {
       {{emit.lane() % 4 * 2, 8 * (tile.getRank() == 1 ? piece : pieceOfRow(piece))},
        {emit.lane() / 4, 8 * (swapped ? piece / 2 : piece % 2)}}};
+  if (byRows)
+    offsets = {{{emit.lane() * 2, 0}, {emit.number(0), piece}}};
   Int &sharedOut = offsets[swapped ? 0 : 1].ofThread;
   sharedOut = (emit.read<NVVM::ThreadIdXOp>() / warpThreads - firstWarp) * warpRows + sharedOut;
   // A side of 1 is broadcast.

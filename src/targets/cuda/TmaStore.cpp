@@ -10,10 +10,32 @@ TmaStore::Slabs TmaStore::reserveSlabs(gpu::GPUFuncOp kernel, int64_t warps, int
   return {2, start};
 }
 
-TmaStore::TmaStore(ImplicitLocOpBuilder &b, VectorType tile, Value map, Slabs slabs)
-    : b(b), emitter(b), map(map), slabs(slabs), elementBytes(tile.getElementTypeBitWidth() / 8),
-      columns(tile.getDimSize(1)), chunkColumns(rowBytes / elementBytes),
-      chunks(ceilDiv(columns, chunkColumns)) {}
+TmaStore::TmaStore(ImplicitLocOpBuilder &b, VectorType tile, Destination destination, Slabs slabs)
+    : b(b), emitter(b), destination(std::move(destination)), slabs(slabs),
+      elementBytes(tile.getElementTypeBitWidth() / 8), columns(tile.getDimSize(1)),
+      chunkColumns(rowBytes / elementBytes), chunks(ceilDiv(columns, chunkColumns)) {}
+
+/// Neighbouring lanes take neighbouring elements, so that few sectors are written in part.
+void TmaStore::copyRows(Int slab, ArrayRef<Value> corner) {
+  Int top = emitter.number(corner[1]), rows = destination.sizeOf(-2).max(top.value) - top.value;
+  auto loop = scf::ForOp::create(b, emitter.number(0), rows.min(warpRows), emitter.number(1));
+  b.setInsertionPointToStart(loop.getBody());
+  Int row = emitter.number(loop.getInductionVar());
+  for (int64_t first = 0; first < chunkColumns; first += warpThreads) {
+    Int column = emitter.lane() + first;
+    Value element =
+        LLVM::LoadOp::create(b, b.getIntegerType(8 * elementBytes),
+                             emitter.shared(slab + (row * rowBytes).value +
+                                            (column * elementBytes ^ (row % 8 * 16).value).value),
+                             elementBytes);
+    SmallVector<Value> place(corner);
+    place[0] = column + place[0];
+    place[1] = row + place[1];
+    emitIf(b, emitter.number(place[0]).below(destination.sizeOf(-1).value),
+           [&] { LLVM::StoreOp::create(b, element, destination.pointerTo(place), elementBytes); });
+  }
+  b.setInsertionPointAfter(loop);
+}
 
 void TmaStore::send(int64_t chunk, ArrayRef<Value> pieces, ArrayRef<Value> coordinates) {
   Int warp = emitter.read<NVVM::ThreadIdXOp>() / warpThreads - warpgroupWarps;
@@ -32,15 +54,28 @@ void TmaStore::send(int64_t chunk, ArrayRef<Value> pieces, ArrayRef<Value> coord
         b, pieces[i],
         emitter.shared(slab + (inSlab ^ (i / 2 * 8 * elementBytes)) + i % 2 * 8 * rowBytes),
         2 * elementBytes);
+  SmallVector<Value> corner(coordinates);
+  corner[0] = emitter.number(corner[0]) + firstColumnOf(chunk);
+  corner[1] = warp * warpRows + corner[1];
+  if (!destination.map) {
+    syncWarp();
+    return copyRows(slab, corner);
+  }
   NVVM::FenceProxyOp::create(b, NVVM::ProxyKind::async_shared,
                              b.getAttr<NVVM::SharedSpaceAttr>(NVVM::SharedSpace::shared_cta));
   syncWarp();
+  Value isWhole = intConstant(b, 1, 1);
+  if (destination.isClipped) {
+    Int last = emitter.number(corner[1]) + (warpRows - 1), rows = destination.sizeOf(-2);
+    isWhole = last.below(rows.value);
+    emitIf(b, rows.below((last + 1).value), [&] { copyRows(slab, corner); });
+  }
   emitter.once([&] {
-    SmallVector<Value> own(coordinates);
-    own[0] = emitter.number(own[0]) + firstColumnOf(chunk);
-    own[1] = warp * warpRows + own[1];
-    NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(b, map, emitter.shared(slab), own, nullptr,
-                                                       NVVM::TMAStoreMode::TILE, nullptr);
+    emitIf(b, isWhole, [&] {
+      NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(b, destination.map, emitter.shared(slab),
+                                                         corner, nullptr, NVVM::TMAStoreMode::TILE,
+                                                         nullptr);
+    });
     NVVM::CpAsyncBulkCommitGroupOp::create(b);
   });
 }
@@ -57,14 +92,15 @@ std::function<SmallVector<Value>()> TmaStore::keep(ArrayRef<Value> values) {
 
 LogicalResult TmaStore::emit(function_ref<Value(int64_t)> pieceAt, ArrayRef<Value> coordinates,
                              int64_t late) {
-  auto tiles = dyn_cast<scf::ForOp>(b.getBlock()->getParentOp());
+  auto tiles = b.getBlock()->getParent()->getParentOfType<scf::ForOp>();
   scf::ForOp steps;
   for (auto loop : b.getBlock()->getOps<scf::ForOp>())
     if (!loop.getOps<NVVM::WgmmaWaitGroupSyncOp>().empty())
       steps = loop;
   int64_t trips =
       tiles && steps && steps.getStaticTripCount() ? steps.getStaticTripCount()->getSExtValue() : 0;
-  late = std::max<int64_t>(std::min({late, chunks, trips - 1}), 0);
+  // The last tile that a block takes may be one that no group has.
+  late = std::max<int64_t>(std::min({destination.isClipped ? 0 : late, chunks, trips - 1}), 0);
   constexpr int64_t columnsPerPiece = 4; // two pieces to eight columns
   int64_t early = chunks - late;
   SmallVector<Value> pieces;

@@ -17,7 +17,18 @@ public:
   /// Two for each warp, if `sharedBytes` has room for them.
   static Slabs reserveSlabs(gpu::GPUFuncOp kernel, int64_t warps, int64_t sharedBytes);
 
-  TmaStore(ImplicitLocOpBuilder &b, VectorType tile, Value map, Slabs slabs);
+  /// The matrix that is written. The functions emit at the builder's place.
+  struct Destination {
+    /// Null where TMA cannot take its rows. The warp then copies each row of a chunk by itself.
+    Value map;
+    /// Whether it may end before the map does. The warp that has the end then does so too.
+    bool isClipped;
+    /// Of its columns, -1, or of its rows, -2.
+    std::function<Int(int64_t)> sizeOf;
+    std::function<Value(ArrayRef<Value> coordinates)> pointerTo;
+  };
+
+  TmaStore(ImplicitLocOpBuilder &b, VectorType tile, Destination destination, Slabs slabs);
 
   /// At the builder's place, which is after the tile's K loop. `coordinates` start with the column.
   /// All SMs end a tile at once, and memory takes their stores far more slowly than they come. So
@@ -35,12 +46,13 @@ private:
     return std::min(chunk * chunkColumns, columns - chunkColumns);
   }
   void send(int64_t chunk, ArrayRef<Value> pieces, ArrayRef<Value> coordinates);
+  void copyRows(Int slab, ArrayRef<Value> corner);
   /// Returns a function that gives the values back, wherever the builder then is.
   std::function<SmallVector<Value>()> keep(ArrayRef<Value> values);
 
   ImplicitLocOpBuilder &b;
   Emitter emitter;
-  Value map;
+  Destination destination;
   Slabs slabs;
   int64_t elementBytes, columns, chunkColumns, chunks;
 };

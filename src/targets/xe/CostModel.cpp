@@ -2,10 +2,11 @@
 
 #include "config/Arch.h"
 #include "config/WorkloadSlots.h"
-#include "targets/Costs.h"
+#include "targets/FormCosts.h"
 #include "targets/xe/Hardware.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace lh::xe {
 namespace {
@@ -34,6 +35,7 @@ bool isFloat8(DType type) { return bytesOf(type) == 1 && !isInteger(type); }
 struct Tuning {
   double wgM, wgN, sgM, sgN, kTile, prefetch, prefetchSteps, registers, splitK, band;
   bool repackA, repackB;
+  Form form;
 };
 
 /// What one subgroup spends on one operand in one K step.
@@ -44,9 +46,10 @@ struct OperandCost {
 class Model {
 public:
   Model(const Card &card, const Matmul &workload, const Tuning &tuning)
-      : card(card), w(workload), t(tuning), bytes(bytesOf(w.a)), tileRows(piecesOf(w.m, t.wgM)),
-        tileColumns(piecesOf(w.n, t.wgN)), steps(piecesOf(piecesOf(w.k, t.splitK), t.kTile)),
-        parts(piecesOf(w.k, steps * t.kTile)),
+      : card(card), w(workload), t(tuning), bytes(bytesOf(w.a)),
+        tileRows(t.form.rowsOfTiles(w, t.wgM)), tileColumns(piecesOf(w.n, t.wgN)),
+        steps(piecesOf(piecesOf(t.form.depthOf(w, t.kTile), t.splitK), t.kTile)),
+        parts(piecesOf(t.form.depthOf(w, t.kTile), steps * t.kTile)),
         workgroups(tileRows * tileColumns * w.batches() * parts),
         subgroups(t.wgM / t.sgM * t.wgN / t.sgN), perCore(piecesOf(workgroups, card.cores)),
         resident(
@@ -86,7 +89,28 @@ private:
                              w.batches() > 1 ? rows * pitch % baseAlignment : 0);
   }
 
+  /// Each block of neighbouring windows is a load with an address of its own.
+  OperandCost windowsCost() const {
+    double rows = std::gcd(std::gcd(int64_t(t.form.rowWindows), int64_t(t.sgM)), maxBlockRows);
+    double loads = t.sgM / rows * piecesOf(t.kTile * bytes, maxBlockBytes),
+           registers = t.sgM * t.kTile * bytes / registerBytes;
+    if (t.form.channels * bytes < maxBlockBytes)
+      return {2 * registers, 16 * registers, 5 * registers};
+    return {loads, 16 * loads + (rows < maxDpasRows ? 2 * registers : 0), registers + 3 * loads};
+  }
+
+  /// Only some of the weights are decoded at a time.
+  OperandCost codesCost() const {
+    double codes = t.sgN * t.kTile * t.form.bits / 8, words = t.sgN * t.kTile / 2 / lanes;
+    return {codes / (lanes * dpasDepthBytes), 8 * words + t.sgM * t.sgN / lanes,
+            codes / registerBytes + words / 2};
+  }
+
   OperandCost operandCost(bool isA) const {
+    if (isA && t.form.channels > 0)
+      return windowsCost();
+    if (!isA && t.form.bits > 0)
+      return codesCost();
     bool transposed = isA ? w.transposeA && !t.repackA : w.transposeB;
     int64_t outer = isA ? w.m : w.n;
     double side = isA ? t.sgM : t.sgN, elements = side * t.kTile;
@@ -110,22 +134,25 @@ private:
   /// One K step of `count` workgroups on one core.
   double stepCycles(double count) const {
     OperandCost a = operandCost(true), b = operandCost(false);
+    double products = t.form.products;
+    b = {b.messages * products, b.instructions * products, b.registers * products};
     double dpasRows = std::min<double>(t.sgM, maxDpasRows);
-    double dpas = t.sgM / dpasRows * t.sgN / lanes * t.kTile * bytes / dpasDepthBytes;
+    double dpas = products * t.sgM / dpasRows * t.sgN / lanes * t.kTile * bytes / dpasDepthBytes;
     // 8-bit floats are widened in registers, and multiplied as f16.
     if (isFloat8(w.a))
       for (OperandCost *operand : {&a, &b}) {
-        operand->instructions += operand->registers * (w.a == DType::F8E4M3 ? 14 : 2);
-        operand->registers *= 3;
+        operand->instructions += operand->registers * (w.a == DType::F8E4M3 ? 11 : 2);
+        operand->registers *= 2;
       }
     dpas *= isFloat8(w.a) ? 2 : 1;
-    double fetched = (t.wgM + t.wgN) * t.kTile * bytes;
+    double weightBytes = products * t.form.bytesOfWeight(w);
+    double fetched = (t.wgM * bytes + t.wgN * weightBytes) * t.kTile;
     double prefetches =
         t.prefetch > 0 ? std::max(2 / t.prefetchSteps, fetched / subgroups / 2048) : 0;
     double instructions = a.instructions + b.instructions + 7 * prefetches + 4;
 
     // The compiler keeps some registers for addresses, and the epilogue needs some of its own.
-    double needed = t.sgM * t.sgN * 4 / registerBytes +
+    double needed = products * t.sgM * t.sgN * 4 / registerBytes +
                     std::max(a.registers + b.registers, epilogueRegisters()) + 24;
     double spilled = std::max(0.0, needed - t.registers);
     double spillCycles = spilled > 0 ? card.latency + 16 * spilled : 0;
@@ -134,8 +161,8 @@ private:
     double engine = piecesOf(threads, card.engines) *
                     (dpas * card.dpasCycles * std::max(dpasRows, 4.0) / maxDpasRows + instructions +
                      spillCycles);
-    double l1 =
-        threads * ((t.sgM + t.sgN) * t.kTile * bytes / card.l1Rate + 2 * (a.messages + b.messages));
+    double l1 = threads * ((t.sgM * bytes + t.sgN * weightBytes) * t.kTile / card.l1Rate +
+                           2 * (a.messages + b.messages));
     // A row shorter than a cache line still moves the line.
     double lineUse = std::min(1.0, t.kTile * bytes * (t.prefetch > 0 ? t.prefetchSteps : 1) / 64);
     return overlapped({engine, l1, count * fetched / lineUse / card.l2Rate}) *
@@ -155,8 +182,8 @@ private:
            (1.0 + w.postOps.size());
   }
 
-  double bytesOfA() const { return 1.0 * w.batches() * w.m * w.k * bytes; }
-  double bytesOfB() const { return 1.0 * w.batches() * w.k * w.n * bytes; }
+  double bytesOfA() const { return t.form.bytesOfA(w); }
+  double bytesOfB() const { return t.form.bytesOfB(w); }
   double partialBytes() const { return 4 * parts * w.batches() * w.m * w.n; }
 
   double epilogueBytes() const {
@@ -192,7 +219,7 @@ private:
       return card.launch + card.latency + 2 * size / card.memoryRate;
     };
     return (t.repackA ? copy(bytesOfA() * (w.transposeA ? 3 : 1)) : 0) +
-           (t.repackB ? copy(bytesOfB()) : 0);
+           (t.repackB && !t.form.constantB ? copy(bytesOfB()) : 0);
   }
 
   const Card &card;
@@ -212,9 +239,9 @@ Estimator makeEstimator(const Schedule &schedule, const Json &arch) {
       band(schedule, "wg_order", 1), repackA(schedule, "repack_a", 0),
       repackB(schedule, "repack_b", 0);
   return [=, card = Card(arch)](const Env &env) {
-    Tuning tuning{wg(env, 0),  wg(env, 1),    sg(env, 0),        sg(env, 1),
-                  kTile(env),  prefetch(env), steps(env),        registers(env),
-                  splitK(env), band(env),     repackA(env) != 0, repackB(env) != 0};
+    Tuning tuning{wg(env, 0),        wg(env, 1),        sg(env, 0),     sg(env, 1),  kTile(env),
+                  prefetch(env),     steps(env),        registers(env), splitK(env), band(env),
+                  repackA(env) != 0, repackB(env) != 0, Form(env)};
     return Model(card, matmulOf(env), tuning).estimate();
   };
 }

@@ -2,9 +2,8 @@
 // that block access forbids. Here a tile is a grid of pieces, each up to 8 rows of 16 columns with
 // a column per lane.
 
-#include "passes/Float8.h"
 #include "passes/PieceLowering.h"
-#include "targets/xe/Surface.h"
+#include "targets/xe/ViewLoads.h"
 
 namespace lh::xe {
 namespace {
@@ -69,12 +68,8 @@ private:
       return lowerStore(store);
     if (auto dpas = dyn_cast<xegpu::DpasOp>(op))
       return lowerDpas(dpas);
-    if (auto prefetch = dyn_cast<xegpu::PrefetchNdOp>(op)) {
-      FailureOr<Surface> surface = surfaceOf(prefetch);
-      if (succeeded(surface))
-        surface->prefetch();
-      return LogicalResult(surface);
-    }
+    if (auto prefetch = dyn_cast<xegpu::PrefetchNdOp>(op))
+      return lowerPrefetch(prefetch);
     Value id = idOf(op);
     if (!id)
       return std::nullopt;
@@ -101,6 +96,24 @@ private:
         Surface::of(b, access.getTensorDesc(), access.getMixedOffsets(), *this);
     if (failed(surface) || failed(surface->takeHints(access)))
       return failure();
+    return surface;
+  }
+
+  template <typename Access>
+  Surface::Tile tileOf(Access access) {
+    return Surface::tileOf(b, access.getTensorDesc(), access.getMixedOffsets(), *this);
+  }
+
+  LogicalResult lowerPrefetch(xegpu::PrefetchNdOp prefetch) {
+    Value matrix = matrixBehind(prefetch.getTensorDesc());
+    // All taps but the first find their pixels in the cache.
+    if (Windows::behind(matrix))
+      return success();
+    std::optional<Quantized> view = Quantized::behind(matrix);
+    FailureOr<Surface> surface =
+        view ? codesOf(b, *view, tileOf(prefetch), *this) : surfaceOf(prefetch);
+    if (succeeded(surface))
+      surface->prefetch();
     return surface;
   }
 
@@ -151,17 +164,52 @@ private:
     return wide;
   }
 
+  /// On the bits alone, and on a word of b at once. An e4m3 comes out 256 times too
+  /// small, subnormal or not. Only in its NaN, which is all ones, does a carry reach the fifth bit
+  /// of the exponent.
   Value widenHalf(Value piece, bool odd, Type float8) {
-    auto words = dyn_cast<VectorType>(piece.getType());
-    bool packed = words && words.getElementType().isInteger(32);
-    Type type =
-        packed ? VectorType::get(2 * words.getNumElements(), b.getI16Type()) : piece.getType();
-    Value pairs = packed ? vector::BitCastOp::create(b, cast<VectorType>(type), piece) : piece;
-    Value operand = spread(intConstant(b, odd ? -0x100 : 8, 16), type);
-    Value bits = odd ? arith::AndIOp::create(b, pairs, operand).getResult()
-                     : arith::ShLIOp::create(b, pairs, operand).getResult();
-    bits = b.createOrFold<arith::BitcastOp>(type, widenFloat8(b, bits, float8));
-    return packed ? vector::BitCastOp::create(b, words, bits) : bits;
+    Type element = getElementTypeOrSelf(piece);
+    auto number = [&](uint64_t value) {
+      return spread(arith::ConstantOp::create(
+                        b, b.getIntegerAttr(
+                               element, APInt(64, value).trunc(element.getIntOrFloatBitWidth()))),
+                    piece.getType());
+    };
+    auto inEachHalf = [&](uint64_t value) { return number(value * 0x10001); };
+    Int pairs{&b, piece}, high = odd ? pairs : pairs.with<arith::ShLIOp>(number(8));
+    if (isa<Float8E5M2Type>(float8)) // the high byte of an f16
+      return odd || element.isInteger(32) ? high.with<arith::AndIOp>(inEachHalf(0xFF00)) : high;
+    Int magnitude = high.with<arith::ShRUIOp>(number(1)).with<arith::AndIOp>(inEachHalf(0x3F80));
+    Int carry = (magnitude + inEachHalf(0x80)).with<arith::AndIOp>(inEachHalf(0x4000));
+    return magnitude.with<arith::OrIOp>(carry.value)
+        .with<arith::OrIOp>(high.with<arith::AndIOp>(inEachHalf(0x8000)).value);
+  }
+
+  /// Once for all the products that share it.
+  FailureOr<Surface::Operands> loadA(OperandLoad left) {
+    if (loadedA.contains(left.load))
+      return loadedA[left.load];
+    if (std::optional<Windows> windows = Windows::behind(matrixBehind(left.load.getTensorDesc())))
+      return loadWindows(b, *windows, tileOf(left.load), *this);
+    FailureOr<Surface> matrix = surfaceOf(left.load);
+    if (failed(matrix))
+      return failure();
+    return loadedA[left.load] = matrix->loadA(left.transposed);
+  }
+
+  FailureOr<Weights> loadB(OperandLoad right, Type type) {
+    if (std::optional<Quantized> view =
+            Quantized::behind(matrixBehind(right.load.getTensorDesc()))) {
+      Surface::Tile tile = tileOf(right.load);
+      if (view->weight.getResultTypes()[0] != type || tile.shape[1] * view->bits % 256 != 0)
+        return right.load.emitError("expected weights of the type of a, and a K step of a "
+                                    "multiple of 32 bytes of codes");
+      return loadWeights(b, *view, type, tile, *this);
+    }
+    FailureOr<Surface> matrix = surfaceOf(right.load);
+    if (failed(matrix))
+      return failure();
+    return Weights{matrix->loadB(right.transposed)};
   }
 
   LogicalResult lowerDpas(xegpu::DpasOp dpas) {
@@ -176,10 +224,11 @@ private:
     if (!left.load || !right.load || dpas.getLhsType().getDimSize(1) % depth != 0)
       return dpas.emitError() << "the operands must come from loads, a multiple of " << depth
                               << " deep";
-    FailureOr<Surface> matrixA = surfaceOf(left.load), matrixB = surfaceOf(right.load);
-    if (failed(matrixA) || failed(matrixB))
+    FailureOr<Surface::Operands> rows = loadA(left);
+    FailureOr<Weights> weights = loadB(right, input);
+    if (failed(rows) || failed(weights))
       return failure();
-    Surface::Operands as = matrixA->loadA(left.transposed), bs = matrixB->loadB(right.transposed);
+    Surface::Operands as = *rows, bs = weights->operands;
     if (float8) {
       as = widened(as, float8.getValue());
       bs = widened(bs, float8.getValue());
@@ -199,19 +248,34 @@ private:
                                                matrixType(input), matrixType(sum));
     auto sumType = VectorType::get(grid.height, sum),
          aType = VectorType::get(grid.height, b.getI16Type());
+    auto multiply = [&](size_t step, int64_t row, int64_t column, Value &piece) {
+      piece = xevm::MMAOp::create(b, sumType, spread(as[step][row], aType), bs[step][column],
+                                  spread(piece, sumType), shape, types);
+      if (grid.height == 1)
+        piece = vector::ExtractOp::create(b, piece, 0);
+    };
     // Neighbours in this order share b, which the hardware then reads once for the run.
-    for (size_t step = 0; step < as.size(); ++step)
+    for (size_t step = 0; step < as.size() && weights->scales.empty(); ++step)
       for (int64_t column = 0; column < grid.columns; ++column)
+        for (int64_t row = 0; row < grid.rows; ++row)
+          multiply(step, row, column, sums[row * grid.columns + column]);
+    // A column at a time, so that few partial sums take registers.
+    for (auto [run, scales] : llvm::enumerate(weights->scales))
+      for (int64_t column = 0; column < grid.columns; ++column) {
+        SmallVector<Value> partial(grid.rows, zeroOf(b, grid.type));
+        for (int64_t step = 0; step < weights->stepsInRun; ++step)
+          for (int64_t row = 0; row < grid.rows; ++row)
+            multiply(run * weights->stepsInRun + step, row, column, partial[row]);
         for (int64_t row = 0; row < grid.rows; ++row) {
           Value &piece = sums[row * grid.columns + column];
-          piece = xevm::MMAOp::create(b, sumType, spread(as[step][row], aType), bs[step][column],
-                                      spread(piece, sumType), shape, types);
-          if (grid.height == 1)
-            piece = vector::ExtractOp::create(b, piece, 0);
+          piece = LLVM::FMAOp::create(b, partial[row], spread(scales[column], grid.type), piece);
         }
+      }
     bind(dpas.getResult(), sums);
     return success();
   }
+
+  DenseMap<Operation *, Surface::Operands> loadedA;
 };
 
 struct LowerToLanes : SimplePass<LowerToLanes, xevm::XeVMDialect, LLVM::LLVMDialect,

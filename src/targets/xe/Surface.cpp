@@ -15,6 +15,45 @@ static Value bytesAt(ImplicitLocOpBuilder &b, Value index, Value strideBytes) {
   return Int{&b, index}.as(b.getI64Type()) * strideBytes;
 }
 
+static Value coordinateOf(ImplicitLocOpBuilder &b, OpFoldResult offset, PieceLowering &lowering) {
+  if (std::optional<int64_t> constant = getConstantIntValue(offset))
+    return intConstant(b, *constant);
+  return b.createOrFold<arith::IndexCastUIOp>(b.getI32Type(), lowering.mapped(cast<Value>(offset)));
+}
+
+Surface::Tile Surface::tileOf(ImplicitLocOpBuilder &b, Value descriptor,
+                              ArrayRef<OpFoldResult> offsets, PieceLowering &lowering) {
+  ArrayRef<int64_t> shape = cast<xegpu::TensorDescType>(descriptor.getType()).getShape();
+  return {coordinateOf(b, offsets[0], lowering),
+          coordinateOf(b, offsets[1], lowering),
+          {shape[0], shape[1]}};
+}
+
+Value Surface::addressOf(Value buffer, PieceLowering &lowering) {
+  if (auto asBytes = buffer.getDefiningOp<UnrealizedConversionCastOp>())
+    buffer = asBytes.getOperand(0);
+  return lowering.mapped(buffer);
+}
+
+Surface Surface::over(ImplicitLocOpBuilder &b, Value base, Type element,
+                      std::array<int64_t, 2> size, const Tile &access, bool blockable) {
+  Surface surface(b);
+  surface.base = base;
+  surface.element = element;
+  surface.bytes = element.getIntOrFloatBitWidth() / 8;
+  surface.top = access.top;
+  surface.left = access.left;
+  surface.tile = access.shape;
+  surface.largestBlock = {maxBlockRows, maxBlockBytes / surface.bytes};
+  surface.blockable = blockable;
+  surface.height = intConstant(b, size[0]);
+  surface.width = intConstant(b, size[1]);
+  surface.rowStride = intConstant(b, size[1] * surface.bytes, 64);
+  if (blockable)
+    surface.widthBytes = surface.pitchBytes = intConstant(b, size[1] * surface.bytes);
+  return surface;
+}
+
 FailureOr<Surface> Surface::of(ImplicitLocOpBuilder &b, Value descriptor,
                                ArrayRef<OpFoldResult> offsets, PieceLowering &lowering) {
   auto create = descriptor.getDefiningOp<xegpu::CreateNdDescOp>();
@@ -22,12 +61,7 @@ FailureOr<Surface> Surface::of(ImplicitLocOpBuilder &b, Value descriptor,
   if (!type || type.getRank() != 2 || !type.isLastDimUnitStride() || offsets.size() != 2 ||
       create.getType().getRank() != 2)
     return b.emitError("expected two offsets, and a descriptor of a row-major matrix");
-  auto coordinate = [&](OpFoldResult offset) {
-    if (std::optional<int64_t> constant = getConstantIntValue(offset))
-      return intConstant(b, *constant);
-    return b.createOrFold<arith::IndexCastUIOp>(b.getI32Type(),
-                                                lowering.mapped(cast<Value>(offset)));
-  };
+  auto coordinate = [&](OpFoldResult offset) { return coordinateOf(b, offset, lowering); };
 
   Surface surface(b);
   surface.element = type.getElementType();
@@ -194,6 +228,10 @@ Value Surface::gather(int64_t words, int64_t wordBytes,
 }
 
 //===- Tiles --------------------------------------------------------------===//
+
+Value Surface::loadColumn(int64_t row) {
+  return b.createOrFold<arith::BitcastOp>(element, loadElement({row, 1}, {0}));
+}
 
 Value Surface::loadPiece(int64_t row, int64_t column, int64_t rows, bool transposed) {
   Value bits;

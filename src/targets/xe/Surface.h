@@ -16,6 +16,21 @@ public:
   static FailureOr<Surface> of(ImplicitLocOpBuilder &b, Value descriptor,
                                ArrayRef<OpFoldResult> offsets, PieceLowering &lowering);
 
+  /// Where an access lies in its matrix, in 32 bits, and its rows and columns.
+  struct Tile {
+    Value top, left;
+    std::array<int64_t, 2> shape;
+  };
+  static Tile tileOf(ImplicitLocOpBuilder &b, Value descriptor, ArrayRef<OpFoldResult> offsets,
+                     PieceLowering &lowering);
+  /// Of a dense matrix of `size` that no descriptor names.
+  static Surface over(ImplicitLocOpBuilder &b, Value base, Type element,
+                      std::array<int64_t, 2> size, const Tile &access, bool blockable);
+  /// Of a kernel's argument, or of its elements as bytes.
+  static Value addressOf(Value buffer, PieceLowering &lowering);
+
+  /// Each lane takes one of the 16 elements from this row down, in the tile's first column.
+  Value loadColumn(int64_t row);
   /// Each lane takes a column of the `rows` x 16 elements at this place in the tile; or
   /// all take the tile's only column.
   Value loadPiece(int64_t row, int64_t column, int64_t rows, bool transposed);

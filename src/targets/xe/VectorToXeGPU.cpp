@@ -108,6 +108,29 @@ LogicalResult convertContraction(vector::ContractionOp op) {
   return success();
 }
 
+/// Both operands of such a product are widened without the last multiplication by 256. So its sums
+/// get that factor twice, once they are complete.
+void magnifySums(vector::ContractionOp product) {
+  OpOperand *start = &product.getAccMutable();
+  Value sums = product.getResult();
+  if (auto carried = dyn_cast<BlockArgument>(product.getAcc())) {
+    auto steps = cast<scf::ForOp>(carried.getOwner()->getParentOp());
+    start = steps.getTiedLoopInit(carried);
+    sums = steps.getTiedLoopResult(carried);
+  }
+  ImplicitLocOpBuilder b(product.getLoc(), sums.getDefiningOp());
+  auto type = cast<VectorType>(sums.getType());
+  Value initial = start->get();
+  start->set(zeroOf(b, type));
+  b.setInsertionPointAfterValue(sums);
+  Value factor = arith::ConstantOp::create(b, DenseElementsAttr::get(type, 256.0f * 256));
+  auto magnified = arith::MulFOp::create(b, sums, factor);
+  sums.replaceAllUsesExcept(matchPattern(initial, m_AnyZeroFloat())
+                                ? magnified.getResult()
+                                : arith::AddFOp::create(b, magnified, initial).getResult(),
+                            magnified);
+}
+
 void passFloat8AsBytes(gpu::GPUFuncOp kernel) {
   auto b = ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &kernel.front());
   auto asBytes = [&](Type type) -> Type {
@@ -117,8 +140,11 @@ void passFloat8AsBytes(gpu::GPUFuncOp kernel) {
     return type == element ? Type(b.getI8Type()) : cast<ShapedType>(type).clone(b.getI8Type());
   };
   for (auto product : collect<vector::ContractionOp>(kernel))
-    if (asBytes(product.getLhsType()))
-      kernel->setAttr(float8Attribute, TypeAttr::get(product.getLhsType().getElementType()));
+    if (Type element = product.getLhsType().getElementType(); asBytes(element)) {
+      kernel->setAttr(float8Attribute, TypeAttr::get(element));
+      if (isa<Float8E4M3FNType>(element))
+        magnifySums(product);
+    }
   for (Operation *op : collect<Operation *>(kernel))
     if (Type type = op->getNumResults() == 1 ? asBytes(op->getResult(0).getType()) : nullptr) {
       op->getResult(0).setType(type);
