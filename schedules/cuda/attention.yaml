@@ -1,16 +1,18 @@
 # Attention on Hopper: TMA brings the keys and values, and wgmma makes both products.
 version: 1
-extends: base/attention
+extends: base/gpu_attention
 target: cuda
 
 let:
+  subgroup: 32
+  fits_matrix_engine: kernel.element_bytes == 2 && kernel.head_dim % 8 == 0 && kernel.value_dim % 8 == 0
   tiles_at_once: arch.sms
   wanted_splits:
+    - {when: not matrix_engine, value: "ceil_div(4 * arch.sms, tiles)"}
     # Decoding needs most SMs to reach the memory's rate, and may have two blocks on each.
     - {when: q_tile == 64, value: "ceil_div(9 * arch.sms / 10, tiles)"}
     - {value: "max(arch.sms / tiles, 1)"}
   all_tiles: tiles * splits
-  head: max(kernel.head_dim, kernel.value_dim)
   # The queries that the busiest SM goes through, with tiles of either height.
   turns_by_128: 128 * ceil_div(kernel.batch * ceil_div(kernel.queries, 128), arch.sms)
   turns_by_192: 192 * ceil_div(kernel.batch * ceil_div(kernel.queries, 192), arch.sms)
@@ -29,6 +31,7 @@ params:
     help: the queries of a tile; each 64 have a warpgroup
     type: int
     default:
+      - {when: not matrix_engine, value: queries_of_teams}
       - {when: kernel.queries <= 64, value: 64}
       # A small head leaves the tensor cores waiting for the softmax, which a third warpgroup hides.
       - when: "head <= 64 && kernel.plain && kernel.keys >= (kernel.skips ? 8192 : 256) && 6 * turns_by_192 < 7 * turns_by_128"
@@ -39,12 +42,13 @@ params:
     help: the keys of a block
     type: int
     default:
+      - {when: not matrix_engine, value: keys_of_teams}
       - {when: head > 160 || !kernel.plain || q_tile == 64, value: 64}
       - {when: head > 128, value: 96}
       - {when: not kernel.keys_are_static, value: 128}
       # As few blocks as with 128 keys, and no more padding than they need.
       - {value: "round_up(ceil_div(kernel.keys, ceil_div(kernel.keys, 128)), 16)"}
-    min: 16
+    min: 1
     show: true
   kv_stages:
     help: the blocks of keys, and of values, that shared memory holds
@@ -56,7 +60,7 @@ params:
     help: the blocks of threads that an SM runs at a time; 2 needs a q_tile of 64
     type: int
     default:
-      - {when: q_tile > 64 || 2 * block_bytes > arch.shared_bytes || all_tiles <= arch.sms, value: 1}
+      - {when: q_tile != 64 || 2 * block_bytes > arch.shared_bytes || all_tiles <= arch.sms, value: 1}
       # The last wave would leave too many SMs idle.
       - {when: "12 * (round_up(all_tiles, arch.sms) - all_tiles) > all_tiles", value: 2}
       - {value: 1}
@@ -78,31 +82,26 @@ params:
     default: true
 
 rules:
-  narrow-floats:
-    holds: kernel.element_bytes == 2
-    else: wgmma multiplies f16 or bf16 here, not f32
-  head-size:
-    holds: kernel.head_dim % 8 == 0 && kernel.value_dim % 8 == 0 && head <= 256
-    else: a head has a multiple of 8 columns, up to 256, and these have ${kernel.head_dim} and ${kernel.value_dim}
   query-tile:
-    holds: q_tile in [64, 128, 192]
+    holds: "!matrix_engine || q_tile in [64, 128, 192]"
     else: q_tile is 64, 128 or 192, not ${q_tile}
   key-tile:
-    holds: kv_tile % 16 == 0 && kv_tile <= 256
+    holds: "!matrix_engine || kv_tile % 16 == 0 && kv_tile <= 256"
     else: kv_tile is a multiple of 16 up to 256, not ${kv_tile}
   registers:
-    holds: "kernel.value_dim / 2 + kv_tile / 2 <= (q_tile == 192 ? 128 : 208)"
+    holds: "!matrix_engine || kernel.value_dim / 2 + kv_tile / 2 <= (q_tile == 192 ? 128 : 208)"
     else: the sums and scores of a thread do not fit its registers; lower kv_tile or q_tile
   blocks-per-sm:
     holds: blocks_per_sm == 1 || blocks_per_sm == 2 && q_tile == 64
     else: an SM has the registers for one block, or for two with a q_tile of 64
   shared-memory:
-    holds: kv_stages * stage_bytes <= room_for_stages
+    holds: "!matrix_engine || kv_stages * stage_bytes <= room_for_stages"
     else: ${kv_stages} stages take ${kv_stages * stage_bytes} bytes, and ${room_for_stages} are left; lower kv_stages or kv_tile
 
 stages:
   - name: kernels
     help: a gpu.func of NVVM ops with a producer and its consumers, one that joins splits, and their launches
+    when: matrix_engine
     passes:
       - >-
         lh-cuda-attention{queries=${q_tile} keys=${kv_tile} splits=${splits} stages=${kv_stages} sms=${arch.sms}

@@ -1,11 +1,15 @@
 # Attention on Xe: block loads bring the keys and values, and DPAS makes both products.
 version: 1
-extends: base/attention
+extends: base/gpu_attention
 target: xe
 
 let:
+  subgroup: 16
+  fits_matrix_engine: >-
+    kernel.element_bytes == 2 && kernel.head_dim % 8 == 0 && kernel.value_dim % 8 == 0
+    && min(kernel.head_dim, kernel.value_dim) >= 32 && kernel.keys <= most_block_rows
+  most_block_rows: 16777212
   tiles_at_once: arch.xe_cores * arch.subgroups_per_core / 2 # with 256 registers
-  head: max(kernel.head_dim, kernel.value_dim)
   # The sums and the queries stay in registers.
   kept_registers: q_tile * (ceil_div(kernel.value_dim, 16) + ceil_div(kernel.head_dim, 32))
 
@@ -14,6 +18,7 @@ params:
     help: the queries of a subgroup's tile
     type: int
     default:
+      - {when: not matrix_engine, value: queries_of_teams}
       - {when: kernel.queries <= 2, value: 2}
       - {when: kernel.queries <= 4 || head > 128, value: 4}
       - {when: kernel.queries <= 8, value: 8}
@@ -24,6 +29,7 @@ params:
     help: the keys of a block
     type: int
     default:
+      - {when: not matrix_engine, value: keys_of_teams}
       - {when: q_tile == 16 || head > 128 || !kernel.plain, value: 32}
       - {value: 64}
     show: true
@@ -39,31 +45,23 @@ params:
     min: 0
 
 rules:
-  narrow-floats:
-    holds: kernel.element_bytes == 2
-    else: DPAS multiplies f16 or bf16, not f32
-  head-size:
-    holds: kernel.head_dim % 8 == 0 && kernel.value_dim % 8 == 0 && min(kernel.head_dim, kernel.value_dim) >= 32 && head <= 256
-    else: a head has a multiple of 8 columns from 32 to 256, and these have ${kernel.head_dim} and ${kernel.value_dim}
-  surface-height:
-    holds: kernel.keys <= 16777212
-    else: block loads reach 16777212 keys, and there are ${kernel.keys}
   query-tile:
-    holds: q_tile in [2, 4, 8, 16, 32]
+    holds: "!matrix_engine || q_tile in [2, 4, 8, 16, 32]"
     else: q_tile is 2, 4, 8, 16 or 32, not ${q_tile}
   key-tile:
-    holds: kv_tile in [16, 32, 64, 128]
+    holds: "!matrix_engine || kv_tile in [16, 32, 64, 128]"
     else: kv_tile is 16, 32, 64 or 128, not ${kv_tile}
   workgroup-size:
     holds: subgroups in [1, 2, 4, 8, 16, 32]
     else: a workgroup has 1, 2, 4, 8, 16 or 32 subgroups, not ${subgroups}
   registers:
-    holds: kept_registers + q_tile * kv_tile / 16 <= 232
+    holds: "!matrix_engine || kept_registers + q_tile * kv_tile / 16 <= 232"
     else: the sums, queries and scores of a subgroup do not fit its 256 registers; lower q_tile or kv_tile
 
 stages:
   - name: kernels
     help: a gpu.func of XeVM ops with a tile for each subgroup, one that joins splits, and their launches
+    when: matrix_engine
     passes:
       - lh-xe-attention{queries=${q_tile} keys=${kv_tile} splits=${splits} subgroups=${subgroups} prefetch=${prefetch_blocks}}
       - lower-affine

@@ -4,6 +4,7 @@
 #include "passes/Dialect.h"
 #include "passes/Passes.h"
 #include "passes/Plugins.h"
+#include "passes/attention/Teams.h"
 #include "passes/loops/Steps.h"
 #include "passes/maths/LowerMath.h"
 #include "passes/views/Views.h"
@@ -39,9 +40,9 @@ void registerEverything(DialectRegistry &registry) {
   static std::once_flag once;
   std::call_once(once, [] {
     registerAllPasses();
-    for (auto create :
-         {createApproximateMath, createLowerMath, createOutlineKernels, createPrepareViews,
-          createResolveViews, createRepack, createSplitK, createVectorizeTiles, createWidenFloat8})
+    for (auto create : {attention::createTeams, createApproximateMath, createLowerMath,
+                        createOutlineKernels, createPrepareViews, createResolveViews, createRepack,
+                        createSplitK, createVectorizeTiles, createWidenFloat8})
       registerPass(create);
     declareViewAttributes();
     for (const Target *target : allTargets())

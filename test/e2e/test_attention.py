@@ -46,9 +46,9 @@ class Finding(ProgramTest):
             self.assertNotIn("attention", self.kinds_in(self.write("f.mlir", other)))
 
     def test_what_a_schedule_refuses_runs_unfused_and_says_why(self):
-        self.run_workload({**SMALL, "dtype": "f32"}, "xegpu")
+        self.run_workload({**SMALL, "head_dim": 272}, "xegpu")
         self.assertNotIn("attention", self.kinds())
-        self.assertIn("rule 'narrow-floats'", " ".join(kernel.get("note", "") for kernel in self.point["kernels"]))
+        self.assertIn("rule 'head-size'", " ".join(kernel.get("note", "") for kernel in self.point["kernels"]))
 
     def test_a_schedule_may_turn_it_off(self):
         self.write("s.yaml", {"extends": "cpu", "kernels": {"attention": "generic"}})
@@ -146,6 +146,13 @@ class Draws(ProgramTest):
         # With few SMs, each block of threads takes several tiles.
         self.check("cuda", 200 if EXTENDED else 10, hopper_params, ["f16", "bf16"], [8, 40, 64, 80, 128], 1e6,
                    arch={"extends": "sm_90a", "sms": 3})
+
+    def test_without_a_matrix_engine(self):
+        def params(draw):
+            return {"matrix_engine": False, "q_tile": 32, "kv_tile": draw.choice([1, 3, 8])}
+
+        for schedule in ("xegpu", "cuda"):
+            self.check(schedule, 200 if EXTENDED else 6, params, ["f32", "f32", "f16"], [2, 5, 20, 30, 100, 130], 3e5)
 
 
 class OnXe(ProgramTest):

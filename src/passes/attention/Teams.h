@@ -1,0 +1,9 @@
+#pragma once
+
+#include "passes/Ir.h"
+
+namespace lh::attention {
+
+std::unique_ptr<Pass> createTeams();
+
+} // namespace lh::attention
