@@ -129,7 +129,8 @@ def draw_attention(draw, dtypes, heads, work):
         d = draw.choice(heads)
         attention = Attention(
             b=draw.choice([1, 1, 2, 3]), h=draw.choice([1, 2, 3]), g=draw.choice([1, 1, 2, 3, 4]),
-            i=draw.choice([1, 1, 2, 7, 16, 33, 64, 70, 129, 200]), j=draw.choice([2, 15, 16, 64, 77, 128, 197, 300, 515]),
+            i=draw.choice([1, 1, 2, 7, 16, 33, 64, 70, 129, 200]),
+            j=draw.choice([2, 15, 16, 64, 77, 128, 197, 300, 515]),
             d=d, e=draw.choice([d, d, draw.choice(heads)]), dtype=draw.choice(dtypes),
             q=draw.choice(["bhgid", "bihgd", "ibhgd", "bhgdi"]), k=draw.choice(["bhjd", "bjhd", "jbhd", "bhdj"]),
             v=draw.choice(["bhje", "bjhe", "bhej"]), out=draw.choice(["bhgie", "bihge", "bhgei"]),

@@ -105,9 +105,12 @@ static SetVector<Operation *> madeForEachQuery(Value weights) {
       ops.insert(tensor.getDefiningOp());
   };
   add(weights);
-  for (size_t i = 0; i < ops.size(); ++i)
-    llvm::for_each(
-        ops[i]->getOperands().take_back(productIn(ops[i]) ? 1 : ops[i]->getNumOperands()), add);
+  size_t next = 0;
+  while (next < ops.size()) {
+    Operation *op = ops[next++];
+    // Of a product, only what its sums start from.
+    llvm::for_each(op->getOperands().take_back(productIn(op) ? 1 : op->getNumOperands()), add);
+  }
   return ops;
 }
 

@@ -210,8 +210,8 @@ struct Attention : SimplePass<Attention, LLVM::LLVMDialect, gpu::GPUDialect, mat
     // LLVM computes a vector of any other size one element at a time.
     if (!llvm::is_contained({4, 8, 16}, lanes.getValue()) || keys % lanes != 0 ||
         !llvm::isPowerOf2_64(queries))
-      return host.emitError(
-          "expected 4, 8 or 16 'lanes', a multiple of that of 'keys', and a power of two of 'queries'");
+      return host.emitError("expected 4, 8 or 16 'lanes', a multiple of that of 'keys', and a "
+                            "power of two of 'queries'");
     FailureOr<Function> function = Function::read(host, {queries, keys, splits});
     if (failed(function))
       return failure();
