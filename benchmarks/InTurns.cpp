@@ -40,7 +40,7 @@ std::vector<Timing> timeInTurns(Device &device, const Points &points,
     bundle::Program program = point->program.at(workload.sizes());
     samplers.push_back(bench.samplerFor(entrants.emplace_back(entrantOf(device, program))));
   }
-  return race(samplers, options);
+  return timeInterleaved(samplers, options);
 }
 
 } // namespace

@@ -35,8 +35,8 @@ struct ConfigFixture {
   std::vector<lh::bundle::Description> points(const std::string &text,
                                               const std::vector<std::string> &sets = {}) {
     std::vector<lh::bundle::Description> all;
-    load(text, sets).forEachContest([&](const lh::Contest &contest) {
-      lh::search(contest, [&](const lh::Choice &choice) {
+    load(text, sets).forEachWorkload([&](const lh::WorkloadPoints &candidates) {
+      lh::search(candidates, [&](const lh::Choice &choice) {
         all.push_back(choice.space->resolve(choice.point).description);
       });
     });

@@ -5,12 +5,16 @@
 
 namespace lh {
 
+static std::string describeFound(const Node &node) {
+  if (node.isScalar())
+    return cat('\'', node.text, '\'');
+  if (node.isList())
+    return cat("a list of ", node.items.size());
+  return node.isMap() ? "a map" : "nothing";
+}
+
 [[noreturn]] static void expected(const Node &node, std::string_view wanted) {
-  node.fail("expected ", wanted, ", found ",
-            node.isScalar() ? cat('\'', node.text, '\'')
-            : node.isList() ? cat("a list of ", node.items.size())
-            : node.isMap()  ? "a map"
-                            : "nothing");
+  node.fail("expected ", wanted, ", found ", describeFound(node));
 }
 
 const Node *Node::find(std::string_view key) const {

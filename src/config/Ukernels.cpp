@@ -28,7 +28,8 @@ const UkernelFile &UkernelFile::of(const std::string &name) {
   if (file.keys.empty())
     badInput({file.path}, "no function here is a micro-kernel; mark one with an attribute such as "
                           "lh.ukernel = \"cpu f32 6x16\"");
-  return known[name] = file;
+  known[name] = file;
+  return known[name];
 }
 
 } // namespace lh

@@ -1,6 +1,6 @@
-// The other side of `Contestant`, for a vendor's library.
+// The other side of `BaselineProcess`, for a vendor's library.
 
-#include "exec/Contestant.h"
+#include "exec/BaselineProcess.h"
 #include "measure/Check.h"
 #include "runtime/vendors/Vendor.h"
 

@@ -20,7 +20,7 @@ public:
 
   const Json &info() const { return deviceInfo; }
   bool isSimulated() const { return deviceInfo["simulated"]; }
-  /// Leaves them out on the simulator; throws `Error` if one is missing. A contestant is
+  /// Leaves them out on the simulator; throws `Error` if one is missing. Each of `contestants` is
   /// NAME=COMMAND.
   void useBaselines(const std::vector<std::string> &names,
                     const std::vector<std::string> &contestants = {});

@@ -1,6 +1,6 @@
 #include "exec/Server.h"
 
-#include "exec/Rivals.h"
+#include "exec/Baselines.h"
 #include "exec/Roofline.h"
 #include "measure/Inputs.h"
 #include "measure/KernelTimes.h"
@@ -50,7 +50,7 @@ public:
         return {{"gpus", listGpus(request["list"])}};
       if (request.contains("open")) {
         device = openDevice(request["target"], DeviceChoice(request["open"], {"--device"}));
-        rivals.emplace(*device);
+        baselines.emplace(*device);
         return {{"device", toJson(device->info())}};
       }
       if (request.contains("baselines"))
@@ -68,7 +68,7 @@ private:
   Json openBaselines(const Json &commands) {
     Json versions = Json::object();
     for (const auto &[name, command] : commands.items())
-      versions[name] = rivals->open(name, command);
+      versions[name] = baselines->open(name, command);
     return versions;
   }
 
@@ -107,7 +107,7 @@ private:
     if (!problem || problem->workload != workload) {
       problem.reset();
       inputsForTiming.clear();
-      rivals->forget();
+      baselines->forget();
       problem = folder.empty() ? Problem::generated(workload, program)
                                : Problem::loaded(workload, folder, program);
     }
@@ -175,11 +175,11 @@ private:
     std::vector<Timing> timings;
     while (timings.empty()) {
       std::vector<Sampler> samplers = own;
-      rivals->enter(*problem, inputsForTiming, bench, options, threads, samplers);
+      baselines->enter(*problem, inputsForTiming, bench, options, threads, samplers);
       try {
-        timings = race(samplers, options);
-      } catch (const Contestant::Refusal &refusal) {
-        rivals->disqualify(refusal);
+        timings = timeInterleaved(samplers, options);
+      } catch (const BaselineProcess::Refusal &refusal) {
+        baselines->disqualify(refusal);
       }
     }
     for (size_t i = 0; i < passed.size(); ++i) {
@@ -196,14 +196,15 @@ private:
       for (size_t kernel = 0; kernel < times.size(); ++kernel)
         kernels[kernel]["time_ms"] = orNull(times[kernel]);
       record.suspect = doubtAbout(record, device->info(), options.coldCache);
-      record.baselines = rivals->report(std::span(timings).subspan(passed.size()), *record.timeMs);
+      record.baselines =
+          baselines->report(std::span(timings).subspan(passed.size()), *record.timeMs);
     }
   }
 
   std::unique_ptr<Device> device;
   std::optional<Problem> problem;
   Tensors inputsForTiming;
-  std::optional<Rivals> rivals;
+  std::optional<Baselines> baselines;
 };
 
 } // namespace

@@ -59,7 +59,8 @@ TermRef Scope::lookUp(const std::string &name) {
     badInput(definition.place, "definitions nest deeper than the limit of ", maxNesting, " levels");
   TermRef term = parseExpression(definition, *this);
   beingParsed.erase(name);
-  return parsedDefinitions[name] = term;
+  parsedDefinitions[name] = term;
+  return term;
 }
 
 TermRef Scope::memberNamed(const std::string &word) const {

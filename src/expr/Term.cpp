@@ -161,20 +161,26 @@ static const Json &valueOf(const Term &term, const Env &env, Json &storage) {
     items.reserve(term.operands.size());
     for (size_t i = 0; i < term.operands.size(); ++i)
       items.push_back(operand(i, first));
-    return storage = term.function ? term.function->call(items) : Json(std::move(items));
+    storage = term.function ? term.function->call(items) : Json(std::move(items));
+    return storage;
   }
   case Op::Not:
-    return storage = !truthOf(operand(0, first));
+    storage = !truthOf(operand(0, first));
+    return storage;
   case Op::And:
-    return storage = truthOf(operand(0, first)) && truthOf(operand(1, second));
+    storage = truthOf(operand(0, first)) && truthOf(operand(1, second));
+    return storage;
   case Op::Or:
-    return storage = truthOf(operand(0, first)) || truthOf(operand(1, second));
+    storage = truthOf(operand(0, first)) || truthOf(operand(1, second));
+    return storage;
   case Op::Choose:
     return operand(truthOf(operand(0, first)) ? 1 : 2, storage);
   default:
     if (term.op >= Op::Equal)
-      return storage = compare(term.op, operand(0, first), operand(1, second));
-    return storage = arithmetic(term.op, operand(0, first), operand(1, second));
+      storage = compare(term.op, operand(0, first), operand(1, second));
+    else
+      storage = arithmetic(term.op, operand(0, first), operand(1, second));
+    return storage;
   }
 }
 

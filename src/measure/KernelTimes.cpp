@@ -22,7 +22,8 @@ std::vector<std::optional<double>> timeKernels(Device &device, const bundle::Pro
     if (part.launches.empty())
       continue;
     std::unique_ptr<Executable> executable = device.load(part);
-    times[kernel] = race({bench.samplerFor(*executable, placement)}, brief).front().summary.min;
+    times[kernel] =
+        timeInterleaved({bench.samplerFor(*executable, placement)}, brief).front().summary.min;
   }
   return times;
 }

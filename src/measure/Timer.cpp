@@ -14,9 +14,10 @@ constexpr double warmUpMs = 50;
 constexpr double sampleMs = 0.5;
 constexpr double steadyWithin = 0.005;
 
-class Contestant {
+/// The samples of one kernel or baseline.
+class Series {
 public:
-  explicit Contestant(const Sampler &sampler) : sampler(sampler) {}
+  explicit Series(const Sampler &sampler) : sampler(sampler) {}
 
   /// Until the clocks have risen. On the way it finds how many calls fill a sample.
   void warmUp(double limitMs) {
@@ -62,30 +63,31 @@ Json toJson(const Timing &timing) {
           {"steady", timing.steady}};
 }
 
-std::vector<Timing> race(const std::vector<Sampler> &samplers, const MeasureOptions &options) {
+std::vector<Timing> timeInterleaved(const std::vector<Sampler> &samplers,
+                                    const MeasureOptions &options) {
   double limitMs = options.maxTimeSeconds * 1e3;
-  std::vector<Contestant> contestants(samplers.begin(), samplers.end());
-  for (Contestant &contestant : contestants)
-    contestant.warmUp(std::min(warmUpMs, limitMs));
+  std::vector<Series> allSeries(samplers.begin(), samplers.end());
+  for (Series &series : allSeries)
+    series.warmUp(std::min(warmUpMs, limitMs));
 
   for (int64_t round = 1, nextLook = options.minSamples;; ++round) {
     // Each round starts with another, so that none always follows the same neighbour.
     double spentMs = 0;
-    for (size_t i = 0; i < contestants.size(); ++i) {
-      Contestant &contestant = contestants[(round + i) % contestants.size()];
-      contestant.sample();
-      spentMs += contestant.spentMs;
+    for (size_t i = 0; i < allSeries.size(); ++i) {
+      Series &series = allSeries[(round + i) % allSeries.size()];
+      series.sample();
+      spentMs += series.spentMs;
     }
-    bool exhausted = round >= options.maxSamples ||
-                     (round >= options.minSamples &&
-                      spentMs >= limitMs * static_cast<double>(contestants.size()));
+    bool exhausted =
+        round >= options.maxSamples ||
+        (round >= options.minSamples && spentMs >= limitMs * static_cast<double>(allSeries.size()));
     if (round < nextLook && !exhausted)
       continue;
     nextLook = round + 1 + round / 8;
     std::vector<Timing> timings;
-    timings.reserve(contestants.size());
-    for (const Contestant &contestant : contestants)
-      timings.push_back(contestant.timing());
+    timings.reserve(allSeries.size());
+    for (const Series &series : allSeries)
+      timings.push_back(series.timing());
     if (exhausted || std::ranges::all_of(timings, &Timing::steady))
       return timings;
   }

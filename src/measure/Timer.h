@@ -20,8 +20,9 @@ struct Timing {
 
 Json toJson(const Timing &timing);
 
-/// Warms the contestants up, then samples them in turns, so that all meet the same clocks and
+/// Warms each sampler up, then calls them in turns, so that all meet the same clocks and
 /// temperature, until every median is steady. Throws `DeviceError` on a time that cannot be.
-std::vector<Timing> race(const std::vector<Sampler> &contestants, const MeasureOptions &options);
+std::vector<Timing> timeInterleaved(const std::vector<Sampler> &samplers,
+                                    const MeasureOptions &options);
 
 } // namespace lh

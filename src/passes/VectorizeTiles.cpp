@@ -88,8 +88,10 @@ private:
   }
 
   Value read(ImplicitLocOpBuilder &b, Value slice, ArrayRef<int64_t> shape) const {
-    if (!isFromOutside(slice))
-      return emitError(slice.getLoc(), "this operand must be a slice of an input"), nullptr;
+    if (!isFromOutside(slice)) {
+      emitError(slice.getLoc(), "this operand must be a slice of an input");
+      return nullptr;
+    }
     Position position = resolveSlices(b, slice, origin(b, slice));
     return succeeded(requireTile(slice, position.whole, shape)) ? readTile(b, position, shape)
                                                                 : nullptr;
@@ -126,8 +128,8 @@ private:
       if (linalgOp.getNumReductionLoops() == 0)
         return elementwise(b, linalgOp);
     }
-    return b.emitError("a workgroup may hold only a contraction, its K loop and elementwise ops"),
-           nullptr;
+    b.emitError("a workgroup may hold only a contraction, its K loop and elementwise ops");
+    return nullptr;
   }
 
   /// Moves the body to a loop that carries the tile as a vector.
@@ -160,8 +162,10 @@ private:
 
   Value contract(ImplicitLocOpBuilder &b, linalg::LinalgOp op) {
     FailureOr<linalg::ContractionDimensions> dims = linalg::inferContractionDims(op);
-    if (failed(dims) || dims->m.size() != 1 || dims->n.size() != 1 || dims->k.size() != 1)
-      return b.emitError("the contraction must have one m, one n and one k dimension"), nullptr;
+    if (failed(dims) || dims->m.size() != 1 || dims->n.size() != 1 || dims->k.size() != 1) {
+      b.emitError("the contraction must have one m, one n and one k dimension");
+      return nullptr;
+    }
     SmallVector<unsigned> loops = {dims->m[0], dims->n[0], dims->k[0]};
     SmallVector<int64_t> sizes = {m, n, k};
     SmallVector<SmallVector<AffineExpr>> maps;
@@ -171,8 +175,10 @@ private:
       maps.emplace_back();
       for (AffineExpr result : op.getMatchingIndexingMap(&operand).getResults().take_back(2)) {
         size_t role = llvm::find(loops, cast<AffineDimExpr>(result).getPosition()) - loops.begin();
-        if (role == loops.size())
-          return b.emitError("batch dimensions must come first"), nullptr;
+        if (role == loops.size()) {
+          b.emitError("batch dimensions must come first");
+          return nullptr;
+        }
         maps.back().push_back(b.getAffineDimExpr(role));
         shape.push_back(sizes[role]);
       }
@@ -199,9 +205,10 @@ private:
     if (map.isIdentity())
       return vectorOf(operand.get());
     SmallVector<unsigned> broadcast;
-    if (map.getNumResults() == 0 || !map.isMinorIdentityWithBroadcasting(&broadcast))
-      return b.emitError("an elementwise operand must be indexed like the result, or by 0"),
-             nullptr;
+    if (map.getNumResults() == 0 || !map.isMinorIdentityWithBroadcasting(&broadcast)) {
+      b.emitError("an elementwise operand must be indexed like the result, or by 0");
+      return nullptr;
+    }
     auto changes = [&](unsigned fromEnd) {
       return fromEnd <= map.getNumResults() &&
              !llvm::is_contained(broadcast, map.getNumResults() - fromEnd);
@@ -229,8 +236,10 @@ private:
         b.clone(scalar, tiles);
         continue;
       }
-      if (!OpTrait::hasElementwiseMappableTraits(&scalar))
-        return scalar.emitError("this op has no form on vectors"), nullptr;
+      if (!OpTrait::hasElementwiseMappableTraits(&scalar)) {
+        scalar.emitError("this op has no form on vectors");
+        return nullptr;
+      }
       SmallVector<Value> operands = llvm::map_to_vector(scalar.getOperands(), tileOf);
       Operation *wide = b.clone(scalar, tiles);
       wide->setOperands(operands);

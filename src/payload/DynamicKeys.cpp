@@ -86,7 +86,8 @@ private:
     if (!map)
       refuse(use, "the dynamic size '", formula,
              "' must be arithmetic on keys that are each a dimension of an input");
-    return known[formula] = affine::AffineApplyOp::create(b, map.getValue(), operands);
+    known[formula] = affine::AffineApplyOp::create(b, map.getValue(), operands);
+    return known[formula];
   }
 
   /// `numbers` is an op's list of sizes, in which `values` fill the gaps.

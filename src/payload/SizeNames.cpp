@@ -125,8 +125,10 @@ private:
       for (auto [side, other] : {std::pair{x, y}, {y, x}}) {
         int64_t factor = side.getLargestKnownDivisor();
         // A formula that hides an open size would outlive that size's name.
-        if (side == symbol * factor && !contains(other, symbol) && !hidesOpenSize(other))
-          return settle(symbol, other.floorDiv(factor));
+        if (side == symbol * factor && !contains(other, symbol) && !hidesOpenSize(other)) {
+          settle(symbol, other.floorDiv(factor));
+          return;
+        }
       }
   }
 

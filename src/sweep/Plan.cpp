@@ -4,7 +4,7 @@
 
 namespace lh {
 
-uint64_t Contest::legalCount() const {
+uint64_t WorkloadPoints::legalCount() const {
   return std::accumulate(legal.begin(), legal.end(), uint64_t{0});
 }
 
@@ -36,20 +36,21 @@ void Plan::requireLegalPoint() {
            spaces.front().explainFirst(), tally);
 }
 
-void Plan::forEachContest(const std::function<void(const Contest &)> &visit) {
+void Plan::forEachWorkload(const std::function<void(const WorkloadPoints &)> &visit) {
   for (const Case &each : config.cases) {
     const Grid &grid = each.grids.front();
-    Contest contest{allSpaces(), Indices(grid.workloadAxes)};
-    std::erase_if(contest.spaces, [&](const Space *space) { return &space->owner != &each; });
+    WorkloadPoints candidates{allSpaces(), Indices(grid.workloadAxes)};
+    std::erase_if(candidates.spaces, [&](const Space *space) { return &space->owner != &each; });
     for (bool more = true; more;) {
-      contest.legal.clear();
-      for (Space *space : contest.spaces)
-        contest.legal.push_back(space->count(contest.prefix).legal());
-      if (contest.legalCount() > 0)
-        visit(contest);
+      candidates.legal.clear();
+      for (Space *space : candidates.spaces)
+        candidates.legal.push_back(space->count(candidates.prefix).legal());
+      if (candidates.legalCount() > 0)
+        visit(candidates);
       more = false;
-      for (size_t axis = contest.prefix.size(); axis-- > 0 && !more;)
-        more = (contest.prefix[axis] = (contest.prefix[axis] + 1) % grid.axes[axis].size()) != 0;
+      for (size_t axis = candidates.prefix.size(); axis-- > 0 && !more;)
+        more =
+            (candidates.prefix[axis] = (candidates.prefix[axis] + 1) % grid.axes[axis].size()) != 0;
     }
   }
 }

@@ -6,8 +6,8 @@
 
 namespace lh {
 
-/// One workload of one case: the points that compete, under every schedule.
-struct Contest {
+/// The points of one workload of one case, under every schedule. One of them wins.
+struct WorkloadPoints {
   std::vector<Space *> spaces;
   /// The values of the workload's axes.
   Indices prefix;
@@ -29,7 +29,7 @@ public:
   /// Throws `Error`, with the first point's fault, if no point is legal.
   void requireLegalPoint();
   /// Those that have a legal point.
-  void forEachContest(const std::function<void(const Contest &)> &visit);
+  void forEachWorkload(const std::function<void(const WorkloadPoints &)> &visit);
   /// The legal point whose id starts with `id`; with an empty one, the first.
   Point find(const std::string &id);
   Point restore(const bundle::Description &description);

@@ -33,17 +33,23 @@ public:
       return;
     space.estimateMs(space.legalAt(prefix, legal / 2), spent);
     uint64_t affordable = std::max(allowed / spent, top);
-    if (legal <= affordable)
-      return space.walk(prefix, 0, [&](uint64_t rank, const Indices &point) {
-        return consider(point), rank + 1;
+    if (legal <= affordable) {
+      space.walk(prefix, 0, [&](uint64_t rank, const Indices &point) {
+        consider(point);
+        return rank + 1;
       });
+      return;
+    }
 
     std::vector<uint64_t> ranks = sampleBelow(legal, std::max(affordable / 4, top), 0);
     std::ranges::sort(ranks);
     ranks.push_back(UINT64_MAX);
     auto next = ranks.begin();
-    space.walk(prefix, *next,
-               [&](uint64_t, const Indices &point) { return consider(point), *++next; });
+    space.walk(prefix, *next, [&](uint64_t, const Indices &point) {
+      consider(point);
+      ++next;
+      return *next;
+    });
     climb();
   }
 

@@ -8,18 +8,18 @@ namespace lh {
 namespace {
 
 /// The schedules take turns, so that a drift of the machine falls on all alike.
-Choice choiceAt(const Contest &contest, uint64_t number) {
+Choice choiceAt(const WorkloadPoints &candidates, uint64_t number) {
   for (uint64_t rounds = 0;;) {
     std::vector<Space *> left;
     uint64_t shortest = UINT64_MAX;
-    for (size_t i = 0; i < contest.spaces.size(); ++i)
-      if (contest.legal[i] > rounds) {
-        left.push_back(contest.spaces[i]);
-        shortest = std::min(shortest, contest.legal[i]);
+    for (size_t i = 0; i < candidates.spaces.size(); ++i)
+      if (candidates.legal[i] > rounds) {
+        left.push_back(candidates.spaces[i]);
+        shortest = std::min(shortest, candidates.legal[i]);
       }
     if (number < (shortest - rounds) * left.size()) {
       Space *space = left[number % left.size()];
-      return {space, space->legalAt(contest.prefix, rounds + number / left.size())};
+      return {space, space->legalAt(candidates.prefix, rounds + number / left.size())};
     }
     number -= (shortest - rounds) * left.size();
     rounds = shortest;
@@ -28,22 +28,22 @@ Choice choiceAt(const Contest &contest, uint64_t number) {
 
 class ModelSearch {
 public:
-  ModelSearch(const Contest &contest, const std::function<void(const Choice &)> &choose)
-      : contest(contest), choose(choose),
-        ranked(rank(contest.spaces, contest.prefix, contest.budget(), effort).best) {}
+  ModelSearch(const WorkloadPoints &candidates, const std::function<void(const Choice &)> &choose)
+      : candidates(candidates), choose(choose),
+        ranked(rank(candidates.spaces, candidates.prefix, candidates.budget(), effort).best) {}
 
   void run(const Measure &measure) {
-    takeRanked(measure ? (contest.budget() + 1) / 2 : contest.budget());
-    while (order.size() < contest.budget())
+    takeRanked(measure ? (candidates.budget() + 1) / 2 : candidates.budget());
+    while (order.size() < candidates.budget())
       if (!takeNeighbours(measure()))
-        takeRanked(contest.budget());
+        takeRanked(candidates.budget());
   }
 
 private:
   static constexpr uint64_t effort = 2'000'000;
 
   void take(const Choice &choice) {
-    if (order.size() < contest.budget() && taken.insert(choice).second)
+    if (order.size() < candidates.budget() && taken.insert(choice).second)
       choose(order.emplace_back(choice));
   }
 
@@ -61,7 +61,7 @@ private:
     uint64_t spent = 0;
     for (auto from = byTime.begin(); from != byTime.end() && byEstimate.empty(); ++from)
       for (Space *space = from->second.space;
-           const Indices &near : space->neighbours(from->second.point, contest.prefix.size()))
+           const Indices &near : space->neighbours(from->second.point, candidates.prefix.size()))
         if (!taken.contains({space, near}))
           byEstimate.emplace(space->estimateMs(near, spent), Choice{space, near});
     for (const auto &entry : byEstimate)
@@ -69,7 +69,7 @@ private:
     return !byEstimate.empty();
   }
 
-  const Contest &contest;
+  const WorkloadPoints &candidates;
   const std::function<void(const Choice &)> &choose;
   std::vector<Ranked> ranked;
   std::vector<Choice> order;
@@ -78,20 +78,21 @@ private:
 
 } // namespace
 
-void search(const Contest &contest, const std::function<void(const Choice &)> &choose,
+void search(const WorkloadPoints &candidates, const std::function<void(const Choice &)> &choose,
             const Measure &measure) {
-  switch (contest.search().strategy) {
+  switch (candidates.search().strategy) {
   case Search::Strategy::Exhaustive:
-    for (uint64_t number = 0; number < contest.budget(); ++number)
-      choose(choiceAt(contest, number));
+    for (uint64_t number = 0; number < candidates.budget(); ++number)
+      choose(choiceAt(candidates, number));
     return;
   case Search::Strategy::Random:
     for (uint64_t number :
-         sampleBelow(contest.legalCount(), contest.budget(), contest.search().seed))
-      choose(choiceAt(contest, number));
+         sampleBelow(candidates.legalCount(), candidates.budget(), candidates.search().seed))
+      choose(choiceAt(candidates, number));
     return;
   case Search::Strategy::Model:
-    return ModelSearch(contest, choose).run(measure);
+    ModelSearch(candidates, choose).run(measure);
+    break;
   }
 }
 

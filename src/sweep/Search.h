@@ -10,11 +10,11 @@ struct Choice {
   auto operator<=>(const Choice &) const = default;
 };
 
-/// Chooses the points of a contest that are to be tried, by its case's strategy and budget.
+/// Chooses the points of a workload that are to be tried, by its case's strategy and budget.
 /// `measure`, if given, returns the times of the points chosen so far, in their order; without it,
 /// or without times, a model search goes by the estimates alone.
 using Measure = std::function<std::vector<std::optional<double>>()>;
-void search(const Contest &contest, const std::function<void(const Choice &)> &choose,
+void search(const WorkloadPoints &candidates, const std::function<void(const Choice &)> &choose,
             const Measure &measure = {});
 
 } // namespace lh

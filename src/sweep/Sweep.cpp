@@ -9,8 +9,8 @@ namespace lh {
 
 void forEachChosen(Plan &plan, Shard shard, const std::function<void(const Choice &)> &take) {
   uint64_t number = 0;
-  plan.forEachContest([&](const Contest &contest) {
-    search(contest, [&](const Choice &choice) {
+  plan.forEachWorkload([&](const WorkloadPoints &candidates) {
+    search(candidates, [&](const Choice &choice) {
       throwIfInterrupted();
       if (number++ % shard.count == shard.index)
         take(choice);
@@ -29,7 +29,7 @@ Sweep::Sweep(Plan &plan, SweepOptions options, Results &results)
 
 void Sweep::runAll() {
   uint64_t total = 0;
-  plan.forEachContest([&](const Contest &contest) { total += contest.budget(); });
+  plan.forEachWorkload([&](const WorkloadPoints &candidates) { total += candidates.budget(); });
   progress.emplace((total + options.shard.count - 1 - options.shard.index) / options.shard.count);
   auto take = [&](const Choice &choice) { enqueue(choice.space->resolve(choice.point)); };
 
@@ -37,9 +37,9 @@ void Sweep::runAll() {
   if (options.shard.count > 1)
     forEachChosen(plan, options.shard, take);
   else
-    plan.forEachContest([&](const Contest &contest) {
+    plan.forEachWorkload([&](const WorkloadPoints &candidates) {
       size_t first = results.points.size() + queue.size();
-      search(contest, take, [&] {
+      search(candidates, take, [&] {
         flush();
         std::vector<std::optional<double>> times;
         for (const Record &record : std::span(results.points).subspan(first))

@@ -1,5 +1,5 @@
 #include "compiler/Compiler.h"
-#include "exec/Contestant.h"
+#include "exec/BaselineProcess.h"
 #include "runtime/Backend.h"
 #include "tool/Commands.h"
 
@@ -28,7 +28,8 @@ Finding examineBaseline(const Backend &backend, const std::string &name) {
     DeviceProcess process(backend.target(), "auto", {});
     if (process.isSimulated()) // it can only be loaded
       return {State::Ok, name,
-              Contestant(name, "", backend.target(), "").start(1) + "; it needs a card to run"};
+              BaselineProcess(name, "", backend.target(), "").start(1) +
+                  "; it needs a card to run"};
     process.useBaselines({name});
     return {State::Ok, name, process.info()["baselines"][name]};
   } catch (const Error &error) {

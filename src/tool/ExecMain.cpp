@@ -1,4 +1,4 @@
-#include "exec/Contestant.h"
+#include "exec/BaselineProcess.h"
 #include "exec/DeviceProcess.h"
 #include "exec/Server.h"
 #include "expr/ExpressionText.h"

@@ -156,22 +156,32 @@ double loadValue(DType type, const std::byte *from) {
 void storeValue(DType type, double value, std::byte *to) {
   switch (type) {
   case DType::F64:
-    return store(value, to);
+    store(value, to);
+    break;
   case DType::F32:
-    return store(static_cast<float>(value), to);
+    store(static_cast<float>(value), to);
+    break;
   case DType::I1:
-    return store(static_cast<int8_t>(std::llrint(value) & 1), to);
+    store(static_cast<int8_t>(std::llrint(value) & 1), to);
+    break;
   case DType::I16:
-    return store(static_cast<int16_t>(std::llrint(value)), to);
+    store(static_cast<int16_t>(std::llrint(value)), to);
+    break;
   case DType::I64:
-    return store(static_cast<int64_t>(std::llrint(value)), to);
+    store(static_cast<int64_t>(std::llrint(value)), to);
+    break;
   case DType::I8:
-    return store(static_cast<int8_t>(std::llrint(value)), to);
+    store(static_cast<int8_t>(std::llrint(value)), to);
+    break;
   case DType::I32:
-    return store(static_cast<int32_t>(std::llrint(value)), to);
+    store(static_cast<int32_t>(std::llrint(value)), to);
+    break;
   default:
     unsigned bits = SmallFloat(type).encode(value);
-    return bytesOf(type) == 2 ? store<uint16_t>(bits, to) : store<uint8_t>(bits, to);
+    if (bytesOf(type) == 2)
+      store<uint16_t>(bits, to);
+    else
+      store<uint8_t>(bits, to);
   }
 }
 

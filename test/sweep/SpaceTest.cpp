@@ -45,7 +45,8 @@ stages: [{name: initial}])");
           std::tie(expected.total, expected.filtered, expected.illegalByRule));
     std::vector<Indices> walked, picked;
     space.walk({}, 0, [&](uint64_t rank, const Indices &point) {
-      return walked.push_back(point), rank + 1;
+      walked.push_back(point);
+      return rank + 1;
     });
     for (uint64_t rank = 0; rank < legal.size(); ++rank)
       picked.push_back(space.legalAt({}, rank));
@@ -86,9 +87,9 @@ TEST_CASE_METHOD(ConfigFixture,
   load("params: {wg_tile: 256x256, sg_tile: 32x64, k_tile: 32}\n"
        "sweep: {search: {strategy: model, budget: 16}, grid: {split_k: {from: 1, to: 60}}}");
   std::vector<int> tried;
-  plan->forEachContest([&](const Contest &contest) {
+  plan->forEachWorkload([&](const WorkloadPoints &candidates) {
     search(
-        contest,
+        candidates,
         [&](const Choice &choice) { tried.push_back(static_cast<int>(choice.point[0]) + 1); },
         [&] {
           // Against the model, which prefers no split.

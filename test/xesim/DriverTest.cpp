@@ -107,24 +107,40 @@ std::string outcomeOf(const std::function<void(Host &)> &commands) {
 
 TEST_CASE("commands that a barrier or an event orders, or that only read, pass") {
   CHECK(outcomeOf([](Host &host) {
-          host.launch(), host.barrier(), host.copy(host.staging, host.buffers[2]);
+          host.launch();
+          host.barrier();
+          host.copy(host.staging, host.buffers[2]);
         }).empty());
   CHECK(outcomeOf([](Host &host) {
-          host.launch(host.event), host.copy(host.staging, host.buffers[2], 1);
+          host.launch(host.event);
+          host.copy(host.staging, host.buffers[2], 1);
         }).empty());
   CHECK(outcomeOf([](Host &host) {
-          host.launch(), host.copy(host.staging, host.buffers[0]);
+          host.launch();
+          host.copy(host.staging, host.buffers[0]);
         }).empty());
 }
 
 TEST_CASE("a missing barrier is a race") {
-  CHECK_HAS(outcomeOf([](Host &host) { host.launch(), host.copy(host.staging, host.buffers[2]); }),
+  CHECK_HAS(outcomeOf([](Host &host) {
+              host.launch();
+              host.copy(host.staging, host.buffers[2]);
+            }),
             "a race: a copy of 1024 bytes follows the launch of 'matmul' with no barrier");
-  CHECK_HAS(outcomeOf([](Host &host) { host.copy(host.buffers[1], host.staging), host.launch(); }),
+  CHECK_HAS(outcomeOf([](Host &host) {
+              host.copy(host.buffers[1], host.staging);
+              host.launch();
+            }),
             "a race: the launch of 'matmul' follows a copy");
-  CHECK_HAS(outcomeOf([](Host &host) { host.launch(), host.copy(host.buffers[0], host.staging); }),
+  CHECK_HAS(outcomeOf([](Host &host) {
+              host.launch();
+              host.copy(host.buffers[0], host.staging);
+            }),
             "a race");
-  CHECK_HAS(outcomeOf([](Host &host) { host.launch(), host.launch(); }),
+  CHECK_HAS(outcomeOf([](Host &host) {
+              host.launch();
+              host.launch();
+            }),
             "a race: the launch of 'matmul' follows the launch");
 }
 
@@ -136,10 +152,14 @@ TEST_CASE("memory is used only as the specification allows") {
               host.copy(host.staging, host.buffers[0]);
             }),
             "did not allocate, or has freed");
-  CHECK_HAS(outcomeOf([](Host &host) { host.bind(2, host.allocate(1000)), host.launch(); }),
+  CHECK_HAS(outcomeOf([](Host &host) {
+              host.bind(2, host.allocate(1000));
+              host.launch();
+            }),
             "of argument 2, which has 1000 bytes");
   CHECK_HAS(outcomeOf([](Host &host) {
-              host.bind(0, static_cast<char *>(host.allocate(2048)) + 16), host.launch();
+              host.bind(0, static_cast<char *>(host.allocate(2048)) + 16);
+              host.launch();
             }),
             "the base address must be a multiple of 64");
   CHECK_HAS(outcomeOf([](Host &host) { host.allocate(uint64_t{1} << 32); }),
@@ -156,7 +176,8 @@ TEST_CASE("the validation layer is on") {
 
 TEST_CASE("the shipped simulator's clock stands still") {
   CHECK_HAS(outcomeOf([](Host &host) {
-              host.launch(host.event), host.finish();
+              host.launch(host.event);
+              host.finish();
               ze_kernel_timestamp_result_t stamps;
               ZE(zeEventQueryKernelTimestamp, host.event, &stamps);
               throw std::runtime_error(

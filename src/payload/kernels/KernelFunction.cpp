@@ -64,13 +64,16 @@ OpFoldResult KernelFunction::size(Size size) {
     return sizes[size];
   auto top = ImplicitLocOpBuilder::atBlockBegin(b.getLoc(), &function.front());
   for (auto &[tensor, shape, argument] : inputs)
-    if (const Size *found = llvm::find(shape, size); found != shape.end())
-      return sizes[size] = tensor::DimOp::create(top, argument, found - shape.begin());
+    if (const Size *found = llvm::find(shape, size); found != shape.end()) {
+      sizes[size] = tensor::DimOp::create(top, argument, found - shape.begin());
+      return sizes[size];
+    }
   unsigned number = function.getNumArguments();
   (void)function.insertArgument(
       number, b.getIndexType(),
       b.getDictionaryAttr({{sizeAttribute, b.getStringAttr(shapes.formula(size))}}), b.getLoc());
-  return sizes[size] = function.getArgument(number);
+  sizes[size] = function.getArgument(number);
+  return sizes[size];
 }
 
 Value KernelFunction::empty(ArrayRef<Size> shape, Type element) {

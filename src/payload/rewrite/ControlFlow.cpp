@@ -88,12 +88,18 @@ static void serialize(scf::ForallOp loop) {
 
 static void flatten(Operation *op) {
   IRRewriter rewriter(op);
-  if (auto loop = dyn_cast<scf::ForOp>(op))
-    return unroll(loop);
-  if (auto branch = dyn_cast<scf::IfOp>(op))
-    return takeBothSides(branch);
-  if (auto loop = dyn_cast<scf::ForallOp>(op))
-    return serialize(loop);
+  if (auto loop = dyn_cast<scf::ForOp>(op)) {
+    unroll(loop);
+    return;
+  }
+  if (auto branch = dyn_cast<scf::IfOp>(op)) {
+    takeBothSides(branch);
+    return;
+  }
+  if (auto loop = dyn_cast<scf::ForallOp>(op)) {
+    serialize(loop);
+    return;
+  }
   auto parallel = dyn_cast<scf::ParallelOp>(op);
   if (!parallel || failed(scf::parallelForToNestedFors(rewriter, parallel)))
     refuse(op->getLoc(), "'", nameOf(op),

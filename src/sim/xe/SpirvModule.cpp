@@ -63,9 +63,11 @@ void SpirvModule::add(Instruction instruction) {
     return;
   case Op::OpExecutionMode:
   case Op::OpExecutionModeId:
-    return modes.push_back(std::move(instruction));
+    modes.push_back(std::move(instruction));
+    return;
   case Op::OpDecorate:
-    return decorate(operands.at(0), std::span(operands).subspan(1));
+    decorate(operands.at(0), std::span(operands).subspan(1));
+    return;
   case Op::OpGroupDecorate:
     for (size_t i = 1; i < operands.size(); ++i)
       for (const std::vector<uint32_t> &words : Decorations(decorationsOf(operands[0])).written)

@@ -58,50 +58,70 @@ void Subgroup::setBuiltIn(spv::BuiltIn builtIn, size_t axis, Row to) {
   switch (builtIn) {
     using enum spv::BuiltIn;
   case WorkgroupId:
-    return fill(workgroup.position[d]);
+    fill(workgroup.position[d]);
+    break;
   case NumWorkgroups:
-    return fill(grid.groups[d]);
+    fill(grid.groups[d]);
+    break;
   case WorkgroupSize:
   case EnqueuedWorkgroupSize:
-    return fill(grid.groupSize[d]);
+    fill(grid.groupSize[d]);
+    break;
   case LocalInvocationId:
-    return fill(0, &localIds[d][first]);
+    fill(0, &localIds[d][first]);
+    break;
   case GlobalInvocationId:
-    return fill(groupStart(d) + grid.offset[d], &localIds[d][first]);
+    fill(groupStart(d) + grid.offset[d], &localIds[d][first]);
+    break;
   case GlobalSize:
-    return fill(globalSize(d));
+    fill(globalSize(d));
+    break;
   case GlobalOffset:
-    return fill(grid.offset[d]);
+    fill(grid.offset[d]);
+    break;
   case LocalInvocationIndex:
-    return fill(first, counting.data());
+    fill(first, counting.data());
+    break;
   case GlobalLinearId:
-    return eachLane([&](int lane) {
+    eachLane([&](int lane) {
       auto id = [&](size_t i) { return groupStart(i) + localIds[i][first + lane]; };
       return (id(2) * globalSize(1) + id(1)) * globalSize(0) + id(0);
     });
+    break;
   case WorkDim:
-    return fill(1 + (globalSize(1) * globalSize(2) > 1) + (globalSize(2) > 1));
+    fill(1 + (globalSize(1) * globalSize(2) > 1) + (globalSize(2) > 1));
+    break;
   case SubgroupId:
-    return fill(index);
+    fill(index);
+    break;
   case NumSubgroups:
   case NumEnqueuedSubgroups:
-    return fill(workgroup.subgroupCount);
+    fill(workgroup.subgroupCount);
+    break;
   case SubgroupLocalInvocationId:
-    return fill(0, counting.data());
+    fill(0, counting.data());
+    break;
   case SubgroupSize:
-    return fill(std::popcount(present));
+    fill(std::popcount(present));
+    break;
   case SubgroupMaxSize:
-    return fill(lanes);
+    fill(lanes);
+    break;
   case SubgroupEqMask:
-    return laneMask(std::equal_to());
+    laneMask(std::equal_to());
+    break;
   case SubgroupGeMask:
-    return laneMask(std::greater_equal());
+    laneMask(std::greater_equal());
+    break;
   case SubgroupGtMask:
-    return laneMask(std::greater());
+    laneMask(std::greater());
+    break;
   case SubgroupLeMask:
-    return laneMask(std::less_equal());
+    laneMask(std::less_equal());
+    break;
   case SubgroupLtMask:
-    return laneMask(std::less());
+    laneMask(std::less());
+    break;
   default:
     fail(Problem::Unsupported, 0, cat("unknown built-in variable ", uint32_t(builtIn)));
   }

@@ -11,10 +11,13 @@ int64_t paceOf(Value index, scf::ForOp loop) {
   if (!op || op->getNumOperands() != 2)
     return index == loop.getInductionVar();
   int64_t x = paceOf(op->getOperand(0), loop), y = paceOf(op->getOperand(1), loop);
-  return isa<arith::AddIOp>(op)   ? x + y
-         : isa<arith::SubIOp>(op) ? x - y
-         : isa<arith::MulIOp>(op) ? x * getConstantIntValue(op->getOperand(1)).value_or(0)
-                                  : 0;
+  if (isa<arith::AddIOp>(op))
+    return x + y;
+  if (isa<arith::SubIOp>(op))
+    return x - y;
+  if (isa<arith::MulIOp>(op))
+    return x * getConstantIntValue(op->getOperand(1)).value_or(0);
+  return 0;
 }
 
 struct Unroll : SimplePass<Unroll> {

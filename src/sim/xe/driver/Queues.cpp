@@ -128,8 +128,10 @@ void append(ze_command_list_handle_t handle, Command command, Events events) {
   for (ze_event_handle_t event : std::span(events.waits, events.waitCount))
     command.waits.push_back(get<Event>(event));
   std::shared_ptr<Queue> queue = list.queue;
-  if (!queue)
-    return list.commands.push_back(std::move(command));
+  if (!queue) {
+    list.commands.push_back(std::move(command));
+    return;
+  }
   queue->stream.submit(std::move(command));
   Stream::advanceAll();
   if (queue->isSynchronous)

@@ -192,28 +192,33 @@ void Translator::translateEnd(const Block &block) {
   const Call &call = calls.back();
   switch (end.opcode) {
   case Op::OpBranch:
-    return takeEdge(block, operation.literal(0));
+    takeEdge(block, operation.literal(0));
+    break;
   case Op::OpBranchConditional:
     takeEdgeIf(operation.operand(0).first(), block, operation.literal(1));
-    return takeEdge(block, operation.literal(2));
+    takeEdge(block, operation.literal(2));
+    break;
   case Op::OpSwitch: {
     Row selector = operation.operand(0).first();
     for (auto [value, target] : casesOf(end, selector.bytes() == 8))
       takeEdgeIf(compute(builder, Op::OpIEqual, Scalar::I8,
                          {selector, builder.constant(selector.type, value)}),
                  block, target);
-    return takeEdge(block, operation.literal(1));
+    takeEdge(block, operation.literal(1));
+    break;
   }
   case Op::OpReturnValue:
     builder.copy(call.result, operation.operand(0).rows);
-    return builder.jump(call.exit);
+    builder.jump(call.exit);
+    break;
   case Op::OpUnreachable:
     builder.emit([](Subgroup &subgroup) {
       subgroup.fail(Problem::Usage, wholeSubgroup, "OpUnreachable is reached");
     });
     [[fallthrough]];
   case Op::OpReturn:
-    return builder.jump(call.exit);
+    builder.jump(call.exit);
+    break;
   default:
     unsupported("unknown opcode ", operation.name());
   }

@@ -223,8 +223,10 @@ Rows load(Builder &builder, const Value &pointer, const std::vector<Leaf> &leave
 
 void store(Builder &builder, const Value &pointer, const std::vector<Leaf> &leaves,
            const Rows &value, uint64_t alignment) {
-  if (std::optional<Rows> own = builder.privateRows(pointer.first(), leaves))
-    return builder.copy(*own, value);
+  if (std::optional<Rows> own = builder.privateRows(pointer.first(), leaves)) {
+    builder.copy(*own, value);
+    return;
+  }
   for (const Run &run : runsOf(leaves, value)) {
     builder.noteWrite(pointer.first(), pointer.type->storage, run.rows.size() * run.rows[0].bytes(),
                       alignment | run.offset);

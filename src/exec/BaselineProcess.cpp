@@ -1,4 +1,4 @@
-#include "exec/Contestant.h"
+#include "exec/BaselineProcess.h"
 
 #include "exec/DeviceProcess.h"
 #include "runtime/cpu/Team.h"
@@ -10,11 +10,12 @@
 
 namespace lh {
 
-Contestant::Contestant(std::string name, std::string command, std::string target, std::string uuid)
+BaselineProcess::BaselineProcess(std::string name, std::string command, std::string target,
+                                 std::string uuid)
     : name(std::move(name)), command(std::move(command)), target(std::move(target)),
       uuid(std::move(uuid)) {}
 
-Json Contestant::ask(const Json &request) {
+Json BaselineProcess::ask(const Json &request) {
   if (!worker)
     throw Refusal("it has failed before");
   worker->freeze(false);
@@ -32,7 +33,7 @@ Json Contestant::ask(const Json &request) {
   return reply.message;
 }
 
-std::string Contestant::start(int64_t wanted) {
+std::string BaselineProcess::start(int64_t wanted) {
   if (worker && threads == wanted)
     return version;
   threads = wanted;
@@ -51,7 +52,8 @@ std::string Contestant::start(int64_t wanted) {
                        {"target", target},
                        {"threads", threads},
                        {"uuid", uuid}});
-    return version = plainText(answer.value("version", Json("unknown")));
+    version = plainText(answer.value("version", Json("unknown")));
+    return version;
   } catch (const Refusal &refusal) {
     bool explained = worker && command.empty();
     worker.reset();
@@ -61,8 +63,8 @@ std::string Contestant::start(int64_t wanted) {
   }
 }
 
-void Contestant::load(const Workload &workload, const Tensors &inputs, uint64_t copies,
-                      Tensor *output) {
+void BaselineProcess::load(const Workload &workload, const Tensors &inputs, uint64_t copies,
+                           Tensor *output) {
   auto describe = [](const TensorSpec &spec) {
     return Json{{"dtype", nameOf(spec.type)}, {"shape", spec.shape}};
   };
@@ -94,15 +96,16 @@ void Contestant::load(const Workload &workload, const Tensors &inputs, uint64_t 
               output->bytes.size());
 }
 
-void Contestant::compute(const Workload &workload, const Tensors &inputs, Tensor &output) {
+void BaselineProcess::compute(const Workload &workload, const Tensors &inputs, Tensor &output) {
   load(workload, inputs, 1, &output);
 }
 
-void Contestant::loadForTiming(const Workload &workload, const Tensors &inputs, uint64_t copies) {
+void BaselineProcess::loadForTiming(const Workload &workload, const Tensors &inputs,
+                                    uint64_t copies) {
   load(workload, inputs, copies, nullptr);
 }
 
-double Contestant::time(size_t leadIn, size_t calls) {
+double BaselineProcess::time(size_t leadIn, size_t calls) {
   Json ms = member(ask({{"request", "time"}, {"warm_up", leadIn}, {"calls", calls}}), "time_ms");
   if (!ms.is_number() || !std::isfinite(ms.get<double>()) || ms <= 0)
     throw Refusal(cat("its time_ms is ", ms, ", and must be a number above 0"));

@@ -6,14 +6,14 @@
 
 namespace lh {
 
-/// A program that computes and times workloads by the exchange of docs/measuring.md: a user's
+/// A baseline that computes and times workloads in a process of its own: a user's
 /// command, or lh-exec with a vendor's library. On a CPU it is frozen between requests, so that
-/// threads which spin while they wait take no core from the next contestant. On a GPU it is not:
-/// its driver must keep running, to end the loop in which the card waits for more of its work.
-class Contestant {
+/// threads which spin while they wait take no core from the next one to be timed. On a GPU it is
+/// not: its driver must keep running, to end the loop in which the card waits for more of its work.
+class BaselineProcess {
 public:
   /// With an empty `command`, the library of that name. `uuid` is the device's.
-  Contestant(std::string name, std::string command, std::string target, std::string uuid);
+  BaselineProcess(std::string name, std::string command, std::string target, std::string uuid);
 
   /// It does not take the workload, or has failed.
   struct Refusal : std::runtime_error {
@@ -39,7 +39,7 @@ private:
   std::unique_ptr<Worker> worker;
 };
 
-/// The flag that makes lh-exec the contestant for a library.
+/// The flag that makes lh-exec serve as a library's `BaselineProcess`.
 constexpr std::string_view baselineFlag = "--baseline";
 int serveBaseline(const std::string &name);
 

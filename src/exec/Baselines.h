@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/Contestant.h"
+#include "exec/BaselineProcess.h"
 #include "measure/Bench.h"
 #include "workload/Task.h"
 
@@ -12,13 +12,13 @@ namespace lh {
 using LedSampler = std::function<double(size_t leadIn, size_t calls)>;
 
 /// Starts each sample of a short kernel with calls that bring back its threads and its cache,
-/// which the contestants before it have taken.
+/// which the baselines before it have taken.
 Sampler withLeadIn(LedSampler sampler);
 
-/// The baselines and contestants that are timed in turns with our kernels.
-class Rivals {
+/// The libraries and users' commands that are timed in turns with our kernels.
+class Baselines {
 public:
-  explicit Rivals(Device &device) : device(device) {}
+  explicit Baselines(Device &device) : device(device) {}
 
   /// Returns the version. `command` is empty for a library. Throws `Error` if it is missing.
   std::string open(const std::string &name, const std::string &command);
@@ -28,30 +28,30 @@ public:
   /// Checks each, unless that is done, and adds a sampler for each that has a time to give.
   void enter(const Problem &problem, const Tensors &timingInputs, TimingBench &bench,
              const MeasureOptions &options, int64_t threads, std::vector<Sampler> &samplers);
-  /// Takes out the one that has thrown `refusal` in a race.
-  void disqualify(const Contestant::Refusal &refusal);
+  /// Takes out the one that has thrown `refusal` while it was timed.
+  void disqualify(const BaselineProcess::Refusal &refusal);
   /// The `baselines` of a record, from the timings of those samplers.
   Json report(std::span<const Timing> timings, double ownMs) const;
 
 private:
-  struct Rival {
+  struct Baseline {
     std::string name;
     /// Null for one that runs in this process.
-    std::unique_ptr<Contestant> apart;
+    std::unique_ptr<BaselineProcess> process;
     Entrant entrant;
     bool timed = false;
     std::string reason;
     Json check;
   };
 
-  void prepareHere(Rival &rival, const Task &task, const Problem &problem, TimingBench &bench,
+  void prepareHere(Baseline &baseline, const Task &task, const Problem &problem, TimingBench &bench,
                    const MeasureOptions &options);
-  void prepareApart(Rival &rival, const Task &task, const Problem &problem,
-                    const Tensors &timingInputs, uint64_t copies) const;
+  void prepareInItsProcess(Baseline &baseline, const Task &task, const Problem &problem,
+                           const Tensors &timingInputs, uint64_t copies) const;
 
   Device &device;
-  std::list<Rival> rivals;
-  Rival *sampling = nullptr;
+  std::list<Baseline> baselines;
+  Baseline *sampling = nullptr;
   /// What they are prepared for; 0 for nothing.
   int64_t threads = 0;
 };
