@@ -33,12 +33,12 @@ std::vector<Timing> timeInTurns(Device &device, const Points &points,
                                 const MeasureOptions &options) {
   const Workload &workload = points.front()->description.workload;
   TimingBench bench(device, workload, timingInputs(workload), options.coldCache);
-  std::deque<Entrant> entrants;
+  std::deque<LoadedProgram> loadedPrograms;
   std::vector<Sampler> samplers;
   for (const bundle::Point *point : points) {
     bundle::validate(point->program, point->description.workload);
     bundle::Program program = point->program.at(workload.sizes());
-    samplers.push_back(bench.samplerFor(entrants.emplace_back(entrantOf(device, program))));
+    samplers.push_back(bench.samplerFor(loadedPrograms.emplace_back(loadProgram(device, program))));
   }
   return timeInterleaved(samplers, options);
 }

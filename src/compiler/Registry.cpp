@@ -93,8 +93,9 @@ int runOpt(int argc, char **argv) {
   // Its diagnostics are all that lh ever colours, and they ask the terminal's name.
   if (!environment("NO_COLOR").empty())
     setenv("TERM", "dumb", 1);
-  auto [input, output] =
-      registerAndParseCLIOptions(argc, argv, "mlir-opt with the passes of lh\n", registry);
+  auto [input, output] = registerAndParseCLIOptions(
+      argc, argv, "mlir-opt with the passes of lh\nExample: lh opt payload.mlir --lh-lower-math\n",
+      registry);
   // MLIR reads and writes these itself, and removes the output when a pass fails.
   if (std::error_code ignored;
       fs::is_regular_file(input, ignored) && fs::equivalent(input, output, ignored)) {

@@ -55,11 +55,15 @@ static void parseTypes(const Node &node, Patch &patch) {
   std::vector<Node> list = node.asList();
   if (node.isMap()) {
     node.allowKeys("dtypes", {"a", "b", "acc", "out"});
-    a = node.find("a"), b = node.find("b"), acc = node.find("acc"), out = node.find("out");
+    a = node.find("a");
+    b = node.find("b");
+    acc = node.find("acc");
+    out = node.find("out");
   } else {
     if (list.empty() || list.size() > 2)
       node.fail("expected [inputs, output], such as [f16, f32], or a map of a, b, acc and out");
-    a = b = &list.front(), out = &list.back();
+    a = b = &list.front();
+    out = &list.back();
   }
   if (a)
     patch[slot::TypeAcc] = nameOf(accumulatorFor(parseType(*a)));

@@ -41,21 +41,21 @@ void Baselines::prepareHere(Baseline &baseline, const Task &task, const Problem 
   for (const TensorSpec &tensor : task.tensors)
     buffers.push_back({tensor, bundle::Buffer::Role::Input});
   buffers.back().role = bundle::Buffer::Role::Output;
-  std::vector<Entrant> candidates;
+  std::vector<LoadedProgram> candidates;
   std::vector<Sampler> samplers;
   candidates.reserve(offered.size());
   samplers.reserve(offered.size());
   for (std::unique_ptr<Executable> &candidate : offered)
     samplers.push_back(
-        bench.samplerFor(candidates.emplace_back(Entrant{buffers, std::move(candidate)})));
+        bench.samplerFor(candidates.emplace_back(LoadedProgram{buffers, std::move(candidate)})));
   MeasureOptions brief = options;
   brief.maxSamples = brief.minSamples = std::min<int64_t>(options.minSamples, 30);
   std::vector<Timing> timings = timeInterleaved(samplers, brief);
   auto fastest = std::ranges::min_element(
       timings, {}, [](const Timing &timing) { return timing.summary.median; });
-  baseline.entrant = std::move(candidates[fastest - timings.begin()]);
+  baseline.loaded = std::move(candidates[fastest - timings.begin()]);
   Tensors outputs;
-  CheckResult result = runChecked(device, baseline.entrant, problem, outputs);
+  CheckResult result = runChecked(device, baseline.loaded, problem, outputs);
   baseline.reason = result.failure;
   baseline.check = toJson(result);
 }
@@ -100,7 +100,7 @@ void Baselines::enter(const Problem &problem, const Tensors &timingInputs, Timin
       baseline.reason = refusal.what();
     }
     if (baseline.timed)
-      samplers.push_back(!baseline.process ? bench.samplerFor(baseline.entrant)
+      samplers.push_back(!baseline.process ? bench.samplerFor(baseline.loaded)
                                            : withLeadIn([&](size_t leadIn, size_t calls) {
                                                sampling = &baseline;
                                                return baseline.process->time(leadIn, calls);

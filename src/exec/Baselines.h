@@ -38,7 +38,7 @@ private:
     std::string name;
     /// Null for one that runs in this process.
     std::unique_ptr<BaselineProcess> process;
-    Entrant entrant;
+    LoadedProgram loaded;
     bool timed = false;
     std::string reason;
     Json check;

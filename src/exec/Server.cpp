@@ -22,7 +22,7 @@ int64_t threadsOf(const bundle::Description &point) {
 struct Passed {
   size_t record;
   bundle::Program program;
-  Entrant entrant;
+  LoadedProgram loaded;
 };
 
 void saveTensors(const fs::path &folder, const Problem &problem, const Tensors &outputs) {
@@ -35,9 +35,9 @@ void saveTensors(const fs::path &folder, const Problem &problem, const Tensors &
   }
 }
 
-uint64_t constantBytesOf(const Entrant &entrant) {
+uint64_t constantBytesOf(const LoadedProgram &loaded) {
   uint64_t bytes = 0;
-  for (const auto &[name, elements] : entrant.constants)
+  for (const auto &[name, elements] : loaded.constants)
     bytes += elements.size();
   return bytes;
 }
@@ -84,10 +84,10 @@ private:
         kernel["time_ms"] = nullptr;
       bundle::Program program =
           bundle::programFromMessage(point["program"]).at(record.point.workload.sizes());
-      std::optional<Entrant> entrant = checkPoint(record, program, request);
-      if (entrant && entrant->executable)
-        passed.push_back({records.size() - 1, std::move(program), std::move(*entrant)});
-      else if (entrant && !device->info().simulated)
+      std::optional<LoadedProgram> loaded = checkPoint(record, program, request);
+      if (loaded && loaded->executable)
+        passed.push_back({records.size() - 1, std::move(program), std::move(*loaded)});
+      else if (loaded && !device->info().simulated)
         record.timing = {{"method", "none, as the program has no launch"}};
       record.spent.checkMs = clock.lapMs();
     }
@@ -113,8 +113,8 @@ private:
     }
   }
 
-  std::optional<Entrant> checkPoint(Record &record, const bundle::Program &program,
-                                    const Json &request) {
+  std::optional<LoadedProgram> checkPoint(Record &record, const bundle::Program &program,
+                                          const Json &request) {
     const Workload &workload = record.point.workload;
     record.kernel = program.kernel;
     std::optional<Refusal> refusal = checkMemory(device->info(), program.buffers, workload);
@@ -131,24 +131,24 @@ private:
       record.reason = refusal->reason;
       return std::nullopt;
     }
-    Entrant entrant;
+    LoadedProgram loaded;
     try {
-      entrant = entrantOf(*device, program);
-      if (entrant.executable)
-        entrant.executable->describeCode(record.kernel);
+      loaded = loadProgram(*device, program);
+      if (loaded.executable)
+        loaded.executable->describeCode(record.kernel);
     } catch (const BuildError &error) {
       record.status = Status::CompileError;
       record.reason = error.what();
       return std::nullopt;
     }
     Tensors outputs;
-    CheckResult result = runChecked(*device, entrant, *problem, outputs);
+    CheckResult result = runChecked(*device, loaded, *problem, outputs);
     if (fs::path folder = request["save_tensors"].get<std::string>(); !folder.empty())
       saveTensors(folder, *problem, outputs);
     record.check = toJson(result);
     record.reason = result.failure;
     record.status = result.failure.empty() ? Status::Ok : Status::Wrong;
-    return record.status == Status::Ok ? std::optional(std::move(entrant)) : std::nullopt;
+    return record.status == Status::Ok ? std::optional(std::move(loaded)) : std::nullopt;
   }
 
   void time(std::vector<Record> &records, const std::vector<Passed> &passed,
@@ -156,13 +156,13 @@ private:
     if (inputsForTiming.empty())
       inputsForTiming = timingInputs(problem->workload);
     TimingBench bench(*device, problem->workload, inputsForTiming, options.coldCache,
-                      constantBytesOf(passed.front().entrant));
+                      constantBytesOf(passed.front().loaded));
     std::vector<TimingBench::Placement> placements;
     std::vector<Sampler> own;
     int64_t threads = 1;
-    for (const auto &[index, program, entrant] : passed) {
+    for (const auto &[index, program, loaded] : passed) {
       own.push_back(
-          bench.samplerFor(*entrant.executable, placements.emplace_back(bench.place(entrant))));
+          bench.samplerFor(*loaded.executable, placements.emplace_back(bench.place(loaded))));
       if (backendOf(device->info().target).isHost())
         own.back() = withLeadIn([plain = own.back()](size_t leadIn, size_t calls) {
           if (leadIn > 0)

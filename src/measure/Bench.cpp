@@ -58,21 +58,22 @@ static bool holds(Memory &memory, const Tensor &tensor) {
   return true;
 }
 
-Entrant entrantOf(Device &device, const bundle::Program &program) {
+LoadedProgram loadProgram(Device &device, const bundle::Program &program) {
   auto load = [&](bool once) {
     bundle::Program part =
         program.only([&](const bundle::Launch &launch) { return launch.once == once; });
     part.kernel = program.kernel;
     return part.launches.empty() ? nullptr : device.load(part);
   };
-  Entrant entrant{.buffers = program.buffers, .executable = load(false), .preparation = load(true)};
+  LoadedProgram loaded{
+      .buffers = program.buffers, .executable = load(false), .preparation = load(true)};
   for (const bundle::Buffer &buffer : program.buffers) {
     if (buffer.role == Role::Constant)
-      entrant.constants[buffer.tensor.name] = program.files.at(buffer.file);
+      loaded.constants[buffer.tensor.name] = program.files.at(buffer.file);
     if (program.isPrepared(buffer))
-      entrant.prepared.insert(buffer.tensor.name);
+      loaded.prepared.insert(buffer.tensor.name);
   }
-  return entrant;
+  return loaded;
 }
 
 constexpr int64_t slabAlignment = 256, cacheLine = 64;
@@ -82,32 +83,33 @@ static std::unique_ptr<Memory> allocateFor(Device &device, const TensorSpec &ten
   return device.allocate(tensor.bytes() > 0 ? tensor.bytes() : slabAlignment);
 }
 
-static std::span<const std::byte> elementsOf(const Entrant &entrant, const TensorSpec &constant) {
-  return std::as_bytes(std::span(entrant.constants.at(constant.name)));
+static std::span<const std::byte> elementsOf(const LoadedProgram &loaded,
+                                             const TensorSpec &constant) {
+  return std::as_bytes(std::span(loaded.constants.at(constant.name)));
 }
 
-CheckResult runChecked(Device &device, const Entrant &entrant, const Problem &problem,
+CheckResult runChecked(Device &device, const LoadedProgram &loaded, const Problem &problem,
                        Tensors &outputs) {
   std::map<std::string, std::unique_ptr<Memory>> memories;
   Bindings bindings;
-  for (const bundle::Buffer &buffer : entrant.buffers) {
+  for (const bundle::Buffer &buffer : loaded.buffers) {
     const TensorSpec &tensor = buffer.tensor;
     Memory &memory = *(memories[tensor.name] = allocateFor(device, tensor));
     bindings.push_back(memory.address());
     if (tensor.bytes() == 0)
       continue;
     const std::string &source = buffer.startsAs.empty() ? tensor.name : buffer.startsAs;
-    if (entrant.constants.contains(source))
-      memory.upload(0, elementsOf(entrant, {source}));
+    if (loaded.constants.contains(source))
+      memory.upload(0, elementsOf(loaded, {source}));
     else if (buffer.role == Role::Input || !buffer.startsAs.empty())
       memory.upload(0, tensorNamed(problem.inputs, source).bytes);
     else
       poison(memory, tensor);
   }
-  if (entrant.preparation)
-    entrant.preparation->run(bindings);
-  if (entrant.executable)
-    entrant.executable->run(bindings);
+  if (loaded.preparation)
+    loaded.preparation->run(bindings);
+  if (loaded.executable)
+    loaded.executable->run(bindings);
   outputs.clear();
   for (const TensorSpec &spec : problem.workload.outputs())
     if (Tensor &output = outputs.emplace_back(spec); spec.bytes() > 0)
@@ -163,12 +165,12 @@ TimingBench::Slab TimingBench::slabOf(const TensorSpec &spec, std::span<const st
 }
 
 /// What is prepared takes the place of inputs, and so must be as cold: it gets its copies too.
-void TimingBench::prepare(const Entrant &entrant, Placement &placement,
+void TimingBench::prepare(const LoadedProgram &loaded, Placement &placement,
                           const std::map<size_t, size_t> &slabOfBuffer) {
-  entrant.preparation->run(placement.first);
+  loaded.preparation->run(placement.first);
   for (auto [buffer, index] : slabOfBuffer) {
-    Tensor elements(entrant.buffers[buffer].tensor);
-    Slab &slab = ofEntrants[index];
+    Tensor elements(loaded.buffers[buffer].tensor);
+    Slab &slab = ofPrograms[index];
     slab.memory->download(0, elements.bytes);
     slab = slabOf(elements.spec, elements.bytes);
     placement.first[buffer] = slab.memory->address();
@@ -176,29 +178,29 @@ void TimingBench::prepare(const Entrant &entrant, Placement &placement,
   }
 }
 
-TimingBench::Placement TimingBench::place(const Entrant &entrant) {
+TimingBench::Placement TimingBench::place(const LoadedProgram &loaded) {
   Placement placement;
   std::map<size_t, size_t> prepared;
-  for (const bundle::Buffer &buffer : entrant.buffers) {
+  for (const bundle::Buffer &buffer : loaded.buffers) {
     const TensorSpec &tensor = buffer.tensor;
-    if (entrant.prepared.contains(tensor.name) && tensor.bytes() > 0)
-      prepared[placement.first.size()] = ofEntrants.size();
-    if (entrant.constants.contains(buffer.startsAs))
-      ofEntrants.push_back(slabOf(tensor, elementsOf(entrant, {buffer.startsAs})));
+    if (loaded.prepared.contains(tensor.name) && tensor.bytes() > 0)
+      prepared[placement.first.size()] = ofPrograms.size();
+    if (loaded.constants.contains(buffer.startsAs))
+      ofPrograms.push_back(slabOf(tensor, elementsOf(loaded, {buffer.startsAs})));
     else if (!buffer.startsAs.empty())
-      ofEntrants.push_back(slabOf(tensor, tensorNamed(inputs, buffer.startsAs).bytes));
+      ofPrograms.push_back(slabOf(tensor, tensorNamed(inputs, buffer.startsAs).bytes));
     else if (buffer.role == Role::Scratch)
-      ofEntrants.push_back({allocateFor(device, tensor), 0});
+      ofPrograms.push_back({allocateFor(device, tensor), 0});
     else if (buffer.role == Role::Constant)
-      ofEntrants.push_back(slabOf(tensor, elementsOf(entrant, tensor)));
+      ofPrograms.push_back(slabOf(tensor, elementsOf(loaded, tensor)));
     bool shared =
         buffer.role == Role::Input || (buffer.role == Role::Output && buffer.startsAs.empty());
-    const Slab &slab = shared ? slabs.at(tensor.name) : ofEntrants.back();
+    const Slab &slab = shared ? slabs.at(tensor.name) : ofPrograms.back();
     placement.first.push_back(slab.memory->address());
     placement.strides.push_back(slab.stride);
   }
-  if (entrant.preparation)
-    prepare(entrant, placement, prepared);
+  if (loaded.preparation)
+    prepare(loaded, placement, prepared);
   return placement;
 }
 

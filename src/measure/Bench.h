@@ -9,7 +9,7 @@
 namespace lh {
 
 /// A kernel on a device, with the buffers that it wants.
-struct Entrant {
+struct LoadedProgram {
   std::vector<bundle::Buffer> buffers;
   /// The launches of every call. Null for a program with none.
   std::unique_ptr<Executable> executable;
@@ -21,7 +21,7 @@ struct Entrant {
 };
 
 /// Throws what `Device::load` does.
-Entrant entrantOf(Device &device, const bundle::Program &program);
+LoadedProgram loadProgram(Device &device, const bundle::Program &program);
 
 /// Why a program cannot run here: the name of a rule, and the cause.
 struct Refusal {
@@ -34,14 +34,14 @@ std::optional<Refusal> checkMemory(const DeviceInfo &device,
                                    const Workload &workload);
 
 /// Runs once, on fresh inputs and poisoned outputs. Leaves the outputs in `outputs`.
-CheckResult runChecked(Device &device, const Entrant &entrant, const Problem &problem,
+CheckResult runChecked(Device &device, const LoadedProgram &loaded, const Problem &problem,
                        Tensors &outputs);
 
 /// Device memory for timing. With a cold cache it holds so many copies of the tensors, used in
 /// turn, that each has left the cache before it is used again.
 class TimingBench {
 public:
-  /// `constantBytes` are those that an entrant brings along.
+  /// `constantBytes` are those that a program brings along.
   TimingBench(Device &device, const Workload &workload, const Tensors &inputs, bool cold,
               uint64_t constantBytes = 0);
 
@@ -50,11 +50,11 @@ public:
     Bindings first, strides;
   };
   /// Gives it scratch and constants of its own, and runs its preparation.
-  Placement place(const Entrant &entrant);
+  Placement place(const LoadedProgram &loaded);
   /// Valid while this bench and `executable` are.
   Sampler samplerFor(Executable &executable, const Placement &placement);
-  Sampler samplerFor(const Entrant &entrant) {
-    return samplerFor(*entrant.executable, place(entrant));
+  Sampler samplerFor(const LoadedProgram &loaded) {
+    return samplerFor(*loaded.executable, place(loaded));
   }
   uint64_t copyCount() const { return copies; }
   /// For the record.
@@ -66,7 +66,7 @@ private:
     uint64_t stride;
   };
   Slab slabOf(const TensorSpec &spec, std::span<const std::byte> bytes);
-  void prepare(const Entrant &entrant, Placement &placement,
+  void prepare(const LoadedProgram &loaded, Placement &placement,
                const std::map<size_t, size_t> &slabOfBuffer);
 
   Device &device;
@@ -74,7 +74,7 @@ private:
   bool cold;
   uint64_t copies = 1, nextCopy = 0;
   std::map<std::string, Slab> slabs;
-  std::vector<Slab> ofEntrants;
+  std::vector<Slab> ofPrograms;
 };
 
 } // namespace lh

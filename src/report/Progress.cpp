@@ -94,7 +94,7 @@ void Progress::finished(const Record &record) {
 /// Each problem's best point beside its baselines; empty if there are none.
 static std::string comparisonTable(const Results &results) {
   std::vector<std::vector<std::string>> rows = {
-      {"problem", "contestant", "check", "max diff", "ms", "TFLOP/s", "speed-up of lh"}};
+      {"problem", "run by", "check", "max diff", "ms", "TFLOP/s", "speed-up of lh"}};
   for (const Best &best : bestPoints(results)) {
     const Record &record = *best.record;
     auto add = [&](const std::string &problem, const std::string &name, const Json &check,

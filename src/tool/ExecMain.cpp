@@ -169,12 +169,13 @@ int main(int argc, char **argv) {
   app.add_option("--set", options.sets, "Run a dynamic kernel with this value of one of its sizes")
       ->allow_extra_args(false)
       ->option_text("KEY=SIZE");
-  app.add_option("--contestant", options.contestants, "Time this command beside each kernel")
+  app.add_option("--contestant", options.contestants,
+                 "Time this command beside each kernel, as a baseline")
       ->allow_extra_args(false)
       ->option_text("NAME=COMMAND");
   app.add_option("--load-tensors", options.tensors.load, "A folder with NAME.npy for each input");
   app.add_option("--save-tensors", options.tensors.save,
-                 "A folder for the checked run's inputs and out.npy");
+                 "A folder for the check's inputs, output and expected output");
   return runProgramMain(app, argc, argv, [&] {
     deferInterrupts();
     return execute(options);

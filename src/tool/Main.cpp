@@ -16,6 +16,9 @@ class CommandLine {
 public:
   CommandLine() {
     app.set_version_flag("--version", cat("lh " LH_VERSION ", MLIR ", mlirVersion()));
+    app.footer(
+        "Example: lh run --set schedule=cpu --sizes 256 256 256\n"
+        "'lh COMMAND --help' has a command's flags. The manual is share/doc/lh/docs/README.md.");
     app.require_subcommand(1);
     app.failure_message([](const CLI::App *command, const CLI::Error &error) {
       return CLI::FailureMessage::simple(command, error) +
@@ -118,7 +121,7 @@ private:
     command.add_option("--shard", run.shard, "Only every Nth point, from the Ith; I counts from 0")
         ->option_text("I/N");
     addWords(command, "--from-stage", run.fromStage, 2, "STAGE FILE",
-             "Go on from an edited dump of that stage");
+             "Go on compiling from FILE, an edited dump of that stage");
     command
         .add_option("--kernel", config.kernel,
                     "The kernel that the dump is of; by default the heaviest")
@@ -138,12 +141,14 @@ private:
                        "The results file; by default a new one under results/");
     command.add_option("--load-tensors", run.tensors.load, "A folder with NAME.npy for each input");
     command.add_option("--save-tensors", run.tensors.save,
-                       "A folder for the checked run's inputs and out.npy");
-    command.add_option("--contestant", run.contestants, "Time this command beside each kernel")
+                       "A folder for the check's inputs, output and expected output");
+    command
+        .add_option("--contestant", run.contestants,
+                    "Time this command beside each kernel, as a baseline")
         ->allow_extra_args(false)
         ->option_text("NAME=COMMAND")
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-    command.add_flag("--fresh", run.fresh, "Measure again what the journal holds");
+    command.add_flag("--fresh", run.fresh, "Measure every point again, even if the journal has it");
     command.add_option("--cache-dir", run.cacheDir,
                        "The journal's folder; by default ~/.cache/lh/journal");
     command
@@ -166,12 +171,13 @@ private:
         add("dump", "Print the IR after a stage", "lh dump --stage xegpu-wg --with-schedule",
             [this] { return dumpCommand(config, dump); });
     addConfigOptions(command);
-    command.add_option("--stage", dump.stage, "The stage");
+    command.add_option("--stage", dump.stage, "The stage's name; --list shows them");
     command.add_option("--point", dump.point,
                        "The point with this id, rather than the first legal one");
     command.add_option("--kernel", config.kernel, "Which kernel, from 0; by default the heaviest");
-    command.add_flag("--with-schedule", dump.withSchedule, "Add the schedule that leads there");
-    command.add_flag("--schedule-only", dump.scheduleOnly, "Print that schedule alone");
+    command.add_flag("--with-schedule", dump.withSchedule,
+                     "Also print the transform sequences up to that stage");
+    command.add_flag("--schedule-only", dump.scheduleOnly, "Print only those sequences");
     command.add_flag("--list", dump.list, "Name the stages");
     command.add_flag("--explain", dump.explain,
                      "Name the stages, and say what each takes and leaves");
@@ -277,7 +283,7 @@ private:
     for (const char *key : {"transpose_a", "transpose_b", "accumulate"})
       command.add_flag_callback(
           "--" + replaceAll(key, "_", "-"), [this, key] { gen.keys[key] = "true"; },
-          "Set the workload's key");
+          cat("Set the workload's key ", key));
     command.add_option("--set", gen.sets, "Set any key of the workload")
         ->allow_extra_args(false)
         ->option_text("KEY=YAML");
@@ -289,7 +295,7 @@ private:
     command.add_option("--count", gen.count, "Only this many cases of each")
         ->needs("--tests")
         ->check(CLI::NonNegativeNumber);
-    command.add_option("--seed", gen.seed, "Which ones")->needs("--tests");
+    command.add_option("--seed", gen.seed, "The seed that chooses those cases")->needs("--tests");
 
     CLI::App &inspect = add(
         "inspect", "List a payload's tensors, and the kernels that it is cut into",
@@ -362,8 +368,10 @@ int main(int argc, char **argv) {
   }
   // These words are unfinished, and not to be parsed.
   if (argc > 3 && argv[1] == std::string_view("completion") &&
-      argv[2] == std::string_view("--words"))
-    return CommandLine().complete({argv + 3, argv + argc}), 0;
+      argv[2] == std::string_view("--words")) {
+    CommandLine().complete({argv + 3, argv + argc});
+    return 0;
+  }
   if (argc > 1 && argv[1] == std::string_view("opt"))
     return runOpt(argc - 1, argv + 1);
   CommandLine commandLine;

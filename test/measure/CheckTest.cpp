@@ -123,9 +123,9 @@ TEST_CASE("with a cold cache, the weights pass the cache's size before they come
   for (bool cold : {true, false}) {
     auto owned = std::make_unique<RecordingDevice>();
     RecordingDevice &device = *owned;
-    Entrant entrant{{{workload.inputs()[1], bundle::Buffer::Role::Input}}, std::move(owned)};
+    LoadedProgram loaded{{{workload.inputs()[1], bundle::Buffer::Role::Input}}, std::move(owned)};
     TimingBench bench(device, {workload}, timingInputs({workload}), cold);
-    bench.samplerFor(entrant)(100);
+    bench.samplerFor(loaded)(100);
     CHECK(bench.method()["cache"] == (cold ? "cold" : "warm"));
     CHECK((device.weights.size() * workload.inputs()[1].bytes() > 2 * device.facts.cacheBytes) ==
           cold);

@@ -90,13 +90,13 @@ void tryKernels(const std::string &dtype, int firstSeed) {
     auto [description, general] = packedForCpu(randomProgram(seed, dtype));
     const Workload &workload = description.workload;
     bundle::Program program = general.at(workload.sizes());
-    Entrant entrant = entrantOf(*device, program);
+    LoadedProgram loaded = loadProgram(*device, program);
     for (int data = 0; data < 80; ++data, ++problems) {
       Problem problem{workload, data == 0 ? checkInputs(workload, 1)
                                           : awkwardInputs(workload, 100 * seed + data)};
       problem.references = runReference(workload, problem.inputs, program);
       Tensors outputs;
-      CheckResult result = runChecked(*device, entrant, problem, outputs);
+      CheckResult result = runChecked(*device, loaded, problem, outputs);
       INFO("program " << seed << ", data " << data << ": " << result.failure);
       CHECK(result.failure.empty());
       warned += !result.weak.empty();

@@ -136,7 +136,7 @@ int main(int argc, char **argv) try {
   bool allRight = true;
   for (const auto &[description, program] : bundle::read(argv[3]).points) {
     Tensors outputs;
-    CheckResult result = runChecked(device, entrantOf(device, program),
+    CheckResult result = runChecked(device, loadProgram(device, program),
                                     Problem::generated(description.workload, program), outputs);
     std::cout << description.caseName << ": " << (result.failure.empty() ? "ok" : result.failure)
               << '\n'

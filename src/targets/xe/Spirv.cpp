@@ -17,7 +17,10 @@ using Words = std::vector<uint32_t>;
 struct Tools : spvtools::SpirvTools {
   Tools() : SpirvTools(SPV_ENV_UNIVERSAL_1_4) {
     SetMessageConsumer([this](spv_message_level_t, const char *, const spv_position_t &position,
-                              const char *message) { at = position, problem = message; });
+                              const char *message) {
+      at = position;
+      problem = message;
+    });
   }
   spv_position_t at = {};
   std::string problem;
