@@ -11,6 +11,7 @@ stages:
   - name: llvm
     help: takes each gpu.module that is left, and leaves launches and LLVM IR
     passes:
+      - gpu-kernel-outlining
       - {pass: convert-nvgpu-to-nvvm, within: gpu.module}
       - {pass: convert-vector-to-scf, within: gpu.module}
       - {pass: expand-strided-metadata, within: gpu.module}

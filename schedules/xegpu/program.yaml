@@ -28,7 +28,9 @@ stages:
 
   - name: binary
     help: takes each gpu.module that is left, and leaves LLVM bitcode by upstream's gpu-lower-to-xevm-pipeline
-    passes: ["lh-xe-finish-program{level=${xegpu_level} registers=${registers}}"]
+    passes:
+      - gpu-kernel-outlining
+      - lh-xe-finish-program{level=${xegpu_level} registers=${registers}}
 
   - name: llvm
     help: takes the host function and its kernels, and leaves launches and LLVM IR

@@ -26,7 +26,7 @@ public:
     FailureOr<FunctionOpInterface> host = findHostFunction(steps.payload(), kernel.written.entry);
     if (failed(host) || failed(requireArguments(*host, kernel.signature)))
       throw Error(ExitCode::BadInput, steps.diagnostics.takeErrors());
-    hostName = host->getName();
+    outline = outlineOf(*host);
   }
 
   void runSteps(const Stage &stage, const std::function<void(const Step &)> &afterEach = {}) {
@@ -109,10 +109,8 @@ private:
       readPlainLaunches(stage);
       return;
     }
-    if (!steps.payload().lookupSymbol(hostName))
-      hostName.clear();
     FailureOr<LoweredProgram> whole =
-        readWholeProgram(steps.payload(), hostName, kernel, job.target.runsHostCode(), llvmContext);
+        readWholeProgram(steps.payload(), outline, kernel, job.target.runsHostCode(), llvmContext);
     if (failed(whole))
       steps.fail(stage);
     code = std::move(*whole);
@@ -167,8 +165,8 @@ private:
       try {
         translator.resume(translation, folder.path / "gpu.binary");
       } catch (const std::runtime_error &error) {
-        throw CompileError(cat("in gpu.binary @", name, ": ", error.what(),
-                               "; with format=llvm, lh generates the code itself\n  in stage '",
+        throw CompileError(cat("in gpu.binary @", name, ": ", trim(error.what()),
+                               "\n  with format=llvm, lh generates the code itself\n  in stage '",
                                stage.name, "'"));
       }
       for (auto [launch, adopted] : llvm::zip(launches, own.launches))
@@ -196,7 +194,7 @@ private:
   const CompileJob &job;
   const Kernel &kernel;
   StepRunner steps;
-  std::string hostName;
+  HostOutline outline;
   bool hasLeftMlir = false;
   std::vector<Translator> translators;
   size_t translated = 0;

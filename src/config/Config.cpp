@@ -215,6 +215,9 @@ private:
         grid.place = workload->place;
     overlay(grid.fixed, early);
     overlay(grid.fixed, late);
+    if (const Json &refusal = member(grid.fixed[slot::Source], "refusal");
+        refusal.is_string() && schedule->accepts != programKind)
+      throw Error(ExitCode::BadInput, refusal);
     grid.fixed[slot::Schedule] = schedule->name;
     std::erase_if(grid.fixed, [](const auto &assignment) { return assignment.second.is_null(); });
     for (const Node::Entry &entry : section(sweep, "grid").asMap()) {

@@ -104,6 +104,22 @@ static void addEnding(Node &merged, std::vector<Node> &stages, const Node &shipp
   merged = base;
 }
 
+/// Gives each pass of `defaults` its option there, wherever a step does not set it.
+static void addDefaultOptions(Node &steps, const Node &defaults) {
+  for (Node &step : steps.items)
+    addDefaultOptions(step, defaults);
+  for (auto &[key, place, value] : steps.entries)
+    if (key == "passes" || key == "steps" || key == "pass")
+      addDefaultOptions(value, defaults);
+  std::string spec = trim(steps.text);
+  size_t brace = spec.find('{');
+  const Node *option = defaults.find(trim(spec.substr(0, brace)));
+  if (!option || spec.find(split(option->text, '=').front()) != std::string::npos)
+    return;
+  steps.text = brace == std::string::npos ? cat(spec, '{', option->text, '}')
+                                          : spec.insert(brace + 1, option->text + ' ');
+}
+
 Schedule::Schedule(const Node &reference, bool withCompanions)
     : name(reference.asString()), path(locate("schedule", reference)) {
   // The name is part of a point's id, which another case of letters must not change.
@@ -131,6 +147,9 @@ Schedule::Schedule(const Node &reference, bool withCompanions)
     accepts = kinds[kind->asChoice("kind of kernel", kinds)];
   if (accepts == programKind && !translates(stageNodes))
     addEnding(merged, stageNodes, shipped.require("kernels").require(programKind));
+  if (const Node *defaults = shipped.find("default_options"))
+    for (Node &stage : stageNodes)
+      addDefaultOptions(stage, *defaults);
   if (stageNodes.empty())
     merged.fail("the schedule has no stages; list them, or say 'extends: xegpu'");
   // Schedules that were written before there were other kinds may use the name for their own ends.

@@ -125,6 +125,8 @@ static Patch parseMlir(const Node &node, const WorkloadChoice &choice) {
   patch[slot::Source] = workload.source;
   patch[slot::Source]["is_product"] = cut->rootProduct.has_value();
   patch[slot::Source]["is_kernel"] = cut->isKernel;
+  if (!cut->refusal.empty())
+    patch[slot::Source]["refusal"] = cut->refusal;
   for (const std::string &name : product.dynamic)
     patch.erase(slotOfKey(name, node.place));
   return patch;

@@ -179,6 +179,9 @@ std::optional<Bisection::Fault> Bisection::findWrongStage(size_t part, const Tri
       return faultAt(part, stage, trace);
     if (alone == Verdict::Right) {
       suspects.clear();
+      // If the good stages get it right too, those that follow unchanged need no trial.
+      if (changes && runWithGood(part, stage) == Verdict::Right)
+        unproven.reset();
       continue;
     }
     Verdict continued = runWithGood(part, stage);

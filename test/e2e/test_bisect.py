@@ -24,7 +24,7 @@ class Bisect(LhTest):
             stages = self.call("dump", "--set", f"schedule={shipped}", *flags, "--list").stdout.split()
             places = stages[:stages.index("llvm")]
             if not EXTENDED:
-                places = [places[0], *random.Random(16).sample(places[1:-1], 2), places[-1]]
+                places = [random.Random(16).choice(places[1:4]), places[-1]]
             for place in places:
                 with self.subTest(shipped=shipped, after=place):
                     own = [{"name": "harmless", "after": "initial", "passes": ["cse"]},

@@ -34,7 +34,7 @@ class WholeTest(LhTest):
 
 class UpstreamPassesAlone(WholeTest):
     def test_a_memref_payload_on_xe_in_each_calling_convention(self):
-        endings = {"outlined": [], "bitcode": [xevm("binary-format=llvm")], "assembly": [xevm("binary-format=isa")],
+        endings = {"outlined": [], "bitcode": [xevm("")], "assembly": [xevm("binary-format=isa")],
                    "bare": [xevm("binary-format=llvm kernel-bare-ptr-calling-convention "
                                  "host-bare-ptr-calling-convention")]}
         schedules = [self.schedule(name, "xe", *OUTLINE, *passes) for name, passes in endings.items()]
@@ -62,6 +62,23 @@ class UpstreamPassesAlone(WholeTest):
         self.assertTrue(all(point["time_ms"] > 0 for point in results["points"]))
         self.use_cuda_card()
         self.run_all_ok({"schedule": self.schedule("g", "cuda", *OUTLINE), "cases": cases[:1]}, 1)
+
+    def test_an_input_that_bufferization_writes_to_is_a_copy(self):
+        self.write("sums.mlir", """
+            func.func @f(%x: tensor<8x4xf32>, %start: tensor<8xf32>) -> tensor<8xf32> {
+              %sums = linalg.reduce { arith.addf } ins(%x : tensor<8x4xf32>) outs(%start : tensor<8xf32>) dimensions = [1]
+              %empty = tensor.empty() : tensor<8xf32>
+              %y = linalg.abs ins(%sums : tensor<8xf32>) outs(%empty : tensor<8xf32>) -> tensor<8xf32>
+              return %y : tensor<8xf32>
+            }""")
+        for target, passes in (("xe", OUTLINE[:-1]), ("cpu", [])):
+            schedule = self.schedule(target, target, "one-shot-bufferize{bufferize-function-boundaries}", *passes)
+            self.run_all_ok({"workload": {"mlir": "sums.mlir"}, "schedule": schedule}, 1)
+
+    def test_a_payload_that_cannot_be_cut(self):
+        config = {"workload": {"mlir": "long_loop.mlir"}}
+        self.assertIn("long_loop.mlir:5:3: ", self.call("plan", self.write("c.yaml", config), "--top", 0, code=2).stderr)
+        self.run_all_ok({**config, "schedule": "cpu/program"}, 1)
 
     def test_work_that_is_left_on_the_host_is_named_at_its_line(self):
         message = self.refusal({"workload": {"mlir": "memrefs.mlir"}, "schedule": self.schedule("s", "xe", "cse")}, 1)

@@ -24,9 +24,10 @@ HostBuffers::Address HostBuffers::allocate(int64_t bytes) {
   return firstAddress + (allocations.size() - 1) * spacing;
 }
 
-HostBuffers::Address HostBuffers::addInput(const TensorSpec &input) {
+HostBuffers::Address HostBuffers::addInput(const TensorSpec &input, bool mayBeWritten) {
   Address address = allocate(input.bytes());
   storages.back().source = inputs.emplace_back(input).name;
+  storages.back().isWritable = mayBeWritten;
   return address;
 }
 
@@ -79,7 +80,7 @@ void HostBuffers::fill(Address to, const std::string &element, int64_t count) {
   std::string bytes;
   for (int64_t i = 0; i < count; ++i)
     bytes += element;
-  target = {add({std::ssize(bytes), nameConstant(bytes), /*isFilled=*/true})};
+  target = {add({std::ssize(bytes), nameConstant(bytes), /*isWritable=*/true})};
 }
 
 std::string HostBuffers::use(Address address) {
@@ -113,7 +114,7 @@ void HostBuffers::finish(bundle::Program &program, const std::vector<TensorSpec>
     const Storage &storage = storages[index];
     if (!storage.isLaunched || names.contains(index))
       continue;
-    bool isScratch = storage.source.empty() || storage.isFilled;
+    bool isScratch = storage.source.empty() || storage.isWritable;
     names[index] = isScratch ? cat("scratch ", index) : storage.source;
     needed.insert(storage.source);
     if (isScratch)

@@ -12,7 +12,7 @@ public:
   using Address = uint64_t;
 
   Address allocate(int64_t bytes);
-  Address addInput(const TensorSpec &input);
+  Address addInput(const TensorSpec &input, bool mayBeWritten);
   Address addConstant(const std::string &bytes);
   /// The host has rounded an address up, within an allocation that it made larger for that.
   void noteAlignment(Address address, int64_t alignment);
@@ -33,8 +33,8 @@ private:
     int64_t bytes;
     /// The input or constant that it starts as.
     std::string source;
-    /// Whether it is filled so that launches can go on from there; a copy is only for reading.
-    bool isFilled = false, isLaunched = false;
+    /// Whether launches may go on from there. Any other copy of the source is only for reading.
+    bool isWritable = false, isLaunched = false;
   };
   struct Allocation {
     size_t storage;

@@ -79,6 +79,23 @@ LogicalResult requireArguments(FunctionOpInterface host, const Signature &signat
                  succeeded(require(given, signature.outputs)));
 }
 
+static bool isDestination(Value tensor) {
+  return isa<TensorType>(tensor.getType()) && llvm::any_of(tensor.getUses(), [](OpOperand &use) {
+           Operation *user = use.getOwner();
+           if (auto writer = dyn_cast<DestinationStyleOpInterface>(user))
+             return writer.isDpsInit(&use);
+           return isa<LoopLikeOpInterface>(user) || llvm::any_of(user->getResults(), isDestination);
+         });
+}
+
+HostOutline outlineOf(FunctionOpInterface host) {
+  HostOutline outline{host.getName().str()};
+  for (BlockArgument argument : host.getArguments())
+    if (isDestination(argument))
+      outline.destinations.push_back(argument.getArgNumber());
+  return outline;
+}
+
 LogicalResult keepOnlyWhatRuns(FunctionOpInterface host) {
   auto module = host->getParentOfType<ModuleOp>();
   for (auto function : module.getOps<FunctionOpInterface>())

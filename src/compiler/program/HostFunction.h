@@ -13,6 +13,15 @@ FailureOr<FunctionOpInterface> findHostFunction(ModuleOp module, const std::stri
 /// As far as its types still say: it takes the inputs, and has the outputs in some place.
 LogicalResult requireArguments(FunctionOpInterface host, const Signature &signature);
 
+/// What is known of the host function from before the stages.
+struct HostOutline {
+  /// Empty for the only one.
+  std::string name;
+  /// The arguments that bufferization may write to, though they are no output.
+  std::vector<size_t> destinations;
+};
+HostOutline outlineOf(FunctionOpInterface host);
+
 /// Erases the functions that it does not reach, such as a `main` that prints.
 LogicalResult keepOnlyWhatRuns(FunctionOpInterface host);
 /// Takes all that is left of its module to the LLVM dialect, apart from the launches.
@@ -38,6 +47,8 @@ struct HostCall {
   size_t returned = 0;
   /// For each of the other outputs: the argument that holds it in the end.
   std::vector<size_t> holders;
+  /// The inputs that it must be given a copy of.
+  std::vector<size_t> destinations;
 };
 
 } // namespace lh

@@ -58,10 +58,6 @@ public:
       program.buffers.push_back({input, Role::Input});
     for (const TensorSpec &output : call.outputs)
       program.buffers.push_back({output, Role::Output});
-    SmallVector<llvm::Type *> pointers(program.buffers.size(), b.getPtrTy());
-    kernel = llvm::Function::Create(llvm::FunctionType::get(b.getVoidTy(), pointers, false),
-                                    llvm::Function::ExternalLinkage, "lh_program", module);
-    b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "", kernel));
 
     // An argument that becomes an output is that output from the start.
     auto buffers = llvm::to_vector(llvm::seq(call.arguments.size()));
@@ -77,6 +73,20 @@ public:
       if (*holder < call.inputs.size())
         program.buffers[buffers[*holder]].startsAs = call.inputs[*holder].name;
     }
+    for (size_t input : call.destinations)
+      if (input < call.inputs.size() && buffers[input] == input) {
+        buffers[input] = program.buffers.size();
+        program.buffers.push_back({.tensor = call.inputs[input],
+                                   .role = Role::Scratch,
+                                   .startsAs = call.inputs[input].name});
+        program.buffers.back().tensor.name = cat("copy ", input);
+      }
+
+    SmallVector<llvm::Type *> pointers(program.buffers.size(), b.getPtrTy());
+    kernel = llvm::Function::Create(llvm::FunctionType::get(b.getVoidTy(), pointers, false),
+                                    llvm::Function::ExternalLinkage, "lh_program", module);
+    b.SetInsertPoint(llvm::BasicBlock::Create(b.getContext(), "", kernel));
+
     handOver(callWith(buffers), copied);
     b.CreateRetVoid();
 

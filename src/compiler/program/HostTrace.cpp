@@ -77,8 +77,10 @@ private:
         throw std::invalid_argument(cat("the input '", argument.tensor.name,
                                         "' is a scalar, which ",
                                         "the host does not have; pass it in a memref of rank 0"));
-      places.push_back(i < host.inputs.size() ? buffers.addInput(argument.tensor)
-                                              : buffers.allocate(argument.tensor.bytes()));
+      places.push_back(
+          i < host.inputs.size()
+              ? buffers.addInput(argument.tensor, llvm::is_contained(host.destinations, i))
+              : buffers.allocate(argument.tensor.bytes()));
       words.append(argument.form == Form::Descriptor ? 2 : 1, Datum::of(places.back()));
       if (argument.form == Form::Descriptor)
         llvm::append_range(words, llvm::map_range(argument.layout(), Datum::of));

@@ -6,10 +6,11 @@
 
 namespace lh {
 
-FailureOr<LoweredProgram> readWholeProgram(ModuleOp module, const std::string &host,
+FailureOr<LoweredProgram> readWholeProgram(ModuleOp module, const HostOutline &host,
                                            const Kernel &kernel, bool runsHostCode,
                                            llvm::LLVMContext &context) {
-  FailureOr<FunctionOpInterface> function = findHostFunction(module, host);
+  FailureOr<FunctionOpInterface> function =
+      findHostFunction(module, module.lookupSymbol(host.name) ? host.name : "");
   if (failed(function) || failed(requireArguments(*function, kernel.signature)) ||
       failed(keepOnlyWhatRuns(*function)))
     return failure();
@@ -22,6 +23,7 @@ FailureOr<LoweredProgram> readWholeProgram(ModuleOp module, const std::string &h
   FailureOr<HostCall> call = HostCall::of(*lowered, kernel);
   if (failed(call))
     return failure();
+  call->destinations = host.destinations;
   if (code.isEmpty() && runsHostCode)
     return makeHostKernel(*call, context);
 

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "bundle/Bundle.h"
-#include "passes/Ir.h"
-#include "workload/Cut.h"
+#include "compiler/program/HostFunction.h"
 
 #include <llvm/IR/Module.h>
 
@@ -20,9 +19,8 @@ struct LoweredProgram {
   std::map<std::string, std::string> binaries;
 };
 
-/// `host` is the function's name, or empty for the only one. With `runsHostCode`, a module without
-/// kernels is one itself. The module is used up.
-FailureOr<LoweredProgram> readWholeProgram(ModuleOp module, const std::string &host,
+/// With `runsHostCode`, a module without kernels is one itself. The module is used up.
+FailureOr<LoweredProgram> readWholeProgram(ModuleOp module, const HostOutline &host,
                                            const Kernel &kernel, bool runsHostCode,
                                            llvm::LLVMContext &context);
 
