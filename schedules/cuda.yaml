@@ -198,6 +198,7 @@ variants:
 
 stages:
   - name: repacked
+    help: adds an scf.forall that copies an operand to aligned scratch, and turns the product as wgmma needs it
     steps:
       - {pass: "lh-repack{operand=a transpose=${transpose_a} tile=64,64}", when: repack_a}
       - {pass: "lh-repack{operand=b transpose=${b_turns} tile=64,64}", when: repack_b}
@@ -209,10 +210,12 @@ stages:
           transform.lh.cuda.swap_operands %product : (!transform.any_op) -> !transform.any_op
 
   - name: split-k
+    help: shares the K loop of a tile among blocks, and adds an scf.forall that sums their parts
     when: split_k > 1
     passes: ["lh-split-k{parts=${split_k} sum-tile=16,${sum_columns}}", canonicalize]
 
   - name: persistent
+    help: takes each scf.forall, and leaves a gpu.func whose blocks loop over the tiles
     steps:
       - transform: |
           %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
@@ -235,18 +238,21 @@ stages:
       - canonicalize
 
   - name: pipelined
+    help: takes reads of the operands, and leaves a producer that loads them by TMA
     transform: |
       %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
       transform.lh.cuda.pipeline %product {stages = ${stages}} : (!transform.any_op) -> !transform.any_op
     passes: [canonicalize]
 
   - name: mma
+    help: takes the product of tiles in shared memory, and leaves wgmma
     transform: |
       %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
       transform.lh.cuda.mma %product : (!transform.any_op) -> ()
     passes: [canonicalize]
 
   - name: nvvm
+    help: takes an epilogue on whole tiles, and leaves one on each thread's registers
     steps:
       - lh-lower-math{keep=bf16,exp2,maximumf,minimumf}
       - transform: |
@@ -260,6 +266,7 @@ stages:
       - cse
 
   - name: llvm
+    help: takes NVVM, and leaves LLVM IR
     passes:
       - {pass: symbol-dce, when: quantized}
       - convert-scf-to-cf
@@ -273,4 +280,5 @@ stages:
     translate: llvm
 
   - name: ptx
+    help: takes LLVM IR, and leaves the PTX that the driver builds
     translate: ptx

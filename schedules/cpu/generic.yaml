@@ -128,6 +128,7 @@ stages:
     passes: [lower-affine, canonicalize, cse]
 
   - name: llvm
+    help: takes the gpu.func of loops, and leaves LLVM IR
     passes:
       - lh-cpu-loop-kernels
       - {pass: lh-lower-math, within: gpu.module}
@@ -139,4 +140,5 @@ stages:
     translate: llvm
 
   - name: asm
+    help: takes LLVM IR, and leaves a shared object
     translate: asm

@@ -45,6 +45,7 @@ stages:
       transform.lh.cuda.overlap_launch %kernel : (!transform.any_op) -> !transform.any_op
 
   - name: llvm
+    help: takes the gpu.func of loops, and leaves LLVM IR
     passes:
       - lh-cuda-loop-kernels
       - canonicalize
@@ -61,4 +62,5 @@ stages:
     translate: llvm
 
   - name: ptx
+    help: takes LLVM IR, and leaves the PTX that the driver builds
     translate: ptx

@@ -12,6 +12,7 @@ let:
 
 stages:
   - name: llvm
+    help: takes the gpu.func of loops, and leaves LLVM IR
     passes:
       - lh-xe-loop-kernels
       - canonicalize
@@ -28,8 +29,9 @@ stages:
     translate: llvm
 
   - name: spirv
+    help: takes LLVM IR, and leaves the module that the driver builds
     translate: spirv
 
-  # Needs Intel's offline compiler; a run does without it.
   - name: isa
+    help: takes SPIR-V, and leaves machine code; it needs Intel's offline compiler, and a run does without it
     translate: isa

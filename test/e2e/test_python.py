@@ -155,6 +155,20 @@ class Kernels(PythonTest):
             for x in (normal(3, 24), normal(70, 24)):
                 np.testing.assert_allclose(kernel(x), softmax(x), rtol=1e-5)
 
+    def test_a_whole_program_that_updates_its_input(self):
+        add = """func.func @add(%x: memref<8xf32>, %sum: memref<8xf32>) {
+                   linalg.add ins(%x, %sum : memref<8xf32>, memref<8xf32>) outs(%sum : memref<8xf32>)
+                   return
+                 }"""
+        x, start = normal(8), normal(8)
+        kernel = lh.compile(add, schedule="cpu/program")
+        for _ in range(2):
+            np.testing.assert_array_equal(kernel(x, start), x + start)
+
+        kernel = lh.compile({"use": str(SOURCE / "test/workbench/accumulated.yaml")}, schedule="xegpu")
+        with self.assertWarnsRegex(UserWarning, "the simulator"):
+            np.testing.assert_array_equal(kernel(x, start), x + start)
+
     def test_other_threads_run_during_a_call(self):
         kernel = lh.compile({"sizes": [512] * 3, "dtypes": "f32"}, params={"threads": 1})
         a, out = normal(512, 512), normal(512, 512)
