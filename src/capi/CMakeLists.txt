@@ -14,9 +14,9 @@ set_target_properties(lh_capi PROPERTIES OUTPUT_NAME lh_runtime EXPORT_NAME runt
 
 install(TARGETS lh_capi EXPORT lh-runtime LIBRARY DESTINATION lib COMPONENT runtime)
 install(FILES ${PROJECT_SOURCE_DIR}/include/lh/lh.h DESTINATION include/lh COMPONENT runtime)
-install(EXPORT lh-runtime NAMESPACE lh:: FILE lh_runtime-config.cmake DESTINATION lib/cmake/lh_runtime COMPONENT runtime)
+install(EXPORT lh-runtime NAMESPACE lh:: FILE lh-config.cmake DESTINATION lib/cmake/lh COMPONENT runtime)
 include(CMakePackageConfigHelpers)
-write_basic_package_version_file(lh_runtime-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/lh_runtime-config-version.cmake DESTINATION lib/cmake/lh_runtime COMPONENT runtime)
+write_basic_package_version_file(lh-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/lh-config-version.cmake DESTINATION lib/cmake/lh COMPONENT runtime)
 configure_file(lh.pc.in lh.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/lh.pc DESTINATION lib/pkgconfig COMPONENT runtime)

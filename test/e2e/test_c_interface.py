@@ -264,7 +264,7 @@ class Installed(LhTest):
             f"""
             cmake_minimum_required(VERSION 3.20)
             project(example C)
-            find_package(lh_runtime 0.1 REQUIRED)
+            find_package(lh 0.1 REQUIRED)
             add_executable(example {example})
             target_link_libraries(example lh::runtime)""",
         )

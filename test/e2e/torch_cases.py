@@ -124,6 +124,16 @@ class Graphs(Case):
         model.factor = 4.0
         torch.testing.assert_close(compiled(x, 1.5), model(x, 1.5))
 
+    def test_an_index_out_of_range(self):
+        def function(table, rows, columns):
+            return F.embedding(rows + 1, table)[:, columns] * 2
+
+        table, rows, columns = torch.randn(9, 6), torch.tensor([-1, 7, 3]), torch.tensor([-6, 5])
+        compiled = self.assert_same(function, (table, rows, columns), dynamic=True)
+        for inputs in ((rows + 1, columns), (rows - 1, columns), (rows, columns - 1), (rows, columns + 1)):
+            self.assertRaisesRegex(IndexError, "out of range", compiled, table, *inputs)
+        self.assert_all_in_one_graph_of_ours()
+
     def test_narrow_floats(self):
         self.assert_same(Block().bfloat16(), torch.randn(1, 9, 32).bfloat16(), tolerance=0.05)
         self.assert_all_in_one_graph_of_ours()

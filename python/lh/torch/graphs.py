@@ -15,7 +15,7 @@ from torch._guards import TracingContext
 from torch.fx import GraphModule, Node
 
 from lh._native import Error
-from lh.torch import report, tuning
+from lh.torch import bounds, report, tuning
 from lh.torch.assembly import Assembly
 from lh.torch.building import Compiled, Options, build
 from lh.torch.kernels import heaviest_first
@@ -58,6 +58,7 @@ def _compile_graph(module: GraphModule, constants: set[Node], options: Options) 
     def plan() -> Plan[Compiled]:
         return Plan(module.graph, constants, ("cpu", "cuda"), functools.partial(build, options=options))
 
+    bounds.add_checks(module.graph)
     planned = plan()
     if options.tune > 0 and _tune(planned, options):
         planned = plan()
