@@ -104,7 +104,8 @@ def torch_place(device: Any) -> Place:
         return _numpy_place().dense(tensor, name, may_copy)
 
     def empty(shape: tuple[int, ...], name: str) -> Any:
-        return new(shape, dtype=types[name], device=device)
+        # PyTorch parses separate sizes faster than their tuple.
+        return new(*shape or [()], dtype=types[name], device=device)
 
     if device.type == "cpu":
         threads = _native.openmp_threads_of(torch._C.__file__)
