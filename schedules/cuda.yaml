@@ -51,13 +51,16 @@ let:
   sum_columns: 8 * min(max(16 / next_pow2(split_k), 1), 4) # of a warp that adds the parts of K, all in its registers
   one_to_16: "[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16]"
   heights:
+    - {when: not swap && transpose_a && most.m >= 512, value: [128, 192, 256]} # one warpgroup alone is slow on these
     - {when: not swap, value: [128, 192, 256, 64]}
     - {when: most.m <= 32, value: "[round_up(most.m, 8), round_up(most.m, 16)]"}
     - {when: most.m <= 128, value: 8 * one_to_16}
     - {value: "concat(8 * one_to_16, 128 + 8 * one_to_16)"}
-  # Only an operand that lies along K loads as fast from any row.
-  widths: >-
-    b_along_k && !swap ? concat(264 - 8 * one_to_16, 8 * [16, 15, 14, 13, 12, 11, 10, 9, 8]) : [256, 192, 128, 64]
+  # Only an operand that lies along K loads as fast from any row. Groups leave no even waves to aim for.
+  widths:
+    - {when: quantized && most.m > 64, value: [128, 64]} # two warpgroups take turns at decoding and multiplying
+    - {when: b_along_k && !swap && !grouped, value: "concat(264 - 8 * one_to_16, 8 * [16, 15, 14, 13, 12, 11, 10, 9, 8])"}
+    - {value: [256, 192, 128, 64]}
   aligned_rows: (!dynamic.n || n % 16 == 0) && (!dynamic.k || k % 16 == 0)
 
 params:

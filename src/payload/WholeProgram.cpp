@@ -106,11 +106,6 @@ Cut cutWithReference(const Payload &payload, Payload reference) {
                typesOf(checked.signature), "; give both the same sizes and types");
     own->payload = checked.payload;
     own->signature = checked.signature;
-    if (own->unfused) {
-      auto unfused = std::make_shared<Cut>(*own->unfused);
-      unfused->payload = checked.payload;
-      own->unfused = unfused;
-    }
     return *own;
   }
 

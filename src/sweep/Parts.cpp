@@ -392,6 +392,7 @@ private:
 /// With what a workload's file has added to the signature.
 std::shared_ptr<const Cut> unfusedOf(const Cut &cut) {
   auto unfused = std::make_shared<Cut>(*cut.unfused);
+  unfused->payload = cut.payload;
   unfused->signature = cut.signature;
   return unfused;
 }

@@ -48,8 +48,10 @@ struct Grid {
     // are spread unevenly over the paths to memory.
     double idle = card.sms - std::min(blocks, resident);
     crowding = t.earlyStart && parts == 1 && 2 * idle < card.sms ? 1 + 0.28 * idle / card.sms : 1;
+    // So are the SMs of a last wave that is not full.
+    lastCrowding = waves > 1 ? 1 + 0.28 * (waves * resident - blocks) / card.sms / waves : 1;
   }
-  double steps, parts, blocks, waves, crowding;
+  double steps, parts, blocks, waves, crowding, lastCrowding;
 };
 
 double stepTime(const Card &card, const Matmul &w, const Tuning &t, const Grid &grid) {
@@ -59,10 +61,11 @@ double stepTime(const Card &card, const Matmul &w, const Tuning &t, const Grid &
   double columns = (ragged ? 128 * piecesOf(t.columns, 64) : t.columns) * t.form.products *
                    t.form.bytesOfWeight(w) / bytesOf(w.b);
   double rows = std::min<double>(t.rows, w.m);
-  // The card merges neighbours' requests for one line: most of a's while it has few tiles, and
-  // some of all where no cluster has paired the blocks already.
-  double fromL2 = (std::min(piecesOf(w.m, t.rows) / 5, 1.0) * rows / t.across + columns / t.down) *
-                  (t.down * t.across > 1 ? 1 : 0.8);
+  // The card merges neighbours' requests for one line: most of a's while it has few tiles, part of
+  // a transposed a's, and some of all where no cluster has paired the blocks already.
+  double unmerged = std::min(piecesOf(w.m, t.rows) / 5, w.transposeA && !t.repackA ? 0.65 : 1.0);
+  double fromL2 =
+      (unmerged * rows / t.across + columns / t.down) * (t.down * t.across > 1 ? 1 : 0.8);
   // Every warpgroup reads its part of one operand, and all of the other, from shared memory.
   double warpgroups = (t.swap ? t.columns : t.rows) / 64,
          width = t.swap ? t.rows : t.columns * t.form.products;
@@ -95,7 +98,8 @@ Estimate estimate(const Card &card, const Matmul &w, const Tuning &t) {
   double loop = grid.waves * grid.steps * stepTime(card, w, t, grid);
   // Each half of L2 keeps a copy of what its SMs read.
   double copiesOfB = w.m > t.rows * t.down ? 0.08 * t.form.bytesOfB(w) : 0;
-  double memory = (t.form.tensorBytes(w) + copiesOfB) / card.memoryRate * grid.crowding;
+  double memory =
+      (t.form.tensorBytes(w) + copiesOfB) / card.memoryRate * grid.crowding * grid.lastCrowding;
   double storedBytes = grid.parts > 1 ? 4 : bytesOf(w.out) * (t.swap ? 1.25 : 1);
   double store =
       card.latency + std::min<double>(t.rows, w.m) * t.columns * storedBytes / card.storeRate;
