@@ -29,4 +29,4 @@ ldd "$build/bin/lh" "$build/lib/lh/libze_xesim.so" "$linker" "$loader" |
   while read -r path library; do carry "$path" "$library"; done
 
 # shellcheck disable=SC2016 # the dynamic loader expands these
-patchelf --set-rpath '$ORIGIN/../lib/lh' "$prefix/bin/lh" && patchelf --set-rpath '$ORIGIN' "$private"/*
+patchelf --set-rpath '$ORIGIN/../lib/lh' "$prefix/bin/lh" && patchelf --set-rpath '$ORIGIN:$ORIGIN/lh' "$private"/*

@@ -4,6 +4,7 @@ find_program(LIT lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 
 lh_simulated_driver(ze_test_card xesim/TestCard.cpp)
+lh_simulated_hip(hip_test_card amdcard/TestCard.cpp amdcard/TestBlasLt.cpp)
 # Only for the linter: its test builds it, against the kernel headers that come with Intel's driver.
 add_library(fake_xe OBJECT EXCLUDE_FROM_ALL xedriver/FakeXe.cpp)
 # Likewise: its test builds it against an installation.
@@ -86,7 +87,7 @@ endforeach()
 
 # The tests run side by side. These take longest, so they start first, in this order.
 set(cost 10000)
-foreach(name test_xe_draws test_cpu test_cuda test_dynamic test_sweeps test_manual test_own_mlir)
+foreach(name test_xe_draws test_cpu test_cuda test_amd test_dynamic test_sweeps test_manual test_own_mlir)
   math(EXPR cost "${cost} - 100")
   set_tests_properties(${name} PROPERTIES COST ${cost})
 endforeach()

@@ -25,7 +25,7 @@ MeasureOptions measureOptionsFromJson(const Json &json) {
 
 const std::vector<std::string> &baselineNames() {
   static const std::vector<std::string> names = {"onednn",  "mkl",      "openblas", "blis",
-                                                 "libxsmm", "cublaslt", "cudnn"};
+                                                 "libxsmm", "cublaslt", "cudnn",    "hipblaslt"};
   return names;
 }
 

@@ -8,6 +8,7 @@
 #include "passes/loops/Steps.h"
 #include "passes/maths/LowerMath.h"
 #include "passes/views/Views.h"
+#include "targets/amd/AmdTarget.h"
 #include "targets/cpu/CpuTarget.h"
 #include "targets/cuda/CudaTarget.h"
 #include "targets/xe/XeTarget.h"
@@ -25,7 +26,7 @@ namespace lh {
 
 const std::vector<const Target *> &allTargets() {
   static const std::vector<const Target *> targets = {&xe::target(), &cuda::target(),
-                                                      &cpu::target()};
+                                                      &amd::target(), &cpu::target()};
   return targets;
 }
 

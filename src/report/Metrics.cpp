@@ -3,8 +3,17 @@
 namespace lh {
 
 const std::vector<std::string> &metricNames() {
-  static const std::vector<std::string> names = {"instructions_per_dpas", "spill_bytes",
-                                                 "registers", "estimate"};
+  static const std::vector<std::string> names = {"instructions_per_dpas",
+                                                 "spill_bytes",
+                                                 "registers",
+                                                 "estimate",
+                                                 "scalar_registers",
+                                                 "lds_bytes",
+                                                 "occupancy",
+                                                 "bank_conflicts",
+                                                 "instructions_per_mflop",
+                                                 "lds_bytes_per_mflop",
+                                                 "global_bytes_per_mflop"};
   return names;
 }
 
@@ -36,7 +45,7 @@ static std::vector<std::pair<std::string, const Record *>> keyedRecords(const Re
 }
 
 static void judgeMetric(Comparison::Row &row, const Record &before, const Record *after,
-                        double threshold) {
+                        double threshold, bool moreIsBetter) {
   if (!after) {
     row.verdict = "missing in B";
     row.fails = true;
@@ -51,8 +60,9 @@ static void judgeMetric(Comparison::Row &row, const Record &before, const Record
   } else if (*row.after == *row.before) {
     row.verdict = "same";
   } else {
-    row.verdict = *row.after < *row.before ? "better" : "worse";
-    row.fails = *row.after > *row.before * (1 + threshold);
+    double loss = moreIsBetter ? *row.before - *row.after : *row.after - *row.before;
+    row.verdict = loss < 0 ? "better" : "worse";
+    row.fails = loss > *row.before * threshold;
   }
 }
 
@@ -67,7 +77,7 @@ Comparison compareMetric(const Results &before, const Results &after, const std:
     Comparison::Row &row = comparison.rows.emplace_back(
         Comparison::Row{best ? key : pointLabel(record->point), metricOf(*record, name),
                         match ? metricOf(*match.mapped(), name) : std::nullopt});
-    judgeMetric(row, *record, match ? match.mapped() : nullptr, threshold);
+    judgeMetric(row, *record, match ? match.mapped() : nullptr, threshold, name == "occupancy");
     comparison.matched += row.before && row.after;
   }
   for (const auto &[key, record] : later)

@@ -1,5 +1,6 @@
 #include "runtime/Backend.h"
 
+#include "runtime/amd/AmdBackend.h"
 #include "runtime/cpu/CpuBackend.h"
 #include "runtime/cuda/CudaBackend.h"
 #include "runtime/xe/XeBackend.h"
@@ -8,7 +9,7 @@ namespace lh {
 
 const std::vector<const Backend *> &allBackends() {
   static const std::vector<const Backend *> backends = {&xe::backend(), &cuda::backend(),
-                                                        &cpu::backend()};
+                                                        &amd::backend(), &cpu::backend()};
   return backends;
 }
 

@@ -42,6 +42,15 @@ public:
   /// The baselines that `lh doctor` looks for.
   virtual std::vector<std::string> usualBaselines() const { return {}; }
 
+  /// The library that is its device "sim"; empty if it has none.
+  virtual fs::path simulator() const { return {}; }
+  /// For `lh sim`: the variables under which a program finds the simulator in the driver's place.
+  /// `arch` is the card to pose as, or null. It may put files in `folder`.
+  using Variables = std::map<std::string, std::string>;
+  virtual Variables substituteSimulator(const Json & /*arch*/, const fs::path & /*folder*/) const {
+    return {};
+  }
+
   bool has(const std::string &selector) const {
     return std::ranges::count(selectors(), selector) > 0;
   }

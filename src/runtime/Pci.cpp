@@ -24,12 +24,11 @@ static uint64_t largestBar(const fs::path &resources) {
   return largest;
 }
 
-std::vector<PciGpu> findPciGpus(int64_t vendorId, const fs::path &root) {
-  constexpr int64_t displayClass = 0x03;
+std::vector<PciGpu> findPciGpus(int64_t vendorId, const fs::path &root, int64_t deviceClass) {
   std::vector<PciGpu> gpus;
   std::error_code ignored;
   for (const fs::path &device : fs::directory_iterator(root / "sys/bus/pci/devices", ignored)) {
-    if (readHex(device / "vendor") != vendorId || readHex(device / "class") >> 16 != displayClass)
+    if (readHex(device / "vendor") != vendorId || readHex(device / "class") >> 16 != deviceClass)
       continue;
     PciGpu &gpu = gpus.emplace_back();
     gpu.address = device.filename();

@@ -20,6 +20,8 @@ struct PciGpu {
 /// "/", or $LH_SYSTEM_ROOT: where sys/ and dev/ are looked for.
 fs::path systemRoot();
 
-std::vector<PciGpu> findPciGpus(int64_t vendorId, const fs::path &root = systemRoot());
+constexpr int64_t displayClass = 0x03;
+std::vector<PciGpu> findPciGpus(int64_t vendorId, const fs::path &root = systemRoot(),
+                                int64_t deviceClass = displayClass);
 
 } // namespace lh

@@ -1,3 +1,11 @@
+# What the simulators share.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(lh_sim_shared OBJECT ${sources})
+target_link_libraries(lh_sim_shared PUBLIC lh_support)
+lh_use_standard_headers(lh_sim_shared)
+
+add_subdirectory(amd)
+
 # The names of SPIR-V's instructions, for messages.
 file(STRINGS ${SPIRV_HEADERS_INCLUDE_DIR}/spirv/unified1/spirv.hpp11 opcodes
      REGEX "^    Op[A-Z][A-Za-z0-9]* = [0-9]+,")
@@ -6,7 +14,7 @@ list(JOIN opcodes "\n" opcodes)
 file(CONFIGURE OUTPUT OpcodeNames.inc CONTENT "${opcodes}\n")
 
 # All but the settings, so that the tests can make a driver that poses as a card.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS xe/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/Settings.cpp$")
 add_library(lh_sim OBJECT ${sources})
 target_link_libraries(lh_sim PUBLIC lh_support level_zero_headers)
@@ -19,7 +27,7 @@ lh_optimize(Races.cpp xe/SubgroupMemory.cpp xe/translate/BlockAccess.cpp xe/tran
 
 function(lh_simulated_driver name settings)
   add_library(${name} SHARED ${settings})
-  target_link_libraries(${name} PRIVATE lh_sim)
+  target_link_libraries(${name} PRIVATE lh_sim lh_sim_shared)
   target_link_options(${name} PRIVATE
     LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/xe/driver/exports.map)
 endfunction()

@@ -20,7 +20,8 @@ enum class Problem {
   Barrier,
   Uninitialised,
   BlockRule,
-  Divergence
+  Divergence,
+  MissingWait
 };
 
 /// Something that a card would refuse, or answer with garbage.

@@ -14,13 +14,13 @@ const Options &options() {
   return given;
 }
 
-static constexpr std::pair<const char *, uint64_t Counters::*> counterFields[] = {
+static const std::pair<const char *, uint64_t Counters::*> counterFields[] = {
     {"work_items", &Counters::workItems},
     {"global_bytes_read", &Counters::globalRead},
     {"global_bytes_written", &Counters::globalWritten},
     {"local_bytes_read", &Counters::localRead},
     {"local_bytes_written", &Counters::localWritten},
-    {"dpas", &Counters::matrixInstructions},
+    {identity.matrixInstruction, &Counters::matrixInstructions},
     {"barriers", &Counters::barriers},
     {"atomics", &Counters::atomics},
     {"bank_conflicts", &Counters::bankConflicts}};
@@ -38,7 +38,7 @@ static void appendToReport(const Json &entry) {
   std::string line = entry.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
   int file = open(options().reportFile.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
   if (file < 0 || write(file, line.data(), line.size()) != ssize_t(line.size()))
-    std::fprintf(stderr, "xesim: cannot write to %s\n", options().reportFile.c_str());
+    std::fprintf(stderr, "%s: cannot write to %s\n", identity.name, options().reportFile.c_str());
   if (file >= 0)
     close(file);
 }
@@ -53,13 +53,15 @@ static const char *nameOf(Problem problem) {
                                                         {Problem::Barrier, "barrier"},
                                                         {Problem::Uninitialised, "uninitialised"},
                                                         {Problem::BlockRule, "block_rule"},
-                                                        {Problem::Divergence, "divergence"}};
+                                                        {Problem::Divergence, "divergence"},
+                                                        {Problem::MissingWait, "missing_wait"}};
   return names.at(problem);
 }
 
 void report(const Finding &finding, Severity severity) {
   bool isError = severity == Severity::Error;
-  std::fprintf(stderr, "xesim: %s%s\n", isError ? "" : "warning: ", finding.message().c_str());
+  std::fprintf(stderr, "%s: %s%s\n", identity.name,
+               isError ? "" : "warning: ", finding.message().c_str());
   Json entry = {{"kind", nameOf(finding.problem)},
                 {"severity", isError ? "error" : "warning"},
                 {"kernel", finding.kernel.empty() ? Json() : Json(finding.kernel)},

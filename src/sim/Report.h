@@ -12,6 +12,13 @@ constexpr const char *countersVariable = "LH_SIM_COUNTERS";
 constexpr const char *reportVariable = "LH_SIM_REPORT";
 constexpr const char *deviceVariable = "LH_SIM_DEVICE";
 
+/// Each simulator defines this once.
+struct Identity {
+  /// Before each message, and of the counter of matrix instructions.
+  const char *name, *matrixInstruction;
+};
+extern const Identity identity;
+
 struct Options {
   bool tolerate, counters;
   std::string reportFile;

@@ -12,6 +12,15 @@ static const std::map<std::string, std::vector<std::pair<const char *, const cha
     {"xegpu",
      {{"f16", "f32"}, {"bf16", "bf16"}, {"i8", "i32"}, {"f8e4m3", "f32"}, {"f8e5m2", "f16"}}},
     {"cuda", {{"f16", "f32"}, {"bf16", "bf16"}, {"f8e4m3", "f32"}, {"f8e5m2", "f16"}}},
+    {"amdgpu",
+     {{"f16", "f32"},
+      {"bf16", "bf16"},
+      {"f32", "f32"},
+      {"f64", "f64"},
+      {"i8", "i32"},
+      {"f8e4m3", "f32"},
+      {"f8e5m2", "f16"},
+      {"f8e4m3fnuz", "f32"}}},
     {"cpu",
      {{"f64", "f64"},
       {"f32", "f32"},
@@ -21,7 +30,7 @@ static const std::map<std::string, std::vector<std::pair<const char *, const cha
       {"f8e4m3", "f32"},
       {"f8e5m2", "f16"}}}};
 
-std::vector<std::string> testedSchedules() { return {"xegpu", "cpu", "cuda"}; }
+std::vector<std::string> testedSchedules() { return {"xegpu", "cpu", "cuda", "amdgpu"}; }
 
 static std::vector<std::string> allCases(const std::string &schedule) {
   const std::vector<const char *> epilogues = {"", ", post_ops: [bias, relu]", ", accumulate: true",

@@ -1,6 +1,7 @@
 #include "targets/CodeGen.h"
 
 #include "targets/Target.h"
+#include "worker/Worker.h"
 
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
@@ -53,6 +54,30 @@ std::string generateCode(llvm::Module &module, const Machine &machine, CodeForm 
     throw CompileError("LLVM cannot generate code for " + machine.triple);
   passes.run(module);
   return code.str().str();
+}
+
+fs::path findLinker() {
+  std::error_code ignored;
+  for (const fs::path &path : {privateFolder() / "ld.lld", fs::path(LH_LLVM_TOOLS) / "ld.lld",
+                               findProgram("ld.lld"), findProgram("ld")})
+    if (fs::exists(path, ignored))
+      return path;
+  return {};
+}
+
+std::string linkSharedObject(const std::string &object, std::vector<std::string> flags) {
+  fs::path linker = findLinker();
+  if (linker.empty())
+    throw Error(ExitCode::Missing,
+                "a CPU kernel needs a linker, and neither ld.lld nor ld was found; install lld");
+  TemporaryFolder folder;
+  fs::path input = folder.path / "kernels.o", output = folder.path / "kernels.so";
+  writeFile(input, object);
+  flags.insert(flags.begin(), {linker, "-shared", "-o", output, input});
+  constexpr double patienceSeconds = 3600; // the worker's own limit comes first
+  if (ProgramOutput result = runProgram(flags, patienceSeconds); !result.succeeded)
+    throw CompileError(result.text);
+  return readFile(output);
 }
 
 } // namespace lh

@@ -1,6 +1,9 @@
 #pragma once
 
+#include "support/Files.h"
+
 #include <string>
+#include <vector>
 
 namespace llvm {
 class Module;
@@ -19,5 +22,10 @@ struct Machine {
 void optimizeLlvm(llvm::Module &module, const Machine &machine, const std::string &pipeline);
 enum class CodeForm { Object, Assembly };
 std::string generateCode(llvm::Module &module, const Machine &machine, CodeForm form);
+
+/// Empty if there is none.
+fs::path findLinker();
+/// Throws `Error` if there is no linker, and `CompileError` with what it says if it fails.
+std::string linkSharedObject(const std::string &object, std::vector<std::string> flags);
 
 } // namespace lh

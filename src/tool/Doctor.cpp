@@ -26,6 +26,8 @@ Finding examineDevice(const Backend &backend, const std::string &selector) {
 Finding examineBaseline(const Backend &backend, const std::string &name) {
   try {
     DeviceProcess process(backend.target(), "auto", {});
+    if (process.isSimulated() && !std::ranges::count(backend.baselinesApart(), name))
+      return {State::Missing, name, "it runs on a card, and is looked for once there is one"};
     if (process.isSimulated()) // it can only be loaded
       return {State::Ok, name,
               BaselineProcess(name, "", backend.target(), "").start(1) +

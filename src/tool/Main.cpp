@@ -241,8 +241,8 @@ private:
     compare.add_option("--threshold", threshold,
                        "The slowdown that fails, in percent; by default 5, or 0 for a metric");
     compare.add_option("--metric", metric,
-                       "In place of the time: instructions_per_dpas, spill_bytes, registers or "
-                       "estimate; A and B may then be bundles");
+                       "In place of the time: estimate, or a figure of the kernel, such as "
+                       "spill_bytes; A and B may then be bundles");
 
     CLI::App &merge = add("merge", "Join results files, such as the shards of a sweep",
                           "lh merge shard-*.json -o all.json",
@@ -311,7 +311,7 @@ private:
 
   void addSim() {
     CLI::App &command =
-        add("sim", "Run the Level Zero program after -- on the simulator, and find its faults",
+        add("sim", "Run the Level Zero or HIP program after -- on a simulator, and find its faults",
             "lh sim --counters -- ./program input.bin",
             [this] { return simCommand(simulation, passedOn); });
     command.add_option("--arch", simulation.arch, "The card to pose as; by default b580");
@@ -328,7 +328,7 @@ private:
       return initCommand(file.empty() ? "sweep.yaml" : file, schedule);
     });
     init.add_option("FILE", file, "The file to make; by default sweep.yaml");
-    init.add_option("--schedule", schedule, "xegpu, cpu or cuda; by default xegpu");
+    init.add_option("--schedule", schedule, "xegpu, cpu, cuda or amdgpu; by default xegpu");
 
     add("completion", "Print a shell's completion script", "source <(lh completion bash)",
         [this] {

@@ -1,3 +1,4 @@
+#include "runtime/Backend.h"
 #include "support/Parallel.h"
 #include "support/Sha256.h"
 #include "sweep/Slurm.h"
@@ -12,7 +13,8 @@ namespace lh {
 static Json journalContext(const Setup &setup, const Results &results) {
   Json programs;
   std::error_code ignored;
-  for (const fs::path &ours : {programPath(), execProgramPath(), simulatorPath()})
+  for (const fs::path &ours :
+       {programPath(), execProgramPath(), backendOf(setup.target.name()).simulator()})
     programs[ours.filename()] = fs::exists(ours, ignored) ? sha256(readFile(ours)) : "";
   // These are too large to hash at every start.
   for (const fs::path &library : mlirLibraries())

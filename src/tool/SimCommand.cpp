@@ -1,4 +1,5 @@
 #include "config/Arch.h"
+#include "runtime/Backend.h"
 #include "sim/Report.h"
 #include "support/Files.h"
 #include "tool/Commands.h"
@@ -11,16 +12,24 @@
 
 namespace lh {
 
-/// What the simulator says about itself when a program asks.
-static Json simulatedDeviceOf(const std::string &name) {
-  Json arch = loadArch(scalarNode(name, {"--arch"}));
-  if (member(arch, "target") != "xe")
-    badInput({"--arch"}, "'", name, "' is no Xe architecture, and only those are simulated");
-  const Json &ids = member(arch, "pci_ids");
-  return {{"pci_id", ids.is_array() && !ids.empty() ? ids[0] : Json(0)},
-          {"xe_cores", archNumber(arch, "xe_cores")},
-          {"cache_bytes", archNumber(arch, "l2_mib") * (1 << 20)},
-          {"clock_mhz", std::round(archNumber(arch, "clock_ghz") * 1000)}};
+/// Puts every simulator in its driver's place. One of them poses as the card `name`.
+static void substituteSimulators(const std::string &name, const fs::path &folder) {
+  Json named = loadArch(scalarNode(name, {"--arch"}));
+  bool isSimulated = false;
+  for (const Backend *backend : allBackends()) {
+    if (backend->simulator().empty())
+      continue;
+    if (!fs::exists(backend->simulator()))
+      throw Error(ExitCode::Missing, cat("the simulator is not at ", backend->simulator().string(),
+                                         "; it is built with lh, by './dev build'"));
+    bool poses = member(named, "target") == backend->target();
+    isSimulated |= poses;
+    for (const auto &[variable, value] :
+         backend->substituteSimulator(poses ? named : Json(), folder))
+      setenv(variable.c_str(), value.c_str(), 1);
+  }
+  if (!isSimulated)
+    badInput({"--arch"}, "'", name, "' is no Xe or AMD architecture, and only those are simulated");
 }
 
 /// Returns its exit code, as a shell gives it.
@@ -74,16 +83,12 @@ static void printCounters(const Json &kernels) {
 ExitCode simCommand(const SimOptions &options, const std::vector<std::string> &command) {
   if (command.empty())
     throw Error(ExitCode::BadInput, "name the program after '--', as in: lh sim -- ./program");
-  if (!fs::exists(simulatorPath()))
-    throw Error(ExitCode::Missing, cat("the simulator is not at ", simulatorPath().string(),
-                                       "; it is built with lh, by './dev build'"));
   if (!options.output.empty())
     requireWritable(options.output);
   TemporaryFolder folder;
   fs::path file = fs::absolute(folder.path / "report");
   writeFile(file, "");
-  setenv("ZE_ENABLE_ALT_DRIVERS", simulatorPath().c_str(), 1);
-  setenv(sim::deviceVariable, simulatedDeviceOf(options.arch).dump().c_str(), 1);
+  substituteSimulators(options.arch, file.parent_path());
   setenv(sim::reportVariable, file.c_str(), 1);
   setenv(sim::tolerateVariable, options.tolerate ? "1" : "0", 1);
   setenv(sim::countersVariable, options.counters || !options.output.empty() ? "1" : "0", 1);

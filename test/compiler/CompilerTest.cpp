@@ -40,6 +40,35 @@ TEST_CASE("each Hopper rule refuses with the value and the limit") {
   checkEveryRule("cuda", cases);
 }
 
+TEST_CASE("each AMD rule refuses with the value and the limit") {
+  const Breaches cases = {
+      {"input-types", {"workload: {dtypes: i32}", "not i32 by i32"}},
+      {"accumulator-type", {"workload: {dtypes: {acc: f16}}", "not f16 in f16"}},
+      {"integer-post-ops",
+       {"workload: {dtypes: [i8, i32], post_ops: [gelu]}", "not all of [gelu]"}},
+      {"wave-tile-shape", {"params: {sg_tile: [24, 16]}", "[24, 16] is not made of those"}},
+      {"waves-fill-workgroup",
+       {"params: {wg_tile: 100x100, sg_tile: 32x32}", "[100, 100] must be a whole number"}},
+      {"waves-per-workgroup", {"params: {wg_tile: 128x128, sg_tile: 16x16}", "makes 64 waves"}},
+      {"accumulator-registers",
+       {"params: {wg_tile: 512x256, sg_tile: 128x128}",
+        "take 256 registers, and each of 8 waves has 224"}},
+      {"k-tile-depth", {"params: {k_tile: 48}", "48 elements are 96"}},
+      {"operand-alignment",
+       {"workload: {k: 33}\nparams: {repack_a: false}", "a multiple of 16 bytes"}},
+      {"direct-loads", {"params: {direct_loads: true}", "need gfx950"}},
+      {"ping-pong-waves",
+       {"params: {wg_tile: 48x16, sg_tile: 16x16, ping_pong: true}", "there are 3"}},
+      {"stage-count",
+       {"params: {stages: 3, ping_pong: false, direct_loads: false}", "there are 3"}},
+      {"lds-size",
+       {"params: {wg_tile: 256x256, sg_tile: 128x64, k_tile: 64, stages: 2}",
+        "take 131072 bytes of LDS"}},
+      {"split-range", {"params: {split_k: 65}", "split_k is 65"}},
+      {"offset-range", {"workload: {sizes: [1, 2e7, 1]}", "at most 1.6e7 elements"}}};
+  checkEveryRule("amdgpu", cases);
+}
+
 TEST_CASE("each Xe rule refuses with the value and the limit") {
   const Breaches cases = {
       {"input-types", {"workload: {dtypes: f64}", "not f64 by f64"}},

@@ -102,6 +102,43 @@ def cuda_cases(count, seed):
     return small + [{**case, "name": "large-" + case["name"]} for case in large]
 
 
+AMD_TYPES = [["f16", "f32"], ["f16", "f16"], ["bf16", "f32"], ["bf16", "bf16"], ["f32", "f32"], ["f64", "f64"],
+             ["i8", "i32"], ["f8e4m3", "f32"], ["f8e5m2", "f16"], ["f8e4m3fnuz", "bf16"], ["f8e5m2fnuz", "f32"]]
+
+
+def amd_cases(count, seed, chip, may_transpose=True):
+    """A dynamic size has no known alignment, so direct loads may then not lie across K."""
+    widened = ["f8e5m2"] if chip == "gfx942" else ["f8e4m3fnuz", "f8e5m2fnuz"]
+
+    def params(draw, work):
+        if draw.random() < 0.25:
+            return {}
+        dtype = work["dtypes"][0]
+        element = 2 if dtype in widened else {"f16": 2, "bf16": 2, "f32": 4, "f64": 8}.get(dtype, 1)
+        direct = chip == "gfx950" and draw.random() < 0.5
+        while True:
+            sg_tile = [draw.choice([16, 16, 32, 48, 64]), draw.choice([16, 32, 48])]
+            grid = [draw.choice([1, 2, 3, 4]), draw.choice([1, 2, 4])]
+            wg_tile = [side * waves for side, waves in zip(sg_tile, grid)]
+            ping_pong = grid[0] * grid[1] % 2 == 0 and draw.random() < 0.5
+            stages = draw.randint(1 + direct + ping_pong, 4 if direct else 2)
+            step = draw.choice([64, 128, 256])
+            if stages * sum(wg_tile) * step <= (65536 if chip == "gfx942" else 163840):
+                break
+        drawn = {"sg_tile": sg_tile, "wg_tile": wg_tile, "k_tile": step // element, "stages": stages,
+                 "ping_pong": ping_pong, "split_k": draw.choice([1, 1, 2, 3, 7]), "wg_order": draw.choice([1, 2, 3, 8]),
+                 "chiplets": draw.choice([1, 3, 8])}
+        # What is left out must be chosen so that it suits the rest.
+        drawn = {name: value for name, value in drawn.items() if draw.random() < 0.9}
+        for name, is_across, size, side in (("repack_a", work["transpose_a"], work["sizes"][0], wg_tile[0]),
+                                            ("repack_b", not work["transpose_b"], work["sizes"][1], wg_tile[1])):
+            reads_transpose = element <= 2 and size * element % 16 == 0 and side * element % 64 == 0
+            if (direct and is_across and not (reads_transpose and may_transpose)) or draw.random() < 0.15:
+                drawn[name] = True
+        return {**drawn, "direct_loads": direct}
+    return cases(count, seed, AMD_TYPES, params)
+
+
 CPU_TYPES = [["f64", "f64"], ["f64", "f32"], ["f32", "f32"], ["f32", "f32"], ["f32", "bf16"], ["f16", "f16"],
              ["f16", "f32"], ["bf16", "bf16"], ["bf16", "f64"], ["f8e4m3", "f32"], ["f8e5m2", "f16"],
              ["i8", "i32"], ["i8", "i8"]]

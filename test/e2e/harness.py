@@ -34,6 +34,7 @@ class LhTest(unittest.TestCase):
             "XDG_CACHE_HOME": str(self.folder / "cache"),
             "LH_SYSTEM_ROOT": str(self.folder / "root"),
             "LH_OCLOC": "/nonexistent",
+            "LH_HIP_RUNTIME": "/nonexistent",
             "ZE_ENABLE_ALT_DRIVERS": "/nonexistent",
             "ZE_ENABLE_VALIDATION_LAYER": "1",
             "ZE_ENABLE_PARAMETER_VALIDATION": "1",

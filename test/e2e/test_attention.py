@@ -123,6 +123,11 @@ def hopper_params(draw):
             "ping_pong": draw.random() < 0.5, "pair_tiles": draw.random() < 0.5}
 
 
+def amd_params(draw):
+    waves = draw.choice([1, 2, 4])
+    return {"q_tile": 16 * waves * draw.choice([1, 2]), "kv_tile": draw.choice([32, 64]), "waves": waves}
+
+
 class Draws(ProgramTest):
     def check(self, schedule, count, params, dtypes, heads, work, **config):
         draw = random.Random(schedule)
@@ -153,6 +158,11 @@ class Draws(ProgramTest):
 
         for schedule in ("xegpu", "cuda"):
             self.check(schedule, 200 if EXTENDED else 6, params, ["f32", "f32", "f16"], [2, 5, 20, 30, 100, 130], 3e5)
+
+    def test_on_amd(self):
+        self.check("amdgpu", 200 if EXTENDED else 6, amd_params, ["f16", "bf16", "f32"], [8, 40, 64, 80, 128], 1e6)
+        self.check("amdgpu", 100 if EXTENDED else 4, lambda draw: {"matrix_engine": False}, ["f16", "f32"],
+                   [2, 5, 30, 100, 250], 3e5)
 
 
 class OnXe(ProgramTest):

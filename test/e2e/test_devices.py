@@ -36,7 +36,7 @@ class Discovery(LhTest):
         self.assertRegex(self.missing(), "loader is missing.*libze1")
         self.assertRegex(self.call("doctor").stdout, "missing +loader(?s:.*)ok +cpu")
         self.env["LH_CPUINFO"] = "/dev/null"
-        self.assertRegex(self.call("doctor", code=3).stdout, "missing +avx2")
+        self.assertRegex(self.call("doctor").stdout, "missing +avx2")
         self.call("pack", "-o", "bundle")
 
     def test_card_without_driver_is_no_reason_to_simulate(self):

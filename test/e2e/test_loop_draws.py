@@ -134,6 +134,11 @@ class LoopDraws(ProgramTest):
     def test_on_hopper(self):
         self.check("cuda", hopper_params, 3)
 
+    def test_on_amd(self):
+        for arch, seed in (("gfx942", 5), ("gfx950", 6)):
+            cases = self.cases(lambda draw: {**gpu_params(draw), "workgroup": draw.choice([64, 256])}, seed)[::3]
+            self.run_all_ok({"schedule": "amdgpu", "arch": arch, "cases": cases}, len(cases))
+
     def test_intels_tools_take_the_defaults_and_nothing_spills(self):
         self.use_ocloc()
         cases = self.cases(lambda _: {}, 4)[::4]

@@ -68,7 +68,7 @@ class Docs(LhTest):
             self.assertEqual(self.call("-c", script, program="bash").stdout.strip(), wanted)
 
     def test_init_loses_nothing(self):
-        for schedule in ("xegpu", "cpu", "cuda"):
+        for schedule in ("xegpu", "cpu", "cuda", "amdgpu"):
             self.call("init", f"{schedule}.yaml", "--schedule", schedule)
             self.assertRegex(self.call("plan", f"{schedule}.yaml").stdout, r"legal +12")
         self.assertIn("would be lost", self.call("init", "cpu.yaml", code=2).stderr)

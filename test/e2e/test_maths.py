@@ -7,7 +7,7 @@ import numpy as np
 from harness import LhTest
 from test_elementwise import payload
 
-SCHEDULES = ("xegpu", "cpu", "cuda")
+SCHEDULES = ("xegpu", "cpu", "cuda", "amdgpu")
 # Each makes %r from %y, and is tried at one value.
 STEPS = [
     ("%r = math.cos %y : f32", 2047, 0.2497153),

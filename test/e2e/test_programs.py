@@ -29,6 +29,9 @@ class Programs(ProgramTest):
     def test_on_hopper(self):
         self.check_all("cuda")
 
+    def test_on_amd(self):
+        self.check_all("amdgpu")
+
     def test_neighbours_share_a_kernel(self):
         for name, kinds in (("linear", ["contraction"]), ("linear_3d_gelu", ["contraction"]),
                             ("softmax", ["rows"]), ("layer_norm", ["rows"]), ("add_rms_norm", ["rows"]),

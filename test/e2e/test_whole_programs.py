@@ -54,7 +54,7 @@ class UpstreamPassesAlone(WholeTest):
         self.assertEqual((starts["out0"], starts["out1"]), ("arg2", "arg3"))
         self.assertIn("check=ok", self.call("bundle", "-o", "r.json", program=LH_EXEC).stdout)
 
-    def test_on_the_cpu_and_on_hopper(self):
+    def test_on_the_other_targets(self):
         cases = [{"name": "memrefs", "workload": {"mlir": "memrefs.mlir"}},
                  {"name": "tensors", "workload": {"sizes": [9, 7, 5], "dtypes": "f32", "accumulate": True}},
                  {"name": "dynamic", "workload": {"use": "rms_norm", "rows": 3, "columns": 40, "dynamic": ["rows"]}}]
@@ -62,6 +62,7 @@ class UpstreamPassesAlone(WholeTest):
         self.assertTrue(all(point["time_ms"] > 0 for point in results["points"]))
         self.use_cuda_card()
         self.run_all_ok({"schedule": self.schedule("g", "cuda", *OUTLINE), "cases": cases[:1]}, 1)
+        self.run_all_ok({"schedule": self.schedule("a", "amd", *OUTLINE), "cases": cases[:1]}, 1)
 
     def test_an_input_that_bufferization_writes_to_is_a_copy(self):
         self.write("sums.mlir", """

@@ -15,7 +15,8 @@ namespace {
 using Real = long double;
 using Strings = std::vector<std::string>;
 
-const Strings allFloats = {"f8E4M3FN", "f8E5M2", "bf16", "f16", "f32", "f64"};
+const Strings allFloats = {"f8E4M3FN", "f8E5M2", "f8E4M3FNUZ", "f8E5M2FNUZ",
+                           "bf16",     "f16",    "f32",        "f64"};
 const Strings integers = {"i8", "i16", "i32", "i64"};
 const Strings roundingModes = {"to_nearest_even", "downward", "upward", "toward_zero",
                                "to_nearest_away"};

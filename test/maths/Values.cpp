@@ -10,9 +10,14 @@ bool isFloat(const std::string &type) { return type[0] != 'i'; }
 
 const llvm::fltSemantics &formatOf(const std::string &type) {
   static const std::map<std::string, const llvm::fltSemantics *> formats = {
-      {"f8E4M3FN", &APFloat::Float8E4M3FN()}, {"f8E5M2", &APFloat::Float8E5M2()},
-      {"bf16", &APFloat::BFloat()},           {"f16", &APFloat::IEEEhalf()},
-      {"f32", &APFloat::IEEEsingle()},        {"f64", &APFloat::IEEEdouble()}};
+      {"f8E4M3FN", &APFloat::Float8E4M3FN()},
+      {"f8E5M2", &APFloat::Float8E5M2()},
+      {"f8E4M3FNUZ", &APFloat::Float8E4M3FNUZ()},
+      {"f8E5M2FNUZ", &APFloat::Float8E5M2FNUZ()},
+      {"bf16", &APFloat::BFloat()},
+      {"f16", &APFloat::IEEEhalf()},
+      {"f32", &APFloat::IEEEsingle()},
+      {"f64", &APFloat::IEEEdouble()}};
   return *formats.at(type);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/cuda/Stream.h"
+#include "runtime/vendors/BlasLt.h"
 
 namespace lh::cuda {
 
@@ -16,19 +17,9 @@ public:
   static std::string obstacleTo(const Matmul &workload);
 
 private:
-  class Call;
-  struct Problem;
-
-  /// Calls a function of the library by name, and returns its status.
-  template <typename... Arguments>
-  int call(const char *name, Arguments... arguments) const {
-    return library.require<int(Arguments...)>(name)(arguments...);
-  }
-
   const Stream &stream;
-  Library library;
-  Handle handle = nullptr;
   DeviceMemory workspace;
+  vendors::BlasLt blas;
 };
 
 } // namespace lh::cuda

@@ -22,6 +22,11 @@ public:
   Json listGpus() const override { return xe::listGpus(); }
   std::vector<std::string> baselinesApart() const override { return {"onednn"}; }
 
+  fs::path simulator() const override { return simulatorPath(); }
+  Variables substituteSimulator(const Json &arch, const fs::path &) const override {
+    return {{"ZE_ENABLE_ALT_DRIVERS", simulatorPath()}, {"LH_SIM_DEVICE", compactJson(arch)}};
+  }
+
   std::vector<InstalledCard> installedCards() const override {
     std::vector<InstalledCard> cards;
     for (const Card &card : findCards())

@@ -7,11 +7,6 @@
 
 namespace lh::sim::xe {
 
-Size3 positionOf(uint64_t number, Size3 size) {
-  return {uint32_t(number % size[0]), uint32_t(number / size[0] % size[1]),
-          uint32_t(number / size[0] / size[1])};
-}
-
 Launch::Launch(const Program &program, Grid grid, const std::vector<ArgumentValue> &arguments)
     : program(program), grid(grid), arguments(arguments) {
   for (uint32_t item = 0; item < grid.items() + mostLanes; ++item) {
@@ -41,22 +36,10 @@ std::shared_ptr<Shadow> Launch::shadowOf(const Allocation &allocation) {
   bool mayBeWritten = program.writesAnywhere;
   for (size_t i = 0; i < arguments.size(); ++i)
     mayBeWritten |= program.arguments[i].mayBeWritten && allocation.holds(pointerIn(i), 1);
-  if (!isNew || !mayBeWritten)
-    return entry->second;
-
-  constexpr uint64_t mostCells = uint64_t{1} << 26;
-  uint64_t granule = program.granules[Global];
-  try {
-    if (allocation.size / granule <= mostCells)
-      entry->second = std::make_shared<Shadow>(allocation.size, granule, Global);
-  } catch (const std::bad_alloc &) {
-    entry->second = nullptr; // the kernel can still run, as with a buffer that is too large
-  }
-  if (!entry->second && !options().reportFile.empty())
-    report({Problem::Unsupported,
-            describe(allocation) + " is too large to be checked for races within the launch",
-            allocation.address, program.name},
-           Severity::Warning);
+  if (isNew && mayBeWritten)
+    entry->second = shadowOfBuffer(allocation.size, program.granules[Global],
+                                   {.address = allocation.address, .kernel = program.name},
+                                   describe(allocation));
   return entry->second;
 }
 
@@ -65,8 +48,7 @@ std::vector<Footprint> Launch::run() {
   // One thread keeps what a kernel prints in the order of its workgroups.
   auto threads = int64_t(std::min<uint64_t>(total, program.prints ? 1 : usableCores()));
   std::atomic<uint64_t> next = 0;
-  std::map<uint64_t, Footprint> touched;
-  Counters counters;
+  Usage usage;
   parallelFor(threads, [&](int64_t) {
     Workgroup workgroup(*this);
     try {
@@ -77,27 +59,13 @@ std::vector<Footprint> Launch::run() {
       throw;
     }
     std::scoped_lock lock(mutex);
-    counters += workgroup.counters;
-    for (const Window &window : workgroup.windows) {
-      (window.space == Local ? counters.localRead : counters.globalRead) += window.bytesRead;
-      (window.space == Local ? counters.localWritten : counters.globalWritten) +=
-          window.bytesWritten;
-      if (window.space == Local)
-        continue;
-      Footprint &footprint = touched[window.address];
-      footprint.base = window.address;
-      footprint.shadow = window.shadow;
-      footprint.read.add(window.read);
-      footprint.written.add(window.written);
-    }
+    usage.counters += workgroup.counters;
+    for (const Window &window : workgroup.windows)
+      usage.add(window);
   });
-  counters.workItems = total * grid.items();
-  report(program.name, counters);
-  std::vector<Footprint> footprints;
-  footprints.reserve(touched.size());
-  for (auto &[address, footprint] : touched)
-    footprints.push_back(std::move(footprint));
-  return footprints;
+  usage.counters.workItems = total * grid.items();
+  report(program.name, usage.counters);
+  return usage.takeFootprints();
 }
 
 } // namespace lh::sim::xe

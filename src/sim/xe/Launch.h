@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/Footprint.h"
+#include "sim/Window.h"
 #include "sim/xe/Program.h"
 
 #include <mutex>
@@ -12,16 +12,6 @@ struct ArgumentValue {
   std::vector<std::byte> bytes;
   uint64_t localBytes = 0;
 };
-
-struct Grid {
-  Size3 groups, groupSize, offset = {};
-
-  uint32_t items() const { return groupSize[0] * groupSize[1] * groupSize[2]; }
-  uint64_t groupCount() const { return uint64_t{groups[0]} * groups[1] * groups[2]; }
-};
-
-/// The place of the `number`th in a box of that size.
-Size3 positionOf(uint64_t number, Size3 size);
 
 /// One run of a kernel: what its threads share.
 class Launch {

@@ -8,33 +8,6 @@
 
 namespace lh::sim::xe {
 
-/// For `for (int lane : LanesOf(mask))`.
-struct LanesOf {
-  Mask rest;
-
-  LanesOf begin() const { return *this; }
-  static LanesOf end() { return {0}; }
-  int operator*() const { return std::countr_zero(rest); }
-  void operator++() { rest &= rest - 1; }
-  bool operator==(const LanesOf &) const = default;
-};
-
-/// One thread's view of a buffer, or of a variable in local memory.
-struct Window {
-  uint64_t address = 0, size = 0;
-  std::byte *storage = nullptr;
-  Space space = Global;
-  std::shared_ptr<Shadow> shadow;
-  std::string name;
-  Range read, written;
-  uint64_t bytesRead = 0, bytesWritten = 0;
-
-  bool holds(uint64_t at, uint64_t bytes) const {
-    return at - address < size && bytes <= size - (at - address);
-  }
-  std::byte *bytesAt(uint64_t at) const { return storage + (at - address); }
-};
-
 /// Runs one workgroup after another on one thread. Its subgroups take turns, each until it waits.
 class Workgroup {
 public:

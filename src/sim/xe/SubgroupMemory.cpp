@@ -106,14 +106,9 @@ inline Stamp Subgroup::stampOf(int lane, bool atomic) const {
 void Subgroup::reportRace(int lane, uint64_t address, bool writing, const Conflict &conflict) {
   if (conflict.order != Order::Racing && lastBreach == current)
     return;
-  const Grid &grid = workgroup.launch.grid;
   Stamp earlier = conflict.earlier;
   bool sameGroup = earlier.group == workgroup.number % Stamp::groups;
-  std::string other = cat("work-item (", join(positionOf(earlier.item, grid.groupSize)), ")");
-  if (!sameGroup && grid.groupCount() <= Stamp::groups)
-    other += cat(" of workgroup (", join(positionOf(earlier.group, grid.groups)), ")");
-  else if (!sameGroup)
-    other += " of another workgroup";
+  std::string other = describeMaker(earlier, workgroup.number, workgroup.launch.grid);
   if (earlier.site)
     other += " at " + program.sites[earlier.site];
 

@@ -4,6 +4,7 @@
 #include "passes/Dialect.h"
 #include "support/Host.h"
 #include "support/Parallel.h"
+#include "targets/CodeGen.h"
 #include "targets/cpu/CostModel.h"
 #include "targets/cpu/Passes.h"
 #include "targets/cpu/SharedObject.h"

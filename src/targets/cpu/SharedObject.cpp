@@ -3,7 +3,6 @@
 #include "targets/CodeGen.h"
 #include "targets/cpu/Groups.h"
 #include "targets/cpu/MaskedStores.h"
-#include "worker/Worker.h"
 
 #include <llvm/AsmParser/Parser.h>
 #include <llvm/IR/IRBuilder.h>
@@ -14,15 +13,6 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 namespace lh::cpu {
-
-fs::path findLinker() {
-  std::error_code ignored;
-  for (const fs::path &path : {privateFolder() / "ld.lld", fs::path(LH_LLVM_TOOLS) / "ld.lld",
-                               findProgram("ld.lld"), findProgram("ld")})
-    if (fs::exists(path, ignored))
-      return path;
-  return {};
-}
 
 /// Puts in the function's place one that reads its arguments from an array of 64-bit words.
 static void packArguments(llvm::Function &function) {
@@ -64,22 +54,6 @@ static bool hasBf16(llvm::Module &module) {
       return instruction.getType()->getScalarType()->isBFloatTy();
     });
   });
-}
-
-static std::string link(const std::string &object) {
-  fs::path linker = findLinker();
-  if (linker.empty())
-    throw Error(ExitCode::Missing,
-                "a CPU kernel needs a linker, and neither ld.lld nor ld was found; install lld");
-  TemporaryFolder folder;
-  writeFile(folder.path / "kernels.o", object);
-  constexpr double patienceSeconds = 3600; // the worker's own limit comes first
-  if (ProgramOutput output = runProgram({linker, "-shared", "-s", "-z", "noexecstack", "-o",
-                                         folder.path / "kernels.so", folder.path / "kernels.o"},
-                                        patienceSeconds);
-      !output.succeeded)
-    throw CompileError(output.text);
-  return readFile(folder.path / "kernels.so");
 }
 
 std::string nameInLlvm(std::string feature) {
@@ -143,7 +117,9 @@ std::string makeSharedObject(Translation &translation, const std::string &pipeli
     llvm::parseAssemblyInto(llvm::MemoryBufferRef(roundingToBf16, "bf16"), &module, nullptr,
                             problem);
   }
-  translation.program.setCode("kernels.so", link(generateCode(module, machine, CodeForm::Object)));
+  translation.program.setCode("kernels.so",
+                              linkSharedObject(generateCode(module, machine, CodeForm::Object),
+                                               {"-s", "-z", "noexecstack"}));
   return assembly;
 }
 

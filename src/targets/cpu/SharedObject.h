@@ -8,9 +8,6 @@ namespace lh::cpu {
 /// of docs/formats.md. Returns the assembly, if that is `wanted`.
 std::string makeSharedObject(Translation &translation, const std::string &pipeline, bool wanted);
 
-/// Empty if there is none.
-fs::path findLinker();
-
 /// Of a CPU's feature, from its name in Linux, which is the one that a bundle has.
 std::string nameInLlvm(std::string feature);
 

@@ -5,6 +5,8 @@
 #include <cstdio>
 #include <sys/resource.h>
 
+const lh::sim::Identity lh::sim::identity = {"xesim", "dpas"};
+
 namespace lh::sim::xe {
 
 std::mutex &driverMutex() {

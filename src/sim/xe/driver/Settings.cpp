@@ -9,15 +9,16 @@ namespace lh::sim::xe {
 static Settings shippedSettings() {
   Settings shipped;
   DeviceSettings &device = shipped.devices[0];
-  Json given = Json::parse(environment(deviceVariable, "{}"), nullptr, false);
-  auto take = [&]<typename T>(const char *key, T &field) {
-    if (given.contains(key) && given[key].is_number())
-      field = given[key].get<T>();
+  Json arch = Json::parse(environment(deviceVariable, "{}"), nullptr, false);
+  auto take = [&]<typename T>(const Json &value, double factor, T &field) {
+    if (value.is_number())
+      field = static_cast<T>(std::llround(value.get<double>() * factor));
   };
-  take("pci_id", device.pciId);
-  take("xe_cores", device.xeCores);
-  take("cache_bytes", device.cacheBytes);
-  take("clock_mhz", device.clockMhz);
+  if (const Json &ids = member(arch, "pci_ids"); ids.is_array() && !ids.empty())
+    take(ids[0], 1, device.pciId);
+  take(member(arch, "xe_cores"), 1, device.xeCores);
+  take(member(arch, "l2_mib"), 1 << 20, device.cacheBytes);
+  take(member(arch, "clock_ghz"), 1000, device.clockMhz);
   return shipped;
 }
 

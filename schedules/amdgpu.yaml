@@ -1,0 +1,209 @@
+# GEMM on AMD Instinct: operands staged in swizzled LDS, MFMA, and a pipelined or ping-pong K loop.
+# docs/schedules.md describes the format, and docs/amd.md these parameters.
+version: 1
+extends: tiles
+target: amd
+
+let:
+  # Each chip multiplies only its own 8-bit floats. The copy of an operand converts the others.
+  halves: arch.chip == 'gfx942' && dtypes.a == f8e4m3
+  widens: "dtypes.a in (arch.chip == 'gfx942' ? [f8e5m2] : [f8e4m3fnuz, f8e5m2fnuz])"
+  operand_bytes: "widens ? 2 : bytes(dtypes.a)"
+  # A lane loads 16 bytes along K, or 4 elements across it.
+  a_needs_repack: "halves || widens || (transpose_a ? m % 4 : k * operand_bytes % 16) != 0"
+  b_needs_repack: "halves || widens || (transpose_b ? k * operand_bytes % 16 : n % 4) != 0"
+  a_along_k: repack_a || !transpose_a
+  b_along_k: repack_b || transpose_b
+  # A direct load cannot transpose. The reads from LDS can, for elements of 1 or 2 bytes.
+  a_loads_directly: a_along_k || operand_bytes <= 2 && m * operand_bytes % 16 == 0 && wg_tile[0] * operand_bytes % 64 == 0
+  b_loads_directly: b_along_k || operand_bytes <= 2 && n * operand_bytes % 16 == 0 && wg_tile[1] * operand_bytes % 64 == 0
+  can_load_directly: arch.chip == 'gfx950' && a_loads_directly && b_loads_directly
+  sum_type:
+    - {when: dtypes.a == i8, value: i32}
+    - {when: dtypes.a == f64, value: f64}
+    - {value: f32}
+  waves: (wg_tile[0] / sg_tile[0]) * (wg_tile[1] / sg_tile[1])
+  sum_registers: sg_tile[0] * sg_tile[1] * bytes(dtypes.acc) / 256
+  lds_bytes: stages * (wg_tile[0] + wg_tile[1]) * k_tile * operand_bytes
+  # The bytes from the start of a tile to its last element.
+  a_reach:
+    - {when: a_along_k, value: "1.0 * operand_bytes * min(most.m, wg_tile[0]) * round_up(most.k, 64)"}
+    - {value: 1.0 * operand_bytes * k_tile * most.m}
+  b_reach:
+    - {when: b_along_k, value: "1.0 * operand_bytes * min(most.n, wg_tile[1]) * round_up(most.k, 64)"}
+    - {value: 1.0 * operand_bytes * k_tile * most.n}
+  tiles: 1.0 * ceil_div(m, wg_tile[0]) * ceil_div(n, wg_tile[1])
+  aligned_rows: (!dynamic.n || n % 16 == 0) && (!dynamic.k || k % 16 == 0)
+
+params:
+  wg_tile:
+    help: the part of the result that one workgroup computes
+    type: [int, int]
+    default: auto
+    choices: pairs(sg_tile[0] * [2, 1, 4], sg_tile[1] * [4, 2, 1])
+    last_resort: pairs(sg_tile[0] * [1, 2, 3, 4, 8], sg_tile[1] * [1, 2, 3, 4, 8])
+    show: true
+  sg_tile:
+    help: the part of the result that one wave keeps in registers
+    type: [int, int]
+    default: auto
+    choices: pairs([128, 64, 32, 16], [64, 32, 16])
+    last_resort: pairs(16 * [1, 2, 3, 4, 5, 6, 7, 8], 16 * [1, 2, 3, 4, 5, 6, 7, 8])
+    show: true
+  k_tile:
+    help: depth of one step of the K loop
+    type: int
+    default: auto
+    choices: "[64, 128, 256] / operand_bytes"
+    show: true
+  stages:
+    help: K steps that LDS holds; the loop is unrolled as many times
+    type: int
+    default: auto
+    choices: "direct_loads ? [2, 3, 4] : [2, 1]"
+    min: 1
+    show: true
+  ping_pong:
+    help: half of the waves multiply while the others move data
+    type: bool
+    default: auto
+    # It pays only where each SIMD has a wave of each half.
+    choices: "waves == 8 ? [true, false] : [false]"
+    show: true
+  direct_loads:
+    help: load the operands from memory straight into LDS
+    type: bool
+    default: auto
+    choices: "can_load_directly ? [true, false] : [false]"
+  split_k:
+    help: workgroups that share the K loop of one tile; above 1, a second kernel adds their sums
+    type: int
+    default: auto
+    choices: "k < 1024 || 1.0 * m * n * batch > 4.2e6 ? [1] : [1, 2, 4, 8, 16]"
+    min: 1
+  wg_order:
+    help: rows of tiles that are walked together, so that their workgroups share operands in L2
+    type: int
+    default: 4
+    min: 1
+  chiplets:
+    help: the chiplets that each get a run of neighbouring tiles; 1 leaves the order as it is
+    type: int
+    default: arch.chiplets
+    min: 1
+  repack_a:
+    help: copy a to aligned scratch first, with its rows along K
+    type: bool
+    default: a_needs_repack
+  repack_b:
+    help: the same for b
+    type: bool
+    default: b_needs_repack
+
+rules:
+  input-types:
+    holds: dtypes.a == dtypes.b && (dtypes.a == i8 || !(dtypes.a in [i1, i16, i32, i64]))
+    else: MFMA multiplies two matrices of one type of float, or of i8, not ${dtypes.a} by ${dtypes.b}
+  accumulator-type:
+    holds: dtypes.acc == sum_type
+    else: MFMA sums f64 in f64, other floats in f32 and i8 in i32, not ${dtypes.a} in ${dtypes.acc}
+  integer-post-ops:
+    holds: dtypes.acc != i32 || !needs_floats(post_ops)
+    else: integers take only bias, residual, mul, relu and a whole scale, not all of ${post_ops}
+  wave-tile-shape:
+    holds: min(sg_tile) > 0 && sg_tile[0] % 16 == 0 && sg_tile[1] % 16 == 0
+    else: an MFMA gives 16 x 16 sums, and the wave's tile ${sg_tile} is not made of those
+  waves-fill-workgroup:
+    holds: min(wg_tile) > 0 && wg_tile[0] % sg_tile[0] == 0 && wg_tile[1] % sg_tile[1] == 0
+    else: the workgroup's tile ${wg_tile} must be a whole number of waves' tiles ${sg_tile}
+  waves-per-workgroup:
+    holds: waves <= 16
+    else: ${wg_tile} of ${sg_tile} makes ${waves} waves, and a workgroup has at most 16
+  accumulator-registers:
+    holds: sum_registers <= min(256, 512 / ceil_div(waves, 4) - 32)
+    else: the sums of ${sg_tile} take ${sum_registers} registers, and each of ${waves} waves has ${min(256, 512 / ceil_div(waves, 4) - 32)} for them
+  k-tile-depth:
+    holds: k_tile * operand_bytes in [64, 128, 256]
+    else: a K step is 64, 128 or 256 bytes, and ${k_tile} elements are ${k_tile * operand_bytes}
+  operand-alignment:
+    holds: (repack_a || !a_needs_repack) && (repack_b || !b_needs_repack)
+    else: operands need the chip's own type, and rows of a multiple of 16 bytes along K or of 4 elements across it; for ${sizes}, leave repack_a and repack_b to their defaults
+  direct-loads:
+    holds: can_load_directly || !direct_loads
+    else: direct loads need gfx950; an operand that lies across K and is not repacked also needs elements of 1 or 2 bytes, rows of a multiple of 16 bytes and a tile of a multiple of 64; the tile is ${wg_tile}
+  ping-pong-waves:
+    holds: "!ping_pong || waves % 2 == 0"
+    else: ping-pong parts the waves into two halves, and there are ${waves}
+  stage-count:
+    holds: "stages >= (direct_loads ? 2 : 1) + (ping_pong ? 1 : 0) && stages <= (direct_loads ? 8 : 2)"
+    else: loads through registers take 1 or 2 stages and direct ones 2 to 8, and ping-pong one more than the least; there are ${stages}
+  lds-size:
+    holds: lds_bytes <= arch.lds_bytes
+    else: ${stages} stages of ${wg_tile} by ${k_tile} take ${lds_bytes} bytes of LDS, and there are ${arch.lds_bytes}
+  split-range:
+    holds: split_k <= 64
+    else: split_k is ${split_k}, and at most 64
+  offset-range:
+    holds: "max(n, k, transpose_a ? m : 1) <= 1.6e7 && m <= 1e9 && max(a_reach, b_reach) <= 2147483648.0 && tiles * waves < 6.7e7 && batch <= 65535"
+    else: offsets are 32-bit, so a row has at most 1.6e7 elements, a tile's rows 2 GiB, the grid 6.7e7 waves and batch 65535; the sizes are ${sizes}
+
+variants:
+  - {name: m-by-16, when: dynamic.m && transpose_a && m % 16 == 0 && aligned_rows}
+  - {name: m-to-16, when: dynamic.m && m <= 16 && aligned_rows}
+  - {name: m-to-128, when: dynamic.m && m <= 128 && aligned_rows}
+  - {name: many-rows, when: dynamic.m && m >= 2048 && aligned_rows}
+  - {name: aligned, when: aligned_rows}
+
+stages:
+  - name: repacked
+    help: operands that a lane cannot load as they lie are copied to aligned scratch
+    passes:
+      - {pass: "lh-repack{operand=a transpose=${transpose_a} tile=64,64 sg-tile=16,64}", when: repack_a}
+      - {pass: "lh-repack{operand=b transpose=${!transpose_b} tile=64,64 sg-tile=16,64}", when: repack_b}
+
+  - name: split-k
+    help: several workgroups share a K loop, and a second kernel adds their sums
+    when: split_k > 1
+    passes: ["lh-split-k{parts=${split_k}}", canonicalize]
+
+  - name: recoded
+    help: the copies turn 8-bit floats into a type that the chip multiplies
+    when: halves || widens
+    passes: ["lh-amd-recode{to=${halves ? 'f8e4m3fnuz' : 'f16'}}"]
+
+  - name: workgroups
+    help: a kernel and a launch for each loop over tiles, with the tiles in order for the chiplets
+    passes:
+      - lh-outline-kernels{band=${wg_order}}
+      - {pass: "lh-amd-order-for-chiplets{chiplets=${chiplets}}", when: chiplets > 1}
+      - canonicalize
+
+  - name: mfma
+    help: "one thread's code: the K loop through LDS, MFMAs, and the post-ops"
+    passes:
+      - >-
+        lh-amd-lower-tiles{chip=${arch.chip} sg-tile=${sg_tile} stages=${stages}
+        ping-pong=${ping_pong} direct-loads=${direct_loads}}
+      - lower-affine
+      - cse
+      - canonicalize
+      - loop-invariant-code-motion
+      - cse
+
+  - name: llvm
+    help: the same kernels as LLVM IR
+    passes:
+      - {pass: "lh-lower-math{keep=exp2,maximumf,minimumf,bf16}", within: gpu.module}
+      - convert-scf-to-cf
+      - {pass: "convert-amdgpu-to-rocdl{chipset=${arch.chip}}", within: gpu.module}
+      - {pass: convert-vector-to-llvm, within: gpu.module}
+      - {pass: convert-math-to-llvm, within: gpu.module}
+      - {pass: "convert-arith-to-llvm{index-bitwidth=32}", within: gpu.module}
+      - {pass: convert-ub-to-llvm, within: gpu.module}
+      - convert-cf-to-llvm{index-bitwidth=32}
+      - {pass: reconcile-unrealized-casts, within: gpu.module}
+    translate: llvm
+
+  - name: isa
+    help: the machine code, which is linked to a code object
+    translate: isa

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "runtime/Backend.h"
+
+namespace lh::amd {
+
+const Backend &backend();
+
+} // namespace lh::amd

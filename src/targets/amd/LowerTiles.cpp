@@ -1,0 +1,329 @@
+// From kernels on whole tiles to the code of one thread: a product's K loop becomes the main loop,
+// and every other tile is read and written in pieces, by buffer accesses that clip at the edges.
+
+#include "passes/Passes.h"
+#include "passes/PieceLowering.h"
+#include "passes/Tiles.h"
+#include "targets/amd/MainLoop.h"
+#include "targets/amd/Passes.h"
+
+namespace lh::amd {
+namespace {
+
+int64_t bytesOf(Type type) { return getElementTypeOrSelf(type).getIntOrFloatBitWidth() / 8; }
+
+class KernelLowering : PieceLowering {
+public:
+  KernelLowering(gpu::GPUFuncOp kernel, const TileLayout &layout, const Pipeline &pipeline,
+                 StringRef chip)
+      : PieceLowering(kernel), emit(b), layout(layout), pipeline(pipeline), chip(chip) {}
+
+  LogicalResult run() {
+    if (failed(rewriteEach<VectorTransferOpInterface>(
+            kernel, [&](auto transfer) { return prepare(transfer); })))
+      return failure();
+    gpu::LaunchFuncOp launch = launchOf(kernel);
+    ImplicitLocOpBuilder host(launch.getLoc(), launch);
+    launch.getBlockSizeXMutable().assign(indexConstant(host, layout.threads()));
+    FailureOr<LLVM::LLVMFuncOp> function = lowerKernel(globalSpace);
+    if (succeeded(function))
+      markKernel(*function, layout.threads());
+    return function;
+  }
+
+private:
+  LogicalResult prepare(VectorTransferOpInterface transfer) {
+    ImplicitLocOpBuilder here(transfer.getLoc(), transfer);
+    const Position &position = positions[transfer] =
+        resolveSlices(here, transfer.getBase(), transfer.getIndices());
+    if (!isa<BlockArgument>(position.whole) || transfer.getMask() ||
+        !transfer.getPermutationMap().isMinorIdentity())
+      return transfer.emitError(
+          "expected an unmasked transfer of the last dimensions of an argument");
+    return success();
+  }
+
+  int64_t pieceCount(VectorType tile) const override {
+    return tile.getRank() == 1 ? layout.squares(1) : layout.pieces();
+  }
+  Type pieceTypeOf(VectorType tile) const override {
+    return VectorType::get(laneSums, tile.getElementType());
+  }
+  int64_t pieceOfRow(VectorType, int64_t index) const override { return index % layout.squares(1); }
+  int64_t pieceOfColumn(VectorType, int64_t index) const override {
+    return index - index % layout.squares(1);
+  }
+
+  std::optional<LogicalResult> lowerOwn(Operation &op) override {
+    if (auto write = dyn_cast<vector::TransferWriteOp>(op))
+      return store(write);
+    if (auto id = dyn_cast<gpu::BlockIdOp>(op)) {
+      values.map(id.getResult(), emit.workgroup(id.getDimension()).as(b.getIndexType()).value);
+      return success();
+    }
+    if (auto product = dyn_cast<vector::ContractionOp>(op))
+      return multiply(product, nullptr);
+    if (auto steps = dyn_cast<scf::ForOp>(op))
+      if (auto products = steps.getOps<vector::ContractionOp>(); !products.empty())
+        return multiply(*products.begin(), steps);
+    return std::nullopt;
+  }
+
+  Int startOf(const Position &position, int64_t dimension) {
+    return emit.number(values.lookup(position.indices.end()[dimension]));
+  }
+
+  /// Of the element at a position, or that many rows below it.
+  Value pointerTo(const Position &position, Value rowsBelow = nullptr) {
+    Value pointer = values.lookup(position.whole);
+    for (int64_t dimension = -std::ssize(position.indices); dimension < 0; ++dimension) {
+      Int index = startOf(position, dimension);
+      if (dimension == -2 && rowsBelow)
+        index = index + rowsBelow;
+      pointer = emit.advance(pointer,
+                             index.as(b.getI64Type()) * strideOf(position.whole, dimension).value);
+    }
+    return pointer;
+  }
+
+  Int pitchOf(const Position &position) {
+    return sizeOf(position.whole, -1) * bytesOf(position.whole.getType());
+  }
+
+  //===- The product --------------------------------------------------------------------------===//
+
+  /// Maps the K loop's own indices to what they are in its first step.
+  LogicalResult enterFirstStep(scf::ForOp steps, vector::ContractionOp product, int64_t depth) {
+    if (steps.getNumResults() != 1 || getConstantIntValue(steps.getStep()) != depth ||
+        !isZeroInteger(steps.getLowerBound()) || product.getAcc() != steps.getRegionIterArg(0) ||
+        steps.getYieldedValues()[0] != product.getResult())
+      return steps.emitError("expected a K loop from 0 that carries only the product's sums");
+    values.map(steps.getInductionVar(), indexConstant(b, 0));
+    for (Operation &op : steps.getBody()->without_terminator())
+      if (llvm::none_of(op.getResultTypes(), llvm::IsaPred<ShapedType>))
+        b.clone(op, values);
+    return success();
+  }
+
+  /// Whether every trip of the loop lies inside the operand, so that no lane needs a check of k.
+  bool takesWholeSteps(const Position &position, scf::ForOp steps, int64_t depth) const {
+    Extent size = extentOf(position.whole, -1);
+    int64_t trip = pipeline.stages * depth;
+    if (!steps || position.indices.back() == steps.getInductionVar())
+      return size.multipleOf % trip == 0 && (steps || trip == depth);
+    std::optional<int64_t> part = getConstantIntValue(steps.getUpperBound());
+    return part && *part % trip == 0 && size.multipleOf % *part == 0;
+  }
+
+  FailureOr<Panel> panelOf(vector::ContractionOp product, unsigned operand, scf::ForOp steps,
+                           Int length, int64_t depth) {
+    auto read = product->getOperand(operand).getDefiningOp<vector::TransferReadOp>();
+    if (!read)
+      return product.emitError("the operands must come straight from memory");
+    const Position &position = positions[read];
+    bool alongK = liesAlongK(product, operand);
+    int64_t bytes = bytesOf(read.getType());
+    int64_t unit = alongK || pipeline.directLoads ? chunkBytes / bytes : laneSums;
+    if (extentOf(position.whole, -1).multipleOf % unit != 0)
+      return read.emitError() << "the rows of this operand must be a multiple of " << unit
+                              << " elements, as lh-repack makes them";
+    if (pipeline.directLoads && !alongK && (bytes > 2 || layout.tile[operand] * bytes % 64 != 0))
+      return read.emitError(
+          "direct loads across K take elements of 1 or 2 bytes, in a tile that is "
+          "a multiple of 64 bytes wide");
+    auto left = [&](int64_t dimension) {
+      return sizeOf(position.whole, dimension) - startOf(position, dimension).value;
+    };
+    Int depthLeft = left(alongK ? -1 : -2).with<arith::MinSIOp>(length.roundUp(depth).value);
+    return Panel{pointerTo(position),
+                 pitchOf(position),
+                 left(alongK ? -2 : -1),
+                 depthLeft,
+                 layout.tile[operand],
+                 bytes,
+                 alongK,
+                 alongK && takesWholeSteps(position, steps, depth)};
+  }
+
+  static bool liesAlongK(vector::ContractionOp product, unsigned operand) {
+    SmallVector<AffineMap> maps = product.getIndexingMapsArray();
+    return maps[operand].getResult(0) == maps[2].getResult(operand);
+  }
+
+  /// `steps` is null if K is a single step.
+  LogicalResult multiply(vector::ContractionOp product, scf::ForOp steps) {
+    Type element = product.getLhsType().getElementType();
+    int64_t depth = product.getLhsType().getDimSize(liesAlongK(product, 0));
+    int64_t stepBytes = depth * bytesOf(element);
+    if (!llvm::is_contained({64, 128, 256}, stepBytes))
+      return product.emitError() << "a K step must be 64, 128 or 256 bytes, not " << stepBytes;
+    std::optional<Mfma> mfma = Mfma::of(chip, element, stepBytes);
+    if (!mfma || product.getRhsType().getElementType() != element ||
+        getElementTypeOrSelf(product.getType()) != mfma->sumType())
+      return product.emitError() << chip << " has no MFMA for these types";
+    if (std::string obstacle = pipeline.obstacle(layout.threads() / waveLanes); !obstacle.empty())
+      return product.emitError(obstacle);
+    if (steps && failed(enterFirstStep(steps, product, depth)))
+      return failure();
+
+    Int length = steps ? emit.number(values.lookup(steps.getUpperBound())) : emit.number(depth);
+    FailureOr<Panel> left = panelOf(product, 0, steps, length, depth);
+    FailureOr<Panel> right = panelOf(product, 1, steps, length, depth);
+    FailureOr<SmallVector<Value>> start =
+        flatten(steps ? steps.getInitArgs()[0] : product.getAcc());
+    if (failed(left) || failed(right) || failed(start))
+      return failure();
+    bind(steps ? steps.getResult(0) : product.getResult(),
+         emitMainLoop(emit, {{*left, *right}, *mfma, length, depth}, layout, pipeline, *start));
+    return success();
+  }
+
+  //===- Other tiles --------------------------------------------------------------------------===//
+
+  struct Access {
+    Value descriptor, offset;
+  };
+
+  /// Of an element of a piece. Each square has a descriptor for its rows, which keeps the offsets
+  /// within 32 bits.
+  Access accessOf(VectorTransferOpInterface transfer, int64_t piece, int64_t element,
+                  bool transposed = false) {
+    const Position &position = positions[transfer];
+    ArrayRef<int64_t> shape = transfer.getVectorType().getShape();
+    Value inside = intConstant(b, 1, 1), rowsBelow;
+    Int offset = emit.number(0);
+    for (int64_t dimension = -std::ssize(shape); dimension < 0; ++dimension) {
+      if (shape.end()[dimension] == 1) // it is broadcast
+        continue;
+      size_t side = (dimension == -1) != transposed;
+      Int wave = layout.startOfWave(emit, side), lane = layout.startOfLane(emit, side);
+      int64_t square = layout.startOfSquare(piece, side), within = side == 1 ? element : 0;
+      if (dimension == -2) {
+        rowsBelow = wave + square;
+        offset = (lane + within) * pitchOf(position).value;
+      } else {
+        int64_t bytes = bytesOf(transfer.getVectorType());
+        offset = offset + ((wave + lane.value) * bytes).value + (square + within) * bytes;
+      }
+      if (extentOf(position.whole, dimension).multipleOf % shape.end()[dimension] == 0)
+        continue;
+      Int left = sizeOf(position.whole, dimension) - startOf(position, dimension).value;
+      inside = b.createOrFold<arith::AndIOp>(
+          inside, emit.less(wave + lane.value, left - (square + within)));
+    }
+    return {emit.descriptor(pointerTo(position, rowsBelow)), emit.offsetIf(inside, offset)};
+  }
+
+  /// The elements that one access takes: no edge runs between them.
+  int64_t widthOf(VectorTransferOpInterface transfer) {
+    return powerOfTwoIn(extentOf(positions[transfer].whole, -1).multipleOf,
+                        std::min(laneSums, chunkBytes / bytesOf(transfer.getVectorType())));
+  }
+
+  /// LLVM has no 8-bit floats, so all elements cross memory as integers.
+  VectorType integersOf(int64_t count, int64_t bytes) {
+    return VectorType::get(count, b.getIntegerType(8 * bytes));
+  }
+
+  std::optional<Value> ownPiece(Value tile, int64_t index) override {
+    auto transposition = tile.getDefiningOp<vector::TransposeOp>();
+    auto read =
+        (transposition ? transposition.getVector() : tile).getDefiningOp<vector::TransferReadOp>();
+    if (!read)
+      return std::nullopt;
+    bool isColumn = read.getVectorType().getShape().back() == 1;
+    int64_t width = transposition || isColumn ? 1 : widthOf(read), bytes = bytesOf(tile.getType());
+    SmallVector<Value> elements;
+    for (int64_t first = 0; first < laneSums; first += width) {
+      Access access = accessOf(read, index, first, transposition != nullptr);
+      Value bits = emit.load(emit.bitsType(width * bytes), access.descriptor, access.offset);
+      Value integers = emit.bitcast(bits, integersOf(width, bytes));
+      for (int64_t i = 0; i < width; ++i)
+        elements.push_back(vector::ExtractOp::create(b, integers, i));
+    }
+    Value piece = vector::FromElementsOp::create(b, integersOf(laneSums, bytes), elements);
+    return b.createOrFold<arith::BitcastOp>(pieceTypeOf(cast<VectorType>(tile.getType())), piece);
+  }
+
+  LogicalResult store(vector::TransferWriteOp write) {
+    // No load can pass a store, so a group's loads are all that take registers at once.
+    constexpr int64_t group = 4;
+    int64_t count = pieceCount(write.getVectorType());
+    for (int64_t first = 0; first < count; first += group) {
+      SmallVector<Value> pieces;
+      for (int64_t index = first; index < std::min(first + group, count); ++index)
+        if (!pieces.emplace_back(pieceOf(write.getVector(), index)))
+          return failure();
+      for (auto [i, piece] : llvm::enumerate(pieces))
+        storePiece(write, first + i, piece);
+    }
+    return success();
+  }
+
+  void storePiece(vector::TransferWriteOp write, int64_t index, Value piece) {
+    int64_t width = widthOf(write), bytes = bytesOf(piece.getType());
+    Value integers = b.createOrFold<arith::BitcastOp>(integersOf(laneSums, bytes), piece);
+    for (int64_t first = 0; first < laneSums; first += width) {
+      Value part = b.createOrFold<vector::ExtractStridedSliceOp>(integers, first, width, 1);
+      Access access = accessOf(write, index, first);
+      emit.store(emit.bitcast(part, emit.bitsType(width * bytes)), access.descriptor,
+                 access.offset);
+    }
+  }
+
+  Emitter emit;
+  TileLayout layout;
+  Pipeline pipeline;
+  StringRef chip;
+  DenseMap<Operation *, Position> positions;
+};
+
+struct LowerTiles : SimplePass<LowerTiles, affine::AffineDialect, amdgpu::AMDGPUDialect,
+                               LLVM::LLVMDialect, ROCDL::ROCDLDialect, scf::SCFDialect> {
+  static constexpr auto name = "lh-amd-lower-tiles";
+  static constexpr auto summary = "Share tiles out to waves, and multiply by MFMA through LDS";
+  Option<std::string> chip{*this, "chip", llvm::cl::desc("gfx942 or gfx950"),
+                           llvm::cl::init("gfx942")};
+  ListOption<int64_t> waveTile{*this, "sg-tile", llvm::cl::desc("The sums of one wave")};
+  Option<int64_t> stages{*this, "stages", llvm::cl::desc("K steps that LDS holds"),
+                         llvm::cl::init(2)};
+  Option<bool> pingPong{*this, "ping-pong",
+                        llvm::cl::desc("Half of the waves multiply while the others move data")};
+  Option<bool> directLoads{*this, "direct-loads",
+                           llvm::cl::desc("Load from memory straight into LDS")};
+
+  LogicalResult lower(gpu::GPUFuncOp kernel) {
+    SmallVector<vector::TransferWriteOp> writes = collect<vector::TransferWriteOp>(kernel);
+    size_t products = collect<vector::ContractionOp>(kernel).size();
+    if (!launchOf(kernel) || writes.empty() || writes[0].getVectorType().getRank() != 2 ||
+        products > 1)
+      return kernel.emitError(
+          "expected a kernel that is launched, writes a tile, and has at most one product");
+    ArrayRef<int64_t> tile = writes[0].getVectorType().getShape(), ofWave = *waveTile;
+    if (auto own = kernel->getAttrOfType<DenseI64ArrayAttr>(subgroupTileAttribute))
+      ofWave = own.asArrayRef();
+    TileLayout layout{{tile[0], tile[1]}, {ofWave[0], ofWave[1]}, products == 1};
+    constexpr int64_t mostThreads = 1024;
+    auto fits = [&](size_t side) {
+      return ofWave[side] % squareSide == 0 && tile[side] % ofWave[side] == 0;
+    };
+    if (!fits(0) || !fits(1) || layout.threads() > mostThreads)
+      return kernel.emitError() << "the tile [" << tile << "] must be 1 to 16 waves of [" << ofWave
+                                << "], and those whole squares of 16";
+    return KernelLowering(kernel, layout, {stages, pingPong, directLoads}, chip).run();
+  }
+
+  LogicalResult run(Operation *root) {
+    if (waveTile.size() != 2 || *llvm::min_element(waveTile) < 1)
+      return root->emitError("'sg-tile' takes two positive sizes");
+    if (chip != "gfx950" && (chip != "gfx942" || directLoads))
+      return root->emitError("'chip' takes gfx942 or gfx950, and 'direct-loads' needs gfx950");
+    return rewriteEach<gpu::GPUFuncOp>(root, [&](auto kernel) { return lower(kernel); });
+  }
+};
+
+} // namespace
+
+std::unique_ptr<Pass> createLowerTiles() { return std::make_unique<LowerTiles>(); }
+
+} // namespace lh::amd
