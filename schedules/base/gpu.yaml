@@ -11,7 +11,11 @@ let:
   usual_repeat: 1
 
   # A parameter is a wish. These two are what this kernel can have of it.
-  lanes: "kernel.inner_is_static ? gcd(width, kernel.inner) : 1"
+  lanes:
+    # A single loop stays aligned up to its end, where a narrower vector takes what is left.
+    - {when: kernel.reductions == 0 && kernel.rows == kernel.inner && not kernel.gathers, value: width}
+    - {when: kernel.inner_is_static, value: "gcd(width, kernel.inner)"}
+    - {value: 1}
   members: "kernel.shareable ? min(team, workgroup) : 1"
   keep_bytes: 0 # unrolling keeps a row in registers instead
   index_bits: "kernel.large ? 64 : 32"
@@ -25,8 +29,9 @@ let:
   # or three chunks, and more once the team is large.
   chunks: ceil_div(kernel.inner, lanes)
   easy_chunks: "kernel.inner_is_static ? max(16 / lanes, 4) : 8"
+  short_chunks: min(16 / lanes, 6) # with fewer, starting the workgroups takes longer than their work
   usual_team:
-    - {when: chunks <= easy_chunks * subgroup, value: "min(next_pow2(chunks / (lanes == 1 ? 8 : 2)), subgroup)"}
+    - {when: chunks <= easy_chunks * subgroup, value: "min(next_pow2(ceil_div(chunks, short_chunks)), subgroup)"}
     - {when: lanes >= 4 && chunks <= 1024, value: "min(next_pow2(ceil_div(chunks, 3)), 256)"}
     - {value: "next_pow2(ceil_div(chunks, easy_chunks + 1))"}
   idle_team: min(next_pow2(enough_items / max(kernel.rows, 1)), next_pow2(chunks / 2))

@@ -9,7 +9,7 @@ let:
   keep_bytes: "kernel.along ? 524288 : 0" # of the stack, for what is costly to compute twice
   reduces: kernel.columns > 1
   # Transposed inputs are turned over in tiles, unless they are reduced.
-  tiled: kernel.transposes && not reduces && tile_rows > 1
+  tiled: kernel.transposes && kernel.reductions == 0 && tile_rows > 1
   tile_side: min(tile_rows, 256)
   # Several registers hide the latency of a sum. Down long columns, many make a row's part worth fetching.
   one_register: (kernel.transposes && reduces) || (kernel.gathers && reduces) || kernel.operations > 32

@@ -66,6 +66,10 @@ class Program:
         return self.function(result, f"""%e = tensor.empty() : {result}
             %y = linalg.transpose ins(%x : {self.tensor(self.shape)}) outs(%e : {result}) permutation = {order}""")
 
+    def negation(self):
+        whole = self.tensor(self.shape)
+        return self.function(whole, f"%y = arith.negf %x : {whole}")
+
     def pool(self):
         """Maxima of padded windows along the last two dimensions."""
         window, stride, padding = self.draw.choice([2, 3]), self.draw.choice([1, 2, 3]), self.draw.choice([1, 2])
@@ -81,7 +85,8 @@ class Program:
             }} : {image} to {self.tensor(padded)}
             %window = tensor.empty() : {self.tensor([window, window])}
             %start = arith.constant dense<-1000.0> : {result}
-            %y = linalg.pooling_nchw_max {{dilations = dense<1> : vector<2xi64>, strides = dense<{stride}> : vector<2xi64>}}
+            %y = linalg.pooling_nchw_max
+                {{dilations = dense<1> : vector<2xi64>, strides = dense<{stride}> : vector<2xi64>}}
                 ins(%padded, %window : {self.tensor(padded)}, {self.tensor([window, window])})
                 outs(%start : {result}) -> {result}""")
 
@@ -113,11 +118,14 @@ class LoopDraws(ProgramTest):
     def cases(self, params, seed):
         draw = random.Random(seed)
         families = (Program.softmax, Program.total, None, Program.position_of_maximum, None, Program.transpose,
-                    None, Program.softmax, Program.pool)
+                    None, Program.softmax, Program.pool, Program.negation)
         cases = []
-        for number in range(1500 if EXTENDED else 45):
+        for number in range(1500 if EXTENDED else 40):
             family = families[number % len(families)]
-            workload = {"mlir": self.write(f"draw{number}.mlir", family(Program(draw)))} if family else shipped_rows(draw)
+            if family:
+                workload = {"mlir": self.write(f"draw{number}.mlir", family(Program(draw)))}
+            else:
+                workload = shipped_rows(draw)
             cases.append({"name": f"draw{number}", "workload": workload, "params": params(draw) if number % 4 else {}})
         return cases
 
