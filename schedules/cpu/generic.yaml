@@ -17,15 +17,16 @@ let:
   registers:
     - {when: one_register, value: 1}
     - {when: tiled, value: 4}
+    - {when: kernel.along && interleave > 2, value: 1}
     # Halves that are converted at every op would also be split and joined.
     - {when: not reduces && kernel.element_bytes == 2 && kernel.operations > 8, value: 1}
     - {when: not reduces, value: 2}
     - {when: kernel.along || kernel.inner_columns < 256, value: 4}
     - {value: registers_down}
   rows_per_trip:
-    - {when: kernel.along, value: 1}
+    - {when: kernel.along, value: interleave}
     - {when: tiled, value: "tile_side * min(tile_side, max(kernel.inner, 1))"}
-    - {value: width}
+    - {value: width * interleave}
   per_trip: max(kernel.columns, 1) * rows_per_trip
   all_trips: ceil_div(kernel.rows, rows_per_trip)
   # A task has enough work to pay for handing it out, and more unless a thread would then idle.
@@ -69,6 +70,11 @@ params:
       - {when: kernel.inner_columns >= 64, value: 4}
       - {value: 0}
     min: 0
+  interleave:
+    help: the most rows, far apart, that a thread reads side by side
+    type: int
+    default: "kernel.along && kernel.passes == 1 && kernel.columns >= 256 && kernel.rows >= 16 * threads && not one_register ? 4 : 1"
+    min: 1
   stream:
     help: whether the results pass the caches by, so that their lines are not read first
     type: bool
@@ -79,6 +85,9 @@ rules:
   vector-width:
     holds: is_pow2(width) && width <= 1024
     else: a vector has a power of two of elements, up to 1024, not ${width}
+  interleaved-rows:
+    holds: interleave <= 16
+    else: interleave is ${interleave}, and at most 16
   thread-count:
     holds: threads <= 4096
     else: threads is ${threads}, and at most 4096
@@ -107,8 +116,12 @@ stages:
               : (!transform.any_op) -> ()
 
   - name: streams
-    help: prefetches, and stores that pass the caches by
+    help: columns on the stack, prefetches, stores that pass the caches by, and rows side by side
     steps:
+      - when: not kernel.along && kernel.passes > 1
+        transform: |
+          %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
+          transform.lh.loops.keep_columns %rows {bytes = 524288} : (!transform.any_op) -> ()
       - when: prefetch > 0 && reduces
         transform: |
           %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
@@ -117,6 +130,10 @@ stages:
         transform: |
           %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
           transform.lh.loops.stream_stores %rows : (!transform.any_op) -> ()
+      - when: interleave > 1
+        transform: |
+          %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
+          transform.lh.loops.interleave %rows {most = ${interleave}} : (!transform.any_op) -> ()
 
   - name: threads
     help: a gpu.func that runs one task, and its launch

@@ -45,15 +45,17 @@ Lanes::Form Lanes::formOf(Value original) const {
 
 Value Lanes::vectorOf(Value original) {
   Form form = formOf(original);
-  if (form.isVector())
-    return form.value;
-  auto type = cast<VectorType>(vectorType(original.getType()));
+  return form.isVector() ? form.value : spread(form);
+}
+
+Value Lanes::spread(Form form) {
+  auto type = cast<VectorType>(vectorType(form.value.getType()));
   Value same = vector::BroadcastOp::create(b, type, form.value);
   if (form.isUniform())
     return same;
   SmallVector<Attribute> steps;
   for (int64_t lane = 0; lane < width; ++lane)
-    steps.push_back(b.getIntegerAttr(original.getType(), lane * form.step));
+    steps.push_back(b.getIntegerAttr(form.value.getType(), lane * form.step));
   return arith::AddIOp::create(b, same,
                                arith::ConstantOp::create(b, DenseElementsAttr::get(type, steps)));
 }
@@ -281,6 +283,12 @@ SmallVector<Value> Lanes::copyForEachLane(Operation &op) {
   return loop.getResults();
 }
 
+/// The first lane is cut to 32 bits before the others count on from it, which wraps as they would.
+Value Lanes::castToWords(Value index) {
+  Form form = formOf(index);
+  return spread({arith::IndexCastOp::create(b, b.getI32Type(), form.value), form.step});
+}
+
 /// An index that grows evenly is below a bound in all lanes if it is in the first and the last.
 void Lanes::noteRange(Operation &op) {
   if (!isa<arith::CmpIOp, arith::AndIOp>(op))
@@ -322,6 +330,11 @@ void Lanes::copy(Operation &op) {
   if (!op.hasTrait<OpTrait::Vectorizable>())
     return setVectors(op.getResults(), copyForEachLane(op));
 
+  if (isa<arith::IndexCastOp>(op) && op.getResult(0).getType().isInteger(32) &&
+      formOf(op.getOperand(0)).counts()) {
+    setVector(op.getResult(0), castToWords(op.getOperand(0)));
+    return;
+  }
   if (windows)
     noteRange(op);
   IRMapping mapping;

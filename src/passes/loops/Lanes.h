@@ -30,6 +30,8 @@ private:
 
   Form formOf(Value original) const;
   Value vectorOf(Value original);
+  Value spread(Form form);
+  Value castToWords(Value index);
   Value laneOf(Value original, OpFoldResult lane);
   Type vectorType(Type scalar) const { return VectorType::get(width, scalar); }
 

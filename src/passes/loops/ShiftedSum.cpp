@@ -12,30 +12,6 @@ namespace {
 
 using maths::Number;
 
-/// Compares values of two passes along one row, column by column.
-class Likeness {
-public:
-  Likeness(scf::ForOp one, scf::ForOp other) {
-    alike.insert({one.getInductionVar(), other.getInductionVar()});
-  }
-
-  bool holds(Value x, Value y) {
-    if (x == y || alike.contains({x, y}))
-      return true;
-    Operation *first = x.getDefiningOp(), *second = y.getDefiningOp();
-    if (!first || !second || first->getNumResults() > 1 || first->getNumRegions() > 0 ||
-        !OperationEquivalence::isEquivalentTo(
-            first, second, [&](Value a, Value b) { return success(holds(a, b)); }, nullptr,
-            OperationEquivalence::IgnoreLocations))
-      return false;
-    alike.insert({x, y});
-    return true;
-  }
-
-private:
-  DenseSet<std::pair<Value, Value>> alike;
-};
-
 /// What a pass with one result combines it with in each trip, if it does so by one of `Ops`.
 template <typename... Ops>
 Value termOf(scf::ForOp pass) {

@@ -49,6 +49,19 @@ Value recompute(OpBuilder &b, Value value, IRMapping &mapping, Operation *scope)
   return mapping.lookupOrDefault(value);
 }
 
+bool Likeness::holds(Value x, Value y) {
+  if (x == y || alike.contains({x, y}))
+    return true;
+  Operation *first = x.getDefiningOp(), *second = y.getDefiningOp();
+  if (!first || !second || first->getNumResults() > 1 || first->getNumRegions() > 0 ||
+      !OperationEquivalence::isEquivalentTo(
+          first, second, [&](Value a, Value b) { return success(holds(a, b)); }, nullptr,
+          OperationEquivalence::IgnoreLocations))
+    return false;
+  alike.insert({x, y});
+  return true;
+}
+
 Value wholeBufferOf(Value memory) {
   while (isa_and_nonnull<memref::CollapseShapeOp, memref::ExpandShapeOp>(memory.getDefiningOp()))
     memory = memory.getDefiningOp()->getOperand(0);

@@ -17,6 +17,19 @@ std::optional<int64_t> stepAlong(Value integer, Value index);
 /// `scope` are copied.
 Value recompute(OpBuilder &b, Value value, IRMapping &mapping, Operation *scope);
 
+/// Compares values of two passes along one row, column by column.
+class Likeness {
+public:
+  Likeness(scf::ForOp one, scf::ForOp other) {
+    alike.insert({one.getInductionVar(), other.getInductionVar()});
+  }
+
+  bool holds(Value x, Value y);
+
+private:
+  DenseSet<std::pair<Value, Value>> alike;
+};
+
 /// From before any reshape.
 Value wholeBufferOf(Value memory);
 

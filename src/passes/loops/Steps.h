@@ -51,9 +51,16 @@ FailureOr<Nest> tileTransposes(scf::ParallelOp rows, int64_t side);
 /// `windows`, short loops inside are unrolled, and loads with a small stride become shuffles.
 LogicalResult vectorize(Operation *loop, int64_t width, bool windows = false);
 
-/// These two take vectorized rows. Passes along rows prefetch the row that is so many `ahead`, and
-/// a pass down columns the step.
+/// Lets each trip take up to `most` rows side by side, from equal parts of the last dimension: as
+/// many as divide it, if its size is known.
+void interleaveRows(scf::ParallelOp rows, int64_t most);
+
+/// These three take vectorized rows. Passes along rows prefetch the row that is so many `ahead`,
+/// and a pass down columns the step.
 void prefetch(scf::ParallelOp rows, int64_t ahead);
+/// Lines that lie a row apart share few sets of the cache. So the first pass down columns copies
+/// them to the stack for the later ones, if they take at most so many bytes.
+void keepColumns(scf::ParallelOp rows, int64_t bytes);
 /// Makes the stores nontemporal that keep a buffer's alignment to `streamedBytes`.
 void streamStores(scf::ParallelOp rows);
 constexpr int64_t streamedBytes = 16;

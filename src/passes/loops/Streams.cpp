@@ -97,6 +97,40 @@ void prefetch(scf::ParallelOp rows, int64_t ahead) {
     prefetchRows(rows, passes, along, ahead);
 }
 
+void keepColumns(scf::ParallelOp rows, int64_t bytes) {
+  SmallVector<scf::ForOp> passes = vectorPassesOf(rows);
+  for (const Access &stream : streamsOf(rows, passes)) {
+    scf::ForOp first = passOf(stream);
+    SmallVector<vector::LoadOp> repeats;
+    for (scf::ForOp pass : passes)
+      for (vector::LoadOp load : pass.getOps<vector::LoadOp>())
+        if (pass != first && pass->getBlock() == first->getBlock() &&
+            pass.getUpperBound() == first.getUpperBound() && load.getType() == stream.type &&
+            Likeness(first, pass).holds(stream.op->getResult(0), load))
+          repeats.push_back(load);
+    int64_t trips = getConstantIntValue(first.getUpperBound()).value_or(0);
+    if (repeats.empty() || trips == 0 || trips * stream.bytes() > bytes ||
+        !isOneInteger(first.getStep()))
+      continue;
+    bytes -= trips * stream.bytes();
+
+    auto type = cast<VectorType>(stream.type);
+    ImplicitLocOpBuilder b(first.getLoc(), first);
+    Value kept = memref::AllocaOp::create(
+        b, MemRefType::get(trips * type.getNumElements(), type.getElementType()));
+    auto offsetAfter = [&](Operation *load) -> Value {
+      b.setInsertionPointAfter(load);
+      Value trip = cast<scf::ForOp>(load->getParentOp()).getInductionVar();
+      return Int{&b, trip} * type.getNumElements();
+    };
+    vector::StoreOp::create(b, stream.op->getResult(0), kept, offsetAfter(stream.op));
+    for (vector::LoadOp load : repeats) {
+      load.replaceAllUsesWith(vector::LoadOp::create(b, type, kept, offsetAfter(load)).getResult());
+      load.erase();
+    }
+  }
+}
+
 void streamStores(scf::ParallelOp rows) {
   for (const Access &access : accessesIn(rows))
     if (auto store = dyn_cast<vector::StoreOp>(access.op);

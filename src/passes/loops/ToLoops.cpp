@@ -36,6 +36,31 @@ bool dependsOnData(Value index, DenseSet<Value> &seen) {
                       [&](Value operand) { return dependsOnData(operand, seen); });
 }
 
+/// The position of an extreme is carried in 32 bits where it fits, so that a vector of positions is
+/// no wider than one of floats.
+void narrowPositions(scf::ForOp pass) {
+  if (getConstantIntValue(pass.getUpperBound()).value_or(INT64_MAX) > INT32_MAX)
+    return;
+  for (auto [carried, next, start, result] :
+       llvm::zip(pass.getRegionIterArgs(), pass.getYieldedValues(), pass.getInitArgsMutable(),
+                 pass.getResults())) {
+    auto choice = next.getDefiningOp<arith::SelectOp>();
+    std::optional<int64_t> first = getConstantIntValue(start.get());
+    if (!choice || !carried.getType().isInteger(64) || !first || !llvm::isInt<32>(*first))
+      continue;
+    ImplicitLocOpBuilder b(pass.getLoc(), pass);
+    Type wide = carried.getType(), narrow = b.getI32Type();
+    start.set(intConstant(b, *first));
+    b.setInsertionPoint(choice);
+    choice.getTrueValueMutable().set(arith::IndexCastOp::create(b, narrow, pass.getInductionVar()));
+    for (Value value : std::array<Value, 3>{carried, next, result})
+      value.setType(narrow);
+    b.setInsertionPointAfter(pass);
+    auto widened = arith::ExtSIOp::create(b, wide, result);
+    result.replaceAllUsesExcept(widened, widened);
+  }
+}
+
 class NestBuilder {
 public:
   NestBuilder(func::FuncOp function, int64_t keepBytes)
@@ -62,6 +87,7 @@ public:
     exit->setOperands(results);
     replaceArguments();
     simplifySoftmaxes(nest.columns);
+    llvm::for_each(nest.columns, narrowPositions);
     return nest;
   }
 

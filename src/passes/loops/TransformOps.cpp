@@ -53,7 +53,8 @@ struct Extension : transform::TransformDialectExtension<Extension> {
     declareGeneratedDialect<scf::SCFDialect>();
     declareGeneratedDialect<vector::VectorDialect>();
     registerTransformOps<FromLinalgOp, ShareColumnsOp, VectorizeOp, MapToTasksOp, MapToThreadsOp,
-                         TileTransposesOp, PrefetchOp, StreamStoresOp, ReuseLoadsOp>();
+                         TileTransposesOp, InterleaveOp, KeepColumnsOp, PrefetchOp, StreamStoresOp,
+                         ReuseLoadsOp>();
   }
 };
 
@@ -73,11 +74,27 @@ Outcome TileTransposesOp::apply(Rewriter &, Results &results, State &state) {
   return returnNest(*this, results, tileTransposes(rows, int64_t(getSide())));
 }
 
+Outcome InterleaveOp::apply(Rewriter &, Results &, State &state) {
+  auto rows = onlyOp<scf::ParallelOp>(state, getRows());
+  if (!rows)
+    return doesNotApply(*this);
+  interleaveRows(rows, int64_t(getMost()));
+  return Outcome::success();
+}
+
 Outcome PrefetchOp::apply(Rewriter &, Results &, State &state) {
   auto rows = onlyOp<scf::ParallelOp>(state, getRows());
   if (!rows)
     return doesNotApply(*this);
   prefetch(rows, int64_t(getAhead()));
+  return Outcome::success();
+}
+
+Outcome KeepColumnsOp::apply(Rewriter &, Results &, State &state) {
+  auto rows = onlyOp<scf::ParallelOp>(state, getRows());
+  if (!rows)
+    return doesNotApply(*this);
+  keepColumns(rows, int64_t(getBytes()));
   return Outcome::success();
 }
 

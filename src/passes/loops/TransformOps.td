@@ -43,9 +43,19 @@ def TileTransposesOp : LoopStep<"tile_transposes"> {
   let results = (outs Handle:$tiles, Handle:$columns);
 }
 
+def InterleaveOp : LoopStep<"interleave"> {
+  let summary = "Takes several rows that lie far apart side by side";
+  let arguments = (ins Handle:$rows, Count:$most);
+}
+
 def PrefetchOp : LoopStep<"prefetch"> {
   let summary = "Prefetches a later row, or a later step down a column";
   let arguments = (ins Handle:$rows, Count:$ahead);
+}
+
+def KeepColumnsOp : LoopStep<"keep_columns"> {
+  let summary = "Lets later passes down columns read a copy on the stack";
+  let arguments = (ins Handle:$rows, Count:$bytes);
 }
 
 def StreamStoresOp : LoopStep<"stream_stores"> {
