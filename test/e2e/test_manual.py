@@ -10,7 +10,7 @@ import yaml
 from harness import BUILD, QUICK, SOURCE, LhTest
 
 SCHEMAS = {path.stem: json.loads(path.read_text()) for path in (SOURCE / "schemas").iterdir()}
-PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").iterdir())]
+PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").rglob("*.md"))]
 
 
 def commands_of(page):
@@ -38,7 +38,7 @@ class Docs(LhTest):
                 self.assertEqual(done.returncode, 3 if needs_hopper else 0, f"{page.name}: {command}\n{done.stderr}")
                 ran += 1
         self.assertGreater(ran, 40)
-        listing = self.call("-tf", "xe-card/lh-xe-report.tar.gz", program="tar").stdout
+        listing = self.call("-tf", "try-a-card/lh-xe-report.tar.gz", program="tar").stdout
         self.assertRegex(listing, "conformance.json(?s:.*)xegpu_llm.json|xegpu_llm.json(?s:.*)conformance.json")
 
     def test_the_benchmarks_plan(self):
