@@ -88,6 +88,8 @@ TEST_CASE("each Xe rule refuses with the value and the limit") {
       {"spill-space", {"params: {sg_tile: 128x128}", "room for 1024"}},
       {"unrolled-size", {"params: {prefetch: 65}", "prefetch is 65"}},
       {"block-shape", {"params: {load_a: [24, 16]}", "these are [24, 16]"}},
+      {"load-policy", {"params: {cache_b: write_back}", "these are default and write_back"}},
+      {"store-policy", {"params: {cache_out: cached/cached}", "not cached/cached"}},
       {"ukernel-fits",
        {"params: {ukernel: xe_halves, sg_tile: 8x16, k_tile: 32}", "this is xe f16 8x16x32"}}};
   checkEveryRule("xegpu", cases);

@@ -56,9 +56,11 @@ stages: [{name: initial}])");
 }
 
 TEST_CASE_METHOD(ConfigFixture, "a grid far too large to walk is counted and sampled") {
+  write("s.yaml", "extends: xegpu\nparams: {unread: 1}");
   std::string text =
+      "schedule: s.yaml\n"
       "sweep: {search: {strategy: random, budget: 5, seed: 7}, grid: {k_tile: [16, 17], "
-      "split_k: {from: 1, to: 1e9}, wg_order: {from: 1, to: 1e9}}}";
+      "unread: {from: 1, to: 1e9}, wg_order: {from: 1, to: 1e9}}}";
   std::vector<bundle::Description> sample = points(text);
   CHECK(plan->counts().illegalByRule.at("k-tile-depth") == 1'000'000'000'000'000'000);
   REQUIRE(sample.size() == 5);
