@@ -220,9 +220,9 @@ LogicalResult limitBlocks(xegpu::LoadNdOp load, Pair block) {
     layout.order = Pair{old.getOrder()[0], old.getOrder()[1]};
   layOutAccess(load, layout.attribute(load.getContext(), true));
   for (Operation *user : load->getUsers())
-    if (isa<vector::TransposeOp>(user))
-      xegpu::setTemporaryLayout(user->getResult(0),
-                                layout.transposed().attribute(load.getContext(), true));
+    if (isa<vector::TransposeOp>(user)) // upstream's setter would keep the old layout
+      user->setAttr(xegpu::getTemporaryLayoutName(user->getResult(0)),
+                    layout.transposed().attribute(load.getContext(), true));
   return success();
 }
 
