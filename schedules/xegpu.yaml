@@ -16,6 +16,8 @@ let:
   subgroups: subgroup_grid[0] * subgroup_grid[1]
   most_subgroups: arch.subgroups_per_core * 128 / registers
   tile_registers: (4.0 * sg_tile[0] * sg_tile[1] * operands.products + (1.0 * sg_tile[0] + sg_tile[1] * operands.products) * k_tile * bytes(dtypes.a)) / 64
+  # A K step of such a tile outlasts a wait for memory, and its loop has little else than DPAS.
+  has_long_steps: wg_tile[0] * wg_tile[1] >= 65536 && k_tile == line && operands.form == 'plain' && dtypes.a in [f16, bf16, i8]
   pitch_a: "(transpose_a ? m : k) * bytes(dtypes.a)"
   pitch_b: "(transpose_b ? k : n) * bytes(dtypes.b)"
   ukernel_tile: ukernel_key('xe', dtypes.a, [sg_tile[0], sg_tile[1], k_tile])
@@ -83,8 +85,13 @@ params:
   prefetch_steps:
     help: K steps that one prefetch covers; the K loop is unrolled as many times
     type: int
-    default: 2
+    default: "has_long_steps ? 4 : 2"
     min: 1
+  prefetch_delay:
+    help: of those K steps, how many pass before the next prefetch; a later one takes less of L1
+    type: int
+    default: "has_long_steps && prefetch_steps > 2 ? prefetch_steps - 1 : 0"
+    min: 0
   load_a: &block
     help: the largest block, in rows and columns of memory, that one instruction moves
     type: [int, int]
@@ -218,7 +225,8 @@ stages:
     transform: |
       %products = transform.structured.match ops{["xegpu.dpas"]} in %root : (!transform.any_op) -> !transform.any_op
       %a, %b = transform.lh.xe.get_operand_loads %products : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
-      transform.lh.xe.prefetch %a, %b {depth_a = ${prefetch_depth_a}, depth_b = ${prefetch_depth_b}, steps = ${prefetch_steps}}
+      transform.lh.xe.prefetch %a, %b
+          {depth_a = ${prefetch_depth_a}, depth_b = ${prefetch_depth_b}, steps = ${prefetch_steps}, delay = ${prefetch_delay}}
           : (!transform.any_op, !transform.any_op) -> ()
     passes: [canonicalize, cse]
 

@@ -33,7 +33,7 @@ struct Card {
 bool isFloat8(DType type) { return bytesOf(type) == 1 && !isInteger(type); }
 
 struct Tuning {
-  double wgM, wgN, sgM, sgN, kTile, prefetch, prefetchSteps, registers, splitK, band;
+  double wgM, wgN, sgM, sgN, kTile, prefetch, prefetchSteps, prefetchDelay, registers, splitK, band;
   bool repackA, repackB;
   Form form;
 };
@@ -58,7 +58,8 @@ public:
   Estimate estimate() const {
     double alone = stepCycles(1), together = stepCycles(resident);
     // A workgroup's step waits for memory, unless prefetches or its neighbours fill the time.
-    double ahead = steps > 1 ? std::min(t.prefetch * t.prefetchSteps, steps - 1) : 0;
+    double lead = t.prefetch * t.prefetchSteps - std::min(t.prefetchDelay, t.prefetchSteps - 1);
+    double ahead = std::clamp(lead, 0.0, steps - 1);
     double held = resident * (ahead + t.prefetchSteps) * (t.wgM + t.wgN) * t.kTile * bytes;
     ahead *= std::min(1.0, card.l1Bytes / held);
     double waiting = (card.latency + alone) / (1 + ahead);
@@ -102,7 +103,7 @@ private:
   /// Only some of the weights are decoded at a time.
   OperandCost codesCost() const {
     double codes = t.sgN * t.kTile * t.form.bits / 8, words = t.sgN * t.kTile / 2 / lanes;
-    return {codes / (lanes * dpasDepthBytes), 8 * words + t.sgM * t.sgN / lanes,
+    return {codes / (lanes * dpasDepthBytes), 6 * words + t.sgM * t.sgN / lanes,
             codes / registerBytes + words / 2};
   }
 
@@ -141,7 +142,7 @@ private:
     // 8-bit floats are widened in registers, and multiplied as f16.
     if (isFloat8(w.a))
       for (OperandCost *operand : {&a, &b}) {
-        operand->instructions += operand->registers * (w.a == DType::F8E4M3 ? 11 : 2);
+        operand->instructions += operand->registers * (w.a == DType::F8E4M3 ? 10 : 2);
         operand->registers *= 2;
       }
     dpas *= isFloat8(w.a) ? 2 : 1;
@@ -235,13 +236,13 @@ Estimator makeEstimator(const Schedule &schedule, const Json &arch) {
   if (!wg || !sg || !kTile)
     return {};
   ParameterReader prefetch(schedule, "prefetch", 0), steps(schedule, "prefetch_steps", 1),
-      registers(schedule, "registers", 128), splitK(schedule, "split_k", 1),
-      band(schedule, "wg_order", 1), repackA(schedule, "repack_a", 0),
-      repackB(schedule, "repack_b", 0);
+      delay(schedule, "prefetch_delay", 0), registers(schedule, "registers", 128),
+      splitK(schedule, "split_k", 1), band(schedule, "wg_order", 1),
+      repackA(schedule, "repack_a", 0), repackB(schedule, "repack_b", 0);
   return [=, card = Card(arch)](const Env &env) {
-    Tuning tuning{wg(env, 0),        wg(env, 1),        sg(env, 0),     sg(env, 1),  kTile(env),
-                  prefetch(env),     steps(env),        registers(env), splitK(env), band(env),
-                  repackA(env) != 0, repackB(env) != 0, Form(env)};
+    Tuning tuning{wg(env, 0),    wg(env, 1),        sg(env, 0),        sg(env, 1),     kTile(env),
+                  prefetch(env), steps(env),        delay(env),        registers(env), splitK(env),
+                  band(env),     repackA(env) != 0, repackB(env) != 0, Form(env)};
     return Model(card, matmulOf(env), tuning).estimate();
   };
 }

@@ -179,10 +179,14 @@ private:
     Int pairs{&b, piece}, high = odd ? pairs : pairs.with<arith::ShLIOp>(number(8));
     if (isa<Float8E5M2Type>(float8)) // the high byte of an f16
       return odd || element.isInteger(32) ? high.with<arith::AndIOp>(inEachHalf(0xFF00)) : high;
-    Int magnitude = high.with<arith::ShRUIOp>(number(1)).with<arith::AndIOp>(inEachHalf(0x3F80));
-    Int carry = (magnitude + inEachHalf(0x80)).with<arith::AndIOp>(inEachHalf(0x4000));
-    return magnitude.with<arith::OrIOp>(carry.value)
-        .with<arith::OrIOp>(high.with<arith::AndIOp>(inEachHalf(0x8000)).value);
+    // A signed shift keeps the sign in its place, but only that of a word's high half.
+    Int moved = element.isInteger(16)
+                    ? high.with<arith::ShRSIOp>(number(1)).with<arith::AndIOp>(number(0xBF80))
+                    : high.with<arith::ShRUIOp>(number(1))
+                          .with<arith::AndIOp>(inEachHalf(0x3F80))
+                          .with<arith::OrIOp>(high.with<arith::AndIOp>(inEachHalf(0x8000)).value);
+    Int carry = (moved + inEachHalf(0x80)).with<arith::AndIOp>(inEachHalf(0x4000));
+    return moved.with<arith::OrIOp>(carry.value);
   }
 
   /// Once for all the products that share it.

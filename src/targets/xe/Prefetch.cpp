@@ -73,7 +73,8 @@ struct Prefetch : SimplePass<Prefetch> {
 
 } // namespace
 
-LogicalResult prefetchLoads(scf::ForOp loop, ArrayRef<PrefetchedLoad> given, int64_t steps) {
+LogicalResult prefetchLoads(scf::ForOp loop, ArrayRef<PrefetchedLoad> given, int64_t steps,
+                            int64_t delay) {
   auto loads = llvm::filter_to_vector(given, [](PrefetchedLoad each) {
     return each.depth > 0 && each.load.getTensorDesc().getDefiningOp();
   });
@@ -105,6 +106,9 @@ LogicalResult prefetchLoads(scf::ForOp loop, ArrayRef<PrefetchedLoad> given, int
       if (ahead < depth)
         prefetch(load, loop.getLowerBound(), ahead);
   b.setInsertionPointToStart(loop.getBody());
+  auto products = llvm::to_vector(loop.getOps<xegpu::DpasOp>());
+  if (int64_t passed = std::min(delay, span - 1) * std::ssize(products) / span; passed > 0)
+    b.setInsertionPointAfter(products[passed - 1]);
   for (auto [load, depth] : loads)
     prefetch(load, loop.getInductionVar(), depth);
   return success();

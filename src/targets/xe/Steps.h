@@ -13,8 +13,10 @@ struct PrefetchedLoad {
   xegpu::LoadNdOp load;
   int64_t depth;
 };
-/// One prefetch covers `steps` trips, and the loop is unrolled as many times.
-LogicalResult prefetchLoads(scf::ForOp loop, ArrayRef<PrefetchedLoad> loads, int64_t steps);
+/// One prefetch covers `steps` trips, and the loop is unrolled as many times. The prefetches come
+/// after the first `delay` of those, and before the last in any case.
+LogicalResult prefetchLoads(scf::ForOp loop, ArrayRef<PrefetchedLoad> loads, int64_t steps,
+                            int64_t delay = 0);
 
 /// Gives each subgroup a `tile` of what the kernel stores, lays out all that this is computed from,
 /// and sizes the launch.

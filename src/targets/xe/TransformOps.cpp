@@ -67,7 +67,8 @@ Outcome PrefetchOp::apply(Rewriter &, Results &, State &state) {
       return outcome;
   }
   for (auto &[loop, loads] : byLoop)
-    if (failed(prefetchLoads(loop, loads, static_cast<int64_t>(getSteps()))))
+    if (failed(prefetchLoads(loop, loads, static_cast<int64_t>(getSteps()),
+                             static_cast<int64_t>(getDelay()))))
       return doesNotApply(*this);
   return Outcome::success();
 }

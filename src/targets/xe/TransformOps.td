@@ -34,7 +34,8 @@ def GetPrefetchesOp : Lookup<"get_prefetches"> {
 def PrefetchOp : Step<"prefetch"> {
   let summary = "Keeps so many prefetches in flight for each load of a K loop";
   let arguments = (ins Handle:$a, Handle:$b, Depth:$depth_a, Depth:$depth_b,
-                       DefaultValuedAttr<ConfinedAttr<I64Attr, [IntMinValue<1>]>, "1">:$steps);
+                       DefaultValuedAttr<ConfinedAttr<I64Attr, [IntMinValue<1>]>, "1">:$steps,
+                       DefaultValuedAttr<Depth, "0">:$delay);
 }
 
 def ShareTilesOp : Step<"share_tiles"> {

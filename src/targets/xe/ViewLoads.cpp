@@ -136,44 +136,60 @@ private:
     });
   }
 
-  /// In f32. The code stays where it is in its half of a word, as the mantissa of a float whose
-  /// place there is 1; and that float is subtracted again.
-  Value numberAt(int64_t block, int64_t k) {
-    constexpr int64_t mantissaBits = 23, exponentBias = 127;
-    int64_t word = k * view.bits / 32, place = k * view.bits % 16;
-    Int bits{&b, b.createOrFold<vector::ExtractOp>(codes[word / wordsInBlock][block],
-                                                   word % wordsInBlock)};
-    if (k * view.bits % 32 >= 16)
-      bits = bits.with<arith::ShRUIOp>(16);
-    int64_t power = mantissaBits - place;
-    Int biased = bits.with<arith::AndIOp>(((1 << view.bits) - 1) << place) ^
-                 ((exponentBias + power) << mantissaBits | view.flip() << place);
-    return arith::SubFOp::create(
-        b, arith::BitcastOp::create(b, b.getF32Type(), biased),
-        arith::ConstantOp::create(b, b.getF32FloatAttr(float((1 << power) + view.zero))));
+  Value wordAt(int64_t block, int64_t k) {
+    int64_t word = k * view.bits / 32;
+    return b.createOrFold<vector::ExtractOp>(codes[word / wordsInBlock][block],
+                                             word % wordsInBlock);
   }
 
-  /// Two weights that the type holds exactly.
-  Value packed(Value even, Value odd) {
-    if (type.isBF16()) {
-      auto bitsOf = [&](Value real) {
-        return Int{&b, arith::BitcastOp::create(b, b.getI32Type(), real)};
-      };
-      return bitsOf(even).with<arith::ShRUIOp>(16).with<arith::OrIOp>(bitsOf(odd).value);
-    }
-    Value both = vector::FromElementsOp::create(
-        b, VectorType::get(2, type),
-        ValueRange{arith::TruncFOp::create(b, type, even), arith::TruncFOp::create(b, type, odd)});
-    return LLVM::BitcastOp::create(b, b.getI32Type(), both);
+  /// Intel's compiler reads such a half in place, and spends no instruction on it.
+  Value halfOf(Value word, int64_t which) {
+    Value halves = LLVM::BitcastOp::create(b, VectorType::get(2, b.getI16Type()), word);
+    return vector::ExtractOp::create(b, halves, which);
+  }
+
+  /// The code stays at its `place` in `bits`, as the mantissa of a float in which that place counts
+  /// 1; and that float is subtracted again.
+  Value numberIn(Value bits, int64_t place, FloatType real) {
+    int64_t mantissaBits = real.getFPMantissaWidth() - 1, power = mantissaBits - place,
+            exponentBias = APFloat::semanticsMaxExponent(real.getFloatSemantics());
+    Int biased = Int{&b, bits}.with<arith::AndIOp>(((1 << view.bits) - 1) << place) ^
+                 ((exponentBias + power) << mantissaBits | view.flip() << place);
+    Value offset = arith::ConstantOp::create(b, b.getFloatAttr(real, (1 << power) + view.zero));
+    // In LLVM's dialect, since arith's would be widened to f32.
+    return LLVM::FSubOp::create(b, arith::BitcastOp::create(b, real, biased), offset);
+  }
+
+  Value f16WeightAt(int64_t block, int64_t k, ValueRange parameters) {
+    int64_t place = k * view.bits % 32;
+    Int word{&b, wordAt(block, k)};
+    Value bits = halfOf(word.with<arith::ShRUIOp>(place & 8), place / 16);
+    return view.weightsOf(b, numberIn(bits, place % 8, b.getF16Type()), parameters);
+  }
+
+  /// Xe has no arithmetic on bf16. So this is the bits of an f32, whose low half is zero.
+  Value bf16WeightAt(int64_t block, int64_t k, ValueRange parameters) {
+    int64_t place = k * view.bits % 32;
+    Value bits = Int{&b, wordAt(block, k)}.with<arith::ShRUIOp>(place & 16);
+    Value weight = view.weightsOf(b, numberIn(bits, place % 16, b.getF32Type()), parameters);
+    return arith::BitcastOp::create(b, b.getI32Type(), weight);
   }
 
   Value operandAt(int64_t block, int64_t first, ValueRange parameters) {
-    SmallVector<Value> words;
-    for (int64_t k = first; k < first + stepDepth; k += 2) {
-      Value even = view.weightsOf(b, numberAt(block, k), parameters);
-      words.push_back(packed(even, view.weightsOf(b, numberAt(block, k + 1), parameters)));
+    Type operand = pieceType(wordsInBlock, b.getI32Type());
+    SmallVector<Value> parts;
+    if (type.isF16()) {
+      for (int64_t k = first; k < first + stepDepth; ++k)
+        parts.push_back(f16WeightAt(block, k, parameters));
+      return LLVM::BitcastOp::create(
+          b, operand, vector::FromElementsOp::create(b, pieceType(stepDepth, type), parts));
     }
-    return vector::FromElementsOp::create(b, pieceType(wordsInBlock, b.getI32Type()), words);
+    for (int64_t k = first; k < first + stepDepth; k += 2) {
+      Value even = halfOf(bf16WeightAt(block, k, parameters), 1);
+      Int odd{&b, bf16WeightAt(block, k + 1, parameters)};
+      parts.push_back(odd + arith::ExtUIOp::create(b, b.getI32Type(), even).getResult());
+    }
+    return vector::FromElementsOp::create(b, operand, parts);
   }
 
   ImplicitLocOpBuilder &b;
