@@ -1,7 +1,10 @@
 # What is installed beside the programs and their data, and the Debian package of it all.
 
-install(PROGRAMS scripts/lh-qualify DESTINATION bin)
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scripts/lh-qualify ${PROJECT_BINARY_DIR}/bin/lh-qualify SYMBOLIC)
+foreach(script lh-fetch lh-qualify)
+  install(PROGRAMS scripts/${script} DESTINATION bin)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scripts/${script} ${PROJECT_BINARY_DIR}/bin/${script} SYMBOLIC)
+endforeach()
+install(FILES scripts/fetch-ocloc.sh scripts/packages.sh DESTINATION share/lh/scripts)
 install(FILES README.md DESTINATION share/doc/lh)
 install(DIRECTORY docs DESTINATION share/doc/lh)
 

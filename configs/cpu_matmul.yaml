@@ -1,4 +1,4 @@
-# Twelve sizes in f32 and f64. './dev fetch baselines' gets mkl, onednn, blis and libxsmm too.
+# Twelve sizes in f32 and f64. 'lh-fetch baselines' gets mkl, onednn, blis and libxsmm too.
 version: 1
 schedule: cpu
 sweep:

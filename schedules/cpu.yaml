@@ -45,7 +45,7 @@ let:
   can_pack_once: has_floats && bytes(dtypes.b) > 1 && !batched && !dynamic.n && !dynamic.k && operands.form in ['plain', 'gated', 'windows']
   packs_once: operands.constant_b && can_pack_once && !flush_subnormals
   prefers_dots: "can_dot && !prefers_amx && most.m <= (packs_once ? 3 : 8)"
-  dot_rows: "most.m <= (whole_lines ? 6 : 3) ? most.m : whole_lines ? 6 : 3"
+  dot_rows: "min(most.m, whole_lines ? 6 : 3)"
   can_split: "!dynamic.k && operands.form == 'plain' && !pack_once"
   along_k: transpose_b && !pack_b && !pack_once
   k_multiple:

@@ -28,7 +28,7 @@ for file in "${files[@]}"; do
   case $file in
     cmake/*.cpp | cmake/*.h) cpp+=("$file") ;;
     *.cpp | *.h) cpp+=("$file") tidied+=("$file") ;;
-    *.sh | dev | .ci/run | scripts/lh-qualify) shell+=("$file") ;;
+    *.sh | dev | .ci/run | scripts/lh-*) shell+=("$file") ;;
     test/*.py) python+=("$file") ;;
     *.py) python+=("$file") typed+=("$file") ;;
     *.js) javascript+=("$file") ;;

@@ -90,8 +90,8 @@ fetch_from_conda() {
   shift
   [ "$(cat "$prefix/lh-packages" 2>/dev/null)" != "$*" ] || return 0
   client=$(conda_client)
-  [ -n "$client" ] || { echo "dev: $* come from conda-forge; install micromamba first" >&2; exit 3; }
-  echo "dev: fetching $* into $prefix" >&2
+  [ -n "$client" ] || { echo "$* come from conda-forge; install micromamba first" >&2; exit 3; }
+  echo "fetching $* into $prefix" >&2
   "$client" create -q -y -p "$prefix" --override-channels -c conda-forge "$@" >&2
   echo "$*" >"$prefix/lh-packages"
 }

@@ -89,5 +89,9 @@ def become_lh_exec() -> NoReturn:
     become("lh-exec")
 
 
+def become_lh_fetch() -> NoReturn:
+    become("lh-fetch")
+
+
 def become_mlir_gen() -> NoReturn:
     become("lh", "gen")

@@ -85,7 +85,9 @@ Axis::Axis(const Node::Entry &entry, const Schedule &schedule, const WorkloadCho
                "'?");
     parameter = &schedule.requireParameter(name, entry.place);
   }
-  size_t length = parameter ? parameter->length : name == "workload.sizes" ? 3 : 0;
+  size_t length = parameter ? parameter->length : 0;
+  if (name == "workload.sizes")
+    length = 3;
   auto parse = [&](const Node &value) {
     if (value.text == "auto")
       value.fail("'auto' cannot be a value of an axis; leave the axis out, or use two cases");

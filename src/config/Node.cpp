@@ -165,7 +165,9 @@ Json Node::toJson() const {
       return word == "true";
     return parseNumber(text).value_or(Json(text));
   }
-  Json json = isList() ? Json::array() : isMap() ? Json::object() : Json();
+  if (!isList() && !isMap())
+    return nullptr;
+  Json json = isList() ? Json::array() : Json::object();
   for (const Node &item : items)
     json.push_back(item.toJson());
   for (const Entry &item : entries)

@@ -59,7 +59,7 @@ std::string BaselineProcess::start(int64_t wanted) {
     worker.reset();
     throw Error(ExitCode::Missing,
                 explained ? refusal.what()
-                          : cat("contestant '", name, "' does not start: ", refusal.what()));
+                          : cat("baseline '", name, "' does not start: ", refusal.what()));
   }
 }
 

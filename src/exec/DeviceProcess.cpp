@@ -75,17 +75,17 @@ void DeviceProcess::openBaselines() {
 }
 
 void DeviceProcess::useBaselines(const std::vector<std::string> &names,
-                                 const std::vector<std::string> &contestants) {
+                                 const std::vector<std::string> &baselineCommands) {
   for (const std::string &name : names)
     baselines[name] = "";
-  for (const std::string &contestant : contestants) {
-    size_t equals = contestant.find('=');
-    std::string name = contestant.substr(0, equals);
-    if (equals == std::string::npos || name.empty() || equals + 1 == contestant.size() ||
+  for (const std::string &assignment : baselineCommands) {
+    size_t equals = assignment.find('=');
+    std::string name = assignment.substr(0, equals);
+    if (equals == std::string::npos || name.empty() || equals + 1 == assignment.size() ||
         baselines.contains(name))
-      badInput({"--contestant"}, "expected NAME=COMMAND with a name of its own, and found '",
-               contestant, "'");
-    baselines[name] = contestant.substr(equals + 1);
+      badInput({"--baseline"}, "expected NAME=COMMAND with a name of its own, and found '",
+               assignment, "'");
+    baselines[name] = assignment.substr(equals + 1);
   }
   if (!baselines.empty() && isSimulated())
     std::cerr << "note: the simulator gives no time, so the baselines are left out\n";

@@ -20,10 +20,10 @@ public:
 
   const Json &info() const { return deviceInfo; }
   bool isSimulated() const { return deviceInfo["simulated"]; }
-  /// Leaves them out on the simulator; throws `Error` if one is missing. Each of `contestants` is
-  /// NAME=COMMAND.
+  /// Leaves them out on the simulator; throws `Error` if one is missing. Each of `baselineCommands`
+  /// is NAME=COMMAND.
   void useBaselines(const std::vector<std::string> &names,
-                    const std::vector<std::string> &contestants = {});
+                    const std::vector<std::string> &baselineCommands = {});
 
   /// Checks points of one workload, and times them in turns.
   std::vector<Record> run(std::span<const bundle::Point> points);

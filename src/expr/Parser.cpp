@@ -51,7 +51,8 @@ public:
 
   TermRef parse() {
     TermRef term = conditional();
-    if (skipBlanks(); at < text.size())
+    skipBlanks();
+    if (at < text.size())
       fail("unexpected '", text.substr(at, 200), "'", text[at] == '=' ? "; compare with ==" : "");
     return term;
   }

@@ -157,7 +157,8 @@ Value PieceLowering::pieceOf(Value tile, int64_t index) {
   if (Value known = pieces.lookup({tile, index}))
     return known;
   Value piece = computePiece(tile, index);
-  return pieces[{tile, index}] = piece;
+  pieces[{tile, index}] = piece;
+  return piece;
 }
 
 Value PieceLowering::computePiece(Value tile, int64_t index) {
@@ -169,8 +170,10 @@ Value PieceLowering::computePiece(Value tile, int64_t index) {
                   pieceTypeOf(type));
   Operation *op = tile.getDefiningOp();
   bool isBroadcast = isa<vector::BroadcastOp>(op);
-  if (!isBroadcast && (!op->hasTrait<OpTrait::Elementwise>() || op->getNumResults() != 1))
-    return unsupported(*op), nullptr;
+  if (!isBroadcast && (!op->hasTrait<OpTrait::Elementwise>() || op->getNumResults() != 1)) {
+    unsupported(*op);
+    return nullptr;
+  }
   IRMapping operands;
   for (Value operand : op->getOperands()) {
     auto source = dyn_cast<VectorType>(operand.getType());

@@ -52,15 +52,18 @@ std::string formulaOf(AffineExpr expression, ValueRange operands, unsigned dimen
   if (x.empty() || y.empty())
     return "";
   using enum AffineExprKind;
-  AffineExprKind kind = binary.getKind();
-  if (kind == CeilDiv)
+  switch (binary.getKind()) {
+  case CeilDiv:
     return cat("ceil_div(", x, ", ", y, ')');
-  return cat('(', x,
-             kind == Add   ? " + "
-             : kind == Mul ? " * "
-             : kind == Mod ? " % "
-                           : " / ",
-             y, ')');
+  case Add:
+    return cat('(', x, " + ", y, ')');
+  case Mul:
+    return cat('(', x, " * ", y, ')');
+  case Mod:
+    return cat('(', x, " % ", y, ')');
+  default:
+    return cat('(', x, " / ", y, ')');
+  }
 }
 
 } // namespace
@@ -116,8 +119,10 @@ SmallVector<OpFoldResult> sizesOf(ImplicitLocOpBuilder &b, Value buffer) {
 
 std::string formulaOf(Value buffer, int64_t dimension) {
   Origin origin(buffer, dimension);
+  if (origin.size)
+    return formulaOf(origin.size);
   auto name = origin.declared ? origin.declared.getAs<StringAttr>("name") : nullptr;
-  return origin.size ? formulaOf(origin.size) : name ? name.str() : "";
+  return name ? name.str() : "";
 }
 
 std::string formulaOf(OpFoldResult value) {
@@ -140,19 +145,27 @@ std::string formulaOf(OpFoldResult value) {
   if (op->getNumOperands() != 2)
     return "";
   std::string x = formulaOf(op->getOperand(0)), y = formulaOf(op->getOperand(1));
-  const char *infix = isa<arith::AddIOp>(op)                    ? " + "
-                      : isa<arith::SubIOp>(op)                  ? " - "
-                      : isa<arith::MulIOp>(op)                  ? " * "
-                      : isa<arith::DivUIOp, arith::DivSIOp>(op) ? " / "
-                      : isa<arith::RemUIOp, arith::RemSIOp>(op) ? " % "
-                                                                : nullptr;
-  const char *function = isa<arith::MinUIOp, arith::MinSIOp>(op)           ? "min"
-                         : isa<arith::MaxUIOp, arith::MaxSIOp>(op)         ? "max"
-                         : isa<arith::CeilDivUIOp, arith::CeilDivSIOp>(op) ? "ceil_div"
-                                                                           : nullptr;
-  if (x.empty() || y.empty() || (!infix && !function))
+  if (x.empty() || y.empty())
     return "";
-  return infix ? cat('(', x, infix, y, ')') : cat(function, '(', x, ", ", y, ')');
+  auto infix = [&](const char *sign) { return cat('(', x, ' ', sign, ' ', y, ')'); };
+  auto call = [&](const char *function) { return cat(function, '(', x, ", ", y, ')'); };
+  if (isa<arith::AddIOp>(op))
+    return infix("+");
+  if (isa<arith::SubIOp>(op))
+    return infix("-");
+  if (isa<arith::MulIOp>(op))
+    return infix("*");
+  if (isa<arith::DivUIOp, arith::DivSIOp>(op))
+    return infix("/");
+  if (isa<arith::RemUIOp, arith::RemSIOp>(op))
+    return infix("%");
+  if (isa<arith::MinUIOp, arith::MinSIOp>(op))
+    return call("min");
+  if (isa<arith::MaxUIOp, arith::MaxSIOp>(op))
+    return call("max");
+  if (isa<arith::CeilDivUIOp, arith::CeilDivSIOp>(op))
+    return call("ceil_div");
+  return "";
 }
 
 gpu::LaunchFuncOp launchOf(gpu::GPUFuncOp kernel) {

@@ -103,7 +103,9 @@ private:
       return known;
     bool survives = !tensor.getDefiningOp<scf::ForOp>();
     Value tile = build(tensor);
-    return survives ? vectors[tensor] = tile : tile;
+    if (survives)
+      vectors[tensor] = tile;
+    return tile;
   }
 
   Value build(Value tensor) {

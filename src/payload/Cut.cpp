@@ -166,11 +166,13 @@ private:
     if (auto constant = tensor.getDefiningOp<arith::ConstantOp>()) {
       result.constants.push_back(
           readConstant(constant, freshName("constant", result.constants.size())));
-      return names[tensor] = result.constants.back().spec.name;
+      names[tensor] = result.constants.back().spec.name;
+      return names[tensor];
     }
     if (!isComputed(tensor))
       refuse(tensor.getLoc(), "the elements of this tensor are read, and nothing gives it any");
-    return names[tensor] = freshName("hidden", hiddenCount++);
+    names[tensor] = freshName("hidden", hiddenCount++);
+    return names[tensor];
   }
 
   /// An input may have any name.

@@ -45,14 +45,18 @@ private:
     return cat('%', count++);
   }
 
+  static const char *castName(DType from, DType to) {
+    if (isInteger(from) != isInteger(to))
+      return isInteger(from) ? "sitofp" : "fptosi";
+    if (bytesOf(to) > bytesOf(from))
+      return isInteger(from) ? "extsi" : "extf";
+    return isInteger(from) ? "trunci" : "truncf";
+  }
+
   std::string convert(const std::string &value, DType from, DType to) {
     if (from == to)
       return value;
-    bool wider = bytesOf(to) > bytesOf(from);
-    const char *op = isInteger(from) != isInteger(to) ? (isInteger(from) ? "sitofp" : "fptosi")
-                     : isInteger(from)                ? (wider ? "extsi" : "trunci")
-                                                      : (wider ? "extf" : "truncf");
-    return emit("arith.", op, ' ', value, " : ", spell(from), " to ", spell(to));
+    return emit("arith.", castName(from, to), ' ', value, " : ", spell(from), " to ", spell(to));
   }
 
   std::string input(const std::string &name) {

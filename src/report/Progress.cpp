@@ -15,9 +15,11 @@ Progress::Progress(uint64_t total)
 }
 
 static std::string formatDuration(double seconds) {
-  return seconds < 100    ? cat(std::ceil(seconds), " s")
-         : seconds < 6000 ? cat(std::round(seconds / 60), " min")
-                          : significant(seconds / 3600, 2) + " h";
+  if (seconds < 100)
+    return cat(std::ceil(seconds), " s");
+  if (seconds < 6000)
+    return cat(std::round(seconds / 60), " min");
+  return significant(seconds / 3600, 2) + " h";
 }
 
 std::string Progress::state() const {

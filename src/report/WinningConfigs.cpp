@@ -33,12 +33,11 @@ std::vector<Json> winningConfigs(const Results &results, const fs::path &folder)
   std::vector<Json> configs;
   for (const auto &[key, winners] : families) {
     const bundle::Description &first = *winners.begin()->second;
-    const Json &file = member(results.scheduleFiles, first.schedule);
+    Json schedule = member(results.scheduleFiles, first.schedule);
+    if (!schedule.is_string())
+      schedule = first.schedule.empty() ? member(results.config, "schedule") : Json(first.schedule);
     Json &config = configs.emplace_back(
-        Json{{"workload", keysOf(first.workload, folder)},
-             {"schedule", file.is_string()         ? file
-                          : first.schedule.empty() ? member(results.config, "schedule")
-                                                   : Json(first.schedule)}});
+        Json{{"workload", keysOf(first.workload, folder)}, {"schedule", schedule}});
     config["workload"]["dynamic"] = {"m"};
     for (const char *kept : {"arch", "measure", "baselines"})
       config[kept] = member(results.config, kept);

@@ -31,7 +31,7 @@ std::string hexOf(std::span<const uint8_t> uuid) {
 std::string Device::openBaseline(const std::string &name) {
   throw Error(ExitCode::Missing,
               cat("baseline '", name, "' is not available for target ", info().target,
-                  " in lh " LH_VERSION "; remove it, or say --set baselines=[]"));
+                  " in lh " LH_VERSION "; remove it, or say --set 'baselines=[]'"));
 }
 
 Candidates Device::baseline(const std::string &name, const Workload &) {

@@ -83,7 +83,8 @@ std::shared_ptr<Allocation> allocate(uint64_t size, Placement placement, uint64_
     sigaction(SIGSEGV, &action, &earlierHandler);
   });
   auto allocation = std::make_shared<Allocation>(size, placement, alignment);
-  return liveAllocations[allocation->address] = allocation;
+  liveAllocations[allocation->address] = allocation;
+  return allocation;
 }
 
 bool release(uint64_t address) { return liveAllocations.erase(address) != 0; }

@@ -39,10 +39,8 @@ int64_t hostCacheBytes(int level) {
         std::ifstream(folder + "size") >> kib)
       return kib * 1024;
   }
-  return std::max<int64_t>(sysconf(level == 1   ? _SC_LEVEL1_DCACHE_SIZE
-                                   : level == 2 ? _SC_LEVEL2_CACHE_SIZE
-                                                : _SC_LEVEL3_CACHE_SIZE),
-                           0);
+  constexpr int names[] = {_SC_LEVEL1_DCACHE_SIZE, _SC_LEVEL2_CACHE_SIZE, _SC_LEVEL3_CACHE_SIZE};
+  return std::max<int64_t>(sysconf(names[level - 1]), 0);
 }
 
 uint64_t hostMemoryBytes() {

@@ -131,7 +131,8 @@ T Space::remembered(Memo<T> &memo, Compute compute) {
   T result = compute();
   if (memo.known.size() == mostKnown)
     memo.known.clear();
-  return memo.known[key] = result;
+  memo.known[key] = result;
+  return result;
 }
 
 void Space::set(size_t axis, uint64_t index) {
@@ -176,8 +177,10 @@ size_t Space::enter(const Indices &prefix) {
 Space::Tally Space::tally(size_t depth) {
   return remembered(tallies[depth], [&] {
     Tally sum(firstRule + rules.size());
-    if (depth == grid.axes.size())
-      return ++sum[legal], sum;
+    if (depth == grid.axes.size()) {
+      ++sum[legal];
+      return sum;
+    }
     uint64_t size = grid.axes[depth].size(), weight = matters[depth] ? 1 : size;
     for (uint64_t index = 0; index < size; index += weight) {
       throwIfInterrupted();
@@ -240,7 +243,10 @@ void Space::walk(const Indices &prefix, uint64_t first, const Visitor &visit) {
 
 Indices Space::legalAt(const Indices &prefix, uint64_t rank) {
   Indices found;
-  walk(prefix, rank, [&](uint64_t, const Indices &point) { return found = point, UINT64_MAX; });
+  walk(prefix, rank, [&](uint64_t, const Indices &point) {
+    found = point;
+    return UINT64_MAX;
+  });
   return found;
 }
 

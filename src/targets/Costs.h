@@ -28,4 +28,11 @@ inline double overlapped(std::initializer_list<double> times) {
   return std::sqrt(std::sqrt(sum));
 }
 
+/// The word for what limits a kernel.
+inline const char *boundOf(bool waitsForMemory, bool leavesCoresIdle) {
+  if (waitsForMemory)
+    return "memory";
+  return leavesCoresIdle ? "occupancy" : "compute";
+}
+
 } // namespace lh

@@ -23,7 +23,7 @@ struct RunOptions {
   int jobs = 0;
   bool fresh = false;
   uint64_t slurmShards = 0;
-  std::vector<std::string> sbatchOptions, contestants;
+  std::vector<std::string> sbatchOptions, baselineCommands;
   /// For `pack`: the results whose winners to take.
   std::string best, depfile;
 };

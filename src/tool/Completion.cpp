@@ -28,52 +28,66 @@ if [[ $funcstack[1] == _lh ]]; then _lh; else compdef _lh lh; fi
 }
 
 /// Of every shipped schedule.
-static std::vector<std::string> stagesOrKeys(bool stages) {
+static std::vector<std::string> stageNames() {
   std::set<std::string> names;
+  for (const std::string &name : testedSchedules())
+    for (const std::string &stage : Schedule(scalarNode(name, {})).stageNames())
+      names.insert(stage);
+  return {names.begin(), names.end()};
+}
+
+/// What `--set` can name: the workload's keys, and the parameters of every shipped schedule.
+static std::vector<std::string> keyPaths() {
+  std::set<std::string> paths;
   for (const std::string &name : testedSchedules()) {
     Schedule schedule(scalarNode(name, {}));
-    for (const std::string &stage : stages ? schedule.stageNames() : std::vector<std::string>())
-      names.insert(stage);
     for (const Parameter &parameter : schedule.parameters)
-      if (!stages)
-        names.insert("params." + parameter.name);
+      paths.insert("params." + parameter.name);
   }
-  for (const std::string &key : stages ? std::vector<std::string>() : WorkloadChoice().keys())
-    names.insert("workload." + key);
-  return {names.begin(), names.end()};
+  for (const std::string &key : WorkloadChoice().keys())
+    paths.insert("workload." + key);
+  return {paths.begin(), paths.end()};
+}
+
+static std::vector<std::string> flagsOf(const CLI::App &command) {
+  std::vector<std::string> flags;
+  for (const CLI::Option *option : command.get_options())
+    for (const std::string &name : option->get_lnames())
+      flags.push_back("--" + name);
+  return flags;
 }
 
 static std::vector<std::string> candidatesOf(const CLI::App &app,
                                              const std::vector<std::string> &words) {
-  std::vector<std::string> all;
+  std::vector<std::string> commandNames;
   const CLI::App *command = nullptr;
   for (const CLI::App *each : app.get_subcommands({})) {
-    all.push_back(each->get_name());
-    command = all.back() == words.front() ? each : command;
+    commandNames.push_back(each->get_name());
+    if (each->get_name() == words.front())
+      command = each;
   }
   if (words.size() == 1)
-    return all;
-  all.clear();
-  const std::string &before = words.end()[-2];
+    return commandNames;
   if (!command)
-    return all;
-  if (words.back().starts_with('-')) {
-    for (const CLI::Option *option : command->get_options())
-      for (const std::string &name : option->get_lnames())
-        all.push_back("--" + name);
-    return all;
-  }
-  if (before == "--stage" || before == "--from-stage" || before == "--set")
-    return stagesOrKeys(before != "--set");
+    return {};
+  if (words.back().starts_with('-'))
+    return flagsOf(*command);
+  const std::string &before = words.end()[-2];
+  if (before == "--stage" || before == "--from-stage")
+    return stageNames();
+  if (before == "--set")
+    return keyPaths();
   if (before == "--device")
     return {"auto", "gpu", "sim", "cpu"};
   if (before == "--schedule")
     return testedSchedules();
   if (before.starts_with('-'))
-    return all;
-  return command->get_option_no_throw("CONFIG")     ? shippedNames("config")
-         : command->get_option_no_throw("WORKLOAD") ? shippedNames("workload")
-                                                    : all;
+    return {};
+  if (command->get_option_no_throw("CONFIG"))
+    return shippedNames("config");
+  if (command->get_option_no_throw("WORKLOAD"))
+    return shippedNames("workload");
+  return {};
 }
 
 std::vector<std::string> completionsOf(const CLI::App &app, const std::vector<std::string> &words) {

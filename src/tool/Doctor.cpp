@@ -10,6 +10,12 @@ namespace {
 
 using State = Finding::State;
 
+const char *noteOn(const Json &device) {
+  if (device["simulated"] == true)
+    return "checks, and gives no time";
+  return member(device, "usable") == false ? "cannot run these kernels" : "";
+}
+
 /// Opens it as a run would.
 Finding examineDevice(const Backend &backend, const std::string &selector) {
   std::string subject = selector == "sim" ? "simulator" : selector;
@@ -99,9 +105,7 @@ ExitCode devicesCommand(bool json) {
   for (const Json &device : devices)
     rows.push_back({device["selector"], device["target"], device["name"], device["driver"],
                     significant(device["memory_bytes"].get<double>() / (1 << 30), 3) + " GiB",
-                    device["simulated"] == true         ? "checks, and gives no time"
-                    : member(device, "usable") == false ? "cannot run these kernels"
-                                                        : ""});
+                    noteOn(device)});
   std::cout << (json ? devices.dump(2) + '\n' : formatTable(rows));
   for (const Backend *backend : allBackends())
     for (const InstalledCard &card : backend->installedCards())

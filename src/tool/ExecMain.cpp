@@ -16,7 +16,7 @@ namespace {
 struct Options {
   std::string folder, output, device = "auto", point;
   TensorFolders tensors;
-  std::vector<std::string> contestants, sets;
+  std::vector<std::string> baselineCommands, sets;
   std::vector<int64_t> sizes;
 };
 
@@ -121,7 +121,7 @@ ExitCode execute(const Options &options) {
 
   DeviceProcess device(bundle.target, options.device, {"--device"}, bundle.measure,
                        options.tensors);
-  device.useBaselines(bundle.baselines, options.contestants);
+  device.useBaselines(bundle.baselines, options.baselineCommands);
   results.device = device.info();
   return runAndConclude(results, output, [&] {
     Progress progress(bundle.points.size());
@@ -160,8 +160,8 @@ int main(int argc, char **argv) {
   app.add_option("DIR", options.folder, "The bundle")->required();
   app.add_option("-o,--output", options.output,
                  "The results file; by default a new one under results/");
-  app.add_option("--device", options.device, "auto, gpu, gpu:N, sim or cpu");
-  app.add_option("--point", options.point, "Only the point with this id");
+  app.add_option("--device", options.device, "Where to run: auto, gpu, gpu:N, sim or cpu");
+  app.add_option("--point", options.point, "Take only the point whose id begins like this");
   app.add_option("--sizes", options.sizes, "Run a dynamic kernel at these sizes")
       ->expected(3)
       ->allow_extra_args(false)
@@ -169,13 +169,14 @@ int main(int argc, char **argv) {
   app.add_option("--set", options.sets, "Run a dynamic kernel with this value of one of its sizes")
       ->allow_extra_args(false)
       ->option_text("KEY=SIZE");
-  app.add_option("--contestant", options.contestants,
-                 "Time this command beside each kernel, as a baseline")
+  app.add_option("--baseline,--contestant", options.baselineCommands,
+                 "Check and time this program beside each kernel")
       ->allow_extra_args(false)
       ->option_text("NAME=COMMAND");
-  app.add_option("--load-tensors", options.tensors.load, "A folder with NAME.npy for each input");
+  app.add_option("--load-tensors", options.tensors.load,
+                 "Read each input from NAME.npy in this folder");
   app.add_option("--save-tensors", options.tensors.save,
-                 "A folder for the check's inputs, output and expected output");
+                 "Write the inputs, the output and the expected output to this folder");
   return runProgramMain(app, argc, argv, [&] {
     deferInterrupts();
     return execute(options);

@@ -3,6 +3,7 @@
 #include "config/Ukernels.h"
 #include "config/WorkloadSlots.h"
 #include "payload/Payload.h"
+#include "report/Metrics.h"
 #include "tool/Commands.h"
 #include "tool/Completion.h"
 #include "tool/Program.h"
@@ -16,9 +17,9 @@ class CommandLine {
 public:
   CommandLine() {
     app.set_version_flag("--version", cat("lh " LH_VERSION ", MLIR ", mlirVersion()));
-    app.footer(
-        "Example: lh run --set schedule=cpu --sizes 256 256 256\n"
-        "'lh COMMAND --help' has a command's flags. The manual is share/doc/lh/docs/README.md.");
+    app.footer("Example: lh run --set schedule=cpu --sizes 256 256 256\n"
+               "'lh COMMAND --help' lists a command's flags. The manual begins at\n"
+               "share/doc/lh/docs/README.md in an installation, and at docs/README.md in a clone.");
     app.require_subcommand(1);
     app.failure_message([](const CLI::App *command, const CLI::Error &error) {
       return CLI::FailureMessage::simple(command, error) +
@@ -32,7 +33,8 @@ public:
     addPayloadCommands();
     addSim();
     addSetUpCommands();
-    add("opt", "mlir-opt with this project's passes", "lh opt payload.mlir --canonicalize", {});
+    add("opt", "Run mlir-opt with the passes of lh added", "lh opt payload.mlir --canonicalize",
+        {});
     add("doctor", "Say what was found on this machine, what is missing, and how to get it",
         "lh doctor", doctorCommand);
     add("devices", "List the devices that --device can name", "lh devices", [this] {
@@ -92,17 +94,18 @@ private:
         ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
     command
         .add_option("--set", config.sets,
-                    "Set a key of the config; it replaces that axis of the grid")
+                    "Set a key of the config, as in params.k_tile=16; the value null removes it")
         ->allow_extra_args(false)
         ->option_text("PATH=YAML")
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-    addWords(command, "--sizes", config.sizes, 3, "M N K", "The problem's sizes");
-    addWords(command, "--wg-tile-size", config.workgroupTile, 2, "M N", "The workgroup's tile");
-    addWords(command, "--sg-tile-size", config.subgroupTile, 2, "M N", "The subgroup's tile");
-    command.add_option("--device", config.device, "auto, gpu, gpu:N, sim or cpu");
-    command.add_option("--case", config.onlyCase, "Only the case of this name");
+    addWords(command, "--sizes", config.sizes, 3, "M N K", "Set the workload's sizes");
+    addWords(command, "--wg-tile-size", config.workgroupTile, 2, "M N",
+             "Set the parameter wg_tile");
+    addWords(command, "--sg-tile-size", config.subgroupTile, 2, "M N", "Set the parameter sg_tile");
+    command.add_option("--device", config.device, "Where to run: auto, gpu, gpu:N, sim or cpu");
+    command.add_option("--case", config.onlyCase, "Take only the case of this name");
     addPluginOption(command);
-    command.add_option("--tool", tools, "The program for the steps that say 'tool: NAME'")
+    command.add_option("--tool", tools, "Name the program for the steps that say 'tool: NAME'")
         ->allow_extra_args(false)
         ->option_text("NAME=PATH")
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
@@ -117,18 +120,19 @@ private:
 
   void addCompileOptions(CLI::App &command) {
     addConfigOptions(command);
-    command.add_option("--point", run.point, "Only the point with this id");
-    command.add_option("--shard", run.shard, "Only every Nth point, from the Ith; I counts from 0")
+    command.add_option("--point", run.point, "Take only the point whose id begins like this");
+    command
+        .add_option("--shard", run.shard, "Take every Nth point, beginning with number I, from 0")
         ->option_text("I/N");
     addWords(command, "--from-stage", run.fromStage, 2, "STAGE FILE",
-             "Go on compiling from FILE, an edited dump of that stage");
+             "Compile from FILE, which is an edited dump of that stage");
     command
         .add_option("--kernel", config.kernel,
                     "The kernel that the dump is of; by default the heaviest")
         ->needs("--from-stage");
     command
         .add_option("-j,--jobs", run.jobs,
-                    "Points to compile at once; by default one for each core")
+                    "How many points to compile at once; by default one for each core")
         ->check(CLI::Range(1, 4096));
   }
 
@@ -139,12 +143,13 @@ private:
     addCompileOptions(command);
     command.add_option("-o,--output", run.output,
                        "The results file; by default a new one under results/");
-    command.add_option("--load-tensors", run.tensors.load, "A folder with NAME.npy for each input");
+    command.add_option("--load-tensors", run.tensors.load,
+                       "Read each input from NAME.npy in this folder");
     command.add_option("--save-tensors", run.tensors.save,
-                       "A folder for the check's inputs, output and expected output");
+                       "Write the inputs, the output and the expected output to this folder");
     command
-        .add_option("--contestant", run.contestants,
-                    "Time this command beside each kernel, as a baseline")
+        .add_option("--baseline,--contestant", run.baselineCommands,
+                    "Check and time this program beside each kernel")
         ->allow_extra_args(false)
         ->option_text("NAME=COMMAND")
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
@@ -173,14 +178,14 @@ private:
     addConfigOptions(command);
     command.add_option("--stage", dump.stage, "The stage's name; --list shows them");
     command.add_option("--point", dump.point,
-                       "The point with this id, rather than the first legal one");
-    command.add_option("--kernel", config.kernel, "Which kernel, from 0; by default the heaviest");
+                       "Take the point with this id; by default the first legal one");
+    command.add_option("--kernel", config.kernel,
+                       "The number of the kernel, from 0; by default the heaviest");
     command.add_flag("--with-schedule", dump.withSchedule,
                      "Also print the transform sequences up to that stage");
-    command.add_flag("--schedule-only", dump.scheduleOnly, "Print only those sequences");
-    command.add_flag("--list", dump.list, "Name the stages");
-    command.add_flag("--explain", dump.explain,
-                     "Name the stages, and say what each takes and leaves");
+    command.add_flag("--schedule-only", dump.scheduleOnly, "Print only the transform sequences");
+    command.add_flag("--list", dump.list, "List the stages");
+    command.add_flag("--explain", dump.explain, "List the stages, and say what each does");
     command.add_flag("--diff", dump.diff, "Print only what the stage changed")
         ->excludes("--schedule-only", "--with-schedule");
     command
@@ -202,9 +207,9 @@ private:
                     "A schedule that passes; by default the one that is extended")
         ->option_text("SCHEDULE");
     command.add_option("--point", bisect.point,
-                       "The point with this id, rather than the first that fails");
+                       "Take the point with this id; by default the first that fails");
     command.add_option("--load-tensors", bisect.tensors.load,
-                       "A folder with NAME.npy for each input");
+                       "Read each input from NAME.npy in this folder");
     command.add_option("-o,--output", bisect.output,
                        "The folder for the reproducer; by default bisect");
   }
@@ -219,7 +224,7 @@ private:
     plan.add_flag("--json", json, "Print JSON in the shape of results");
 
     CLI::App &pack =
-        add("pack", "Compile to a bundle for lh-exec; needs no device",
+        add("pack", "Compile to a bundle for lh-exec, C or Python; needs no device",
             "lh pack xegpu_llm -o bundle", [this] { return packCommand(config, run); });
     addCompileOptions(pack);
     pack.add_option("-o,--output", run.output, "The bundle's folder")->required();
@@ -236,13 +241,16 @@ private:
             "lh compare old.json new.json --threshold 3", [this] {
               return compareCommand(files[0], files[1], exported.best, threshold, metric);
             });
-    compare.add_option("FILES", files, "A, the earlier results, and B")->expected(2)->required();
-    compare.add_flag("--best", exported.best, "Winner against winner, rather than point by point");
+    compare
+        .add_option("FILES", files,
+                    "The earlier results (A) and the later ones (B); with --metric, also bundles")
+        ->expected(2)
+        ->required();
+    compare.add_flag("--best", exported.best, "Compare the winners, and not each point");
     compare.add_option("--threshold", threshold,
                        "The slowdown that fails, in percent; by default 5, or 0 for a metric");
     compare.add_option("--metric", metric,
-                       "In place of the time: estimate, or a figure of the kernel, such as "
-                       "spill_bytes; A and B may then be bundles");
+                       "Compare this in place of the time: " + join(metricNames()));
 
     CLI::App &merge = add("merge", "Join results files, such as the shards of a sweep",
                           "lh merge shard-*.json -o all.json",
@@ -259,9 +267,10 @@ private:
                             "lh export --best results.json -o tuned.yaml",
                             [this] { return exportCommand(exported); });
     command.add_option("RESULTS", exported.input, "A results file")->required();
-    command.add_flag("--best", exported.best, "A config that pins each problem's winner");
-    command.add_flag("--csv", exported.csv, "A row for each point");
-    command.add_flag("--t4", exported.t4, "The T4 autotuning results format");
+    command.add_flag("--best", exported.best,
+                     "Write a config with each problem's winning parameters");
+    command.add_flag("--csv", exported.csv, "Write a CSV file with a row for each point");
+    command.add_flag("--t4", exported.t4, "Write the T4 format for autotuning results");
     command.add_option("-o,--output", exported.output,
                        "The file to write; by default standard output");
   }
@@ -272,14 +281,14 @@ private:
                             [this] { return genCommand(gen); });
     command.add_option("WORKLOAD", gen.workload,
                        "A workload file, or a shipped one's name; by default matmul");
-    addWords(command, "--sizes", gen.sizes, 3, "M N K", "The problem's sizes");
+    addWords(command, "--sizes", gen.sizes, 3, "M N K", "Set the workload's sizes");
     for (auto [key, example] : {std::pair{"dtypes", "f16,f32"},
                                 {"batch", "8"},
                                 {"post_ops", "bias,relu"},
                                 {"dynamic", "m,k"},
                                 {"layers", "1024,4096,1024"}})
       command.add_option("--" + replaceAll(key, "_", "-"), gen.keys[key],
-                         cat("The workload's key; for example ", example));
+                         cat("Set that key of the workload; for example ", example));
     for (const char *key : {"transpose_a", "transpose_b", "accumulate"})
       command.add_flag_callback(
           "--" + replaceAll(key, "_", "-"), [this, key] { gen.keys[key] = "true"; },
@@ -287,12 +296,12 @@ private:
     command.add_option("--set", gen.sets, "Set any key of the workload")
         ->allow_extra_args(false)
         ->option_text("KEY=YAML");
-    command.add_flag("--generic", gen.generic, "linalg.generic in place of named ops");
+    command.add_flag("--generic", gen.generic, "Print linalg.generic in place of named ops");
     command.add_option("-o,--output", gen.output, "The file to write; with --tests, the folder");
     command.add_flag("--tests", gen.tests, "Write a config of end-to-end tests for each target");
-    command.add_option("--schedule", gen.schedules, "Only the tests of this schedule")
+    command.add_option("--schedule", gen.schedules, "Write only the tests of this schedule")
         ->needs("--tests");
-    command.add_option("--count", gen.count, "Only this many cases of each")
+    command.add_option("--count", gen.count, "Keep only this many cases in each config")
         ->needs("--tests")
         ->check(CLI::NonNegativeNumber);
     command.add_option("--seed", gen.seed, "The seed that chooses those cases")->needs("--tests");
@@ -314,7 +323,8 @@ private:
         add("sim", "Run the Level Zero or HIP program after -- on a simulator, and find its faults",
             "lh sim --counters -- ./program input.bin",
             [this] { return simCommand(simulation, passedOn); });
-    command.add_option("--arch", simulation.arch, "The card to pose as; by default b580");
+    command.add_option("--arch", simulation.arch,
+                       "The card to simulate; by default b580, or either AMD chip");
     command.add_flag("--tolerate", simulation.tolerate,
                      "Only warn of breaches that hardware is known to tolerate");
     command.add_flag("--counters", simulation.counters,

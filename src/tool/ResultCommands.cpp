@@ -77,9 +77,13 @@ ExitCode exportCommand(const ExportOptions &options) {
     requireBestPoints(results, options.input);
   fs::path folder =
       options.output.empty() ? fs::current_path() : fs::absolute(options.output).parent_path();
-  std::string text = options.best  ? exportBest(results, folder)
-                     : options.csv ? exportCsv(results)
-                                   : exportT4(results).dump(2) + '\n';
+  std::string text;
+  if (options.best)
+    text = exportBest(results, folder);
+  else if (options.csv)
+    text = exportCsv(results);
+  else
+    text = exportT4(results).dump(2) + '\n';
   if (options.output.empty())
     std::cout << text;
   else

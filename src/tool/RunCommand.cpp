@@ -43,8 +43,8 @@ static std::vector<std::string> commandOf(const Config &config, const ConfigOpti
     command.push_back(cat("--kernel=", *configOptions.kernel));
   if (!options.tensors.load.empty())
     command.insert(command.end(), {"--load-tensors", fs::absolute(options.tensors.load)});
-  for (const std::string &contestant : options.contestants)
-    command.push_back("--contestant=" + contestant);
+  for (const std::string &assignment : options.baselineCommands)
+    command.push_back("--baseline=" + assignment);
   return command;
 }
 
@@ -78,7 +78,7 @@ ExitCode runCommand(const ConfigOptions &given, const RunOptions &options) {
 
   DeviceProcess device(targetOf(config.firstSchedule()).name(), config.device.text,
                        config.device.place, config.measure, options.tensors);
-  device.useBaselines(config.baselines, options.contestants);
+  device.useBaselines(config.baselines, options.baselineCommands);
   Setup setup(config, device.info());
   setup.plan.requireLegalPoint();
   if (!options.tensors.save.empty() && options.point.empty() && setup.plan.counts().legal() > 1)
@@ -98,7 +98,8 @@ ExitCode runCommand(const ConfigOptions &given, const RunOptions &options) {
   // The journal's key knows nothing of the user's files, nor of the libraries that a tool loads.
   std::optional<Journal> journal;
   if (options.tensors.load.empty() && options.tensors.save.empty() && options.fromStage.empty() &&
-      options.finalists.empty() && options.contestants.empty() && !results.tool.contains("tools"))
+      options.finalists.empty() && options.baselineCommands.empty() &&
+      !results.tool.contains("tools"))
     journal.emplace(options.cacheDir.empty() ? cacheFolder() / "journal"
                                              : fs::path(options.cacheDir),
                     journalContext(setup, results));

@@ -105,7 +105,11 @@ static Json chooseArch(const Config &config, const Target &target, const Json &d
     return arch;
   }
   bool onHardware = !device.is_null() && device["simulated"] == false;
-  Json present = onHardware ? archOfDevice(device) : config.arch ? Json() : archOfMachine(target);
+  Json present;
+  if (onHardware)
+    present = archOfDevice(device);
+  else if (!config.arch)
+    present = archOfMachine(target);
   if (!config.arch) {
     if (onHardware && present.is_null())
       std::cerr << "note: there are no figures for " << plainText(device["name"])

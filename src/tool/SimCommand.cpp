@@ -21,7 +21,7 @@ static void substituteSimulators(const std::string &name, const fs::path &folder
       continue;
     if (!fs::exists(backend->simulator()))
       throw Error(ExitCode::Missing, cat("the simulator is not at ", backend->simulator().string(),
-                                         "; it is built with lh, by './dev build'"));
+                                         "; it comes with lh, so install or build that again"));
     bool poses = member(named, "target") == backend->target();
     isSimulated |= poses;
     for (const auto &[variable, value] :

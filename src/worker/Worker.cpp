@@ -134,15 +134,18 @@ Reply Worker::fail(Reply::Kind kind) {
   };
   while (kind == Reply::Kind::Ended && running()) {
     throwIfInterrupted();
-    if (usleep(500); Clock::now() > deadline)
+    usleep(500);
+    if (Clock::now() > deadline)
       kind = Reply::Kind::TimedOut;
   }
   stop();
-  std::string failure =
-      kind == Reply::Kind::TimedOut ? cat("gave no answer within ", limitSeconds, " s")
-      : WIFSIGNALED(status)
-          ? cat("was ended by signal ", WTERMSIG(status), " (", strsignal(WTERMSIG(status)), ')')
-          : cat("exited with status ", WEXITSTATUS(status));
+  std::string failure;
+  if (kind == Reply::Kind::TimedOut)
+    failure = cat("gave no answer within ", limitSeconds, " s");
+  else if (WIFSIGNALED(status))
+    failure = cat("was ended by signal ", WTERMSIG(status), " (", strsignal(WTERMSIG(status)), ')');
+  else
+    failure = cat("exited with status ", WEXITSTATUS(status));
   constexpr size_t kept = 2000;
   if (std::string said = trim(output()); !said.empty())
     failure += ": " + (said.size() > kept ? "..." + said.substr(said.size() - kept) : said);

@@ -44,8 +44,12 @@ bool Matmul::isDynamic(std::string_view size) const { return std::ranges::count(
 void Matmul::setSize(std::string_view size, int64_t value) {
   if (size == "batch")
     batch = value;
+  else if (size == "m")
+    m = value;
+  else if (size == "n")
+    n = value;
   else
-    (size == "m" ? m : size == "n" ? n : k) = value;
+    k = value;
 }
 
 static TensorSpec matrix(const Matmul &workload, std::string name, DType type, int64_t rows,

@@ -44,7 +44,7 @@ TEST_CASE("short kernels are timed in batches, and times are for one call") {
   CHECK(timing.summary.median == Approx(0.01));
 }
 
-TEST_CASE("contestants meet the same drift") {
+TEST_CASE("kernels that take turns meet the same drift") {
   double clock = 1;
   Sampler drifting = [&](size_t) { return clock *= 1.001; };
   std::vector<Timing> timings = timeInterleaved({drifting, drifting}, {});

@@ -106,7 +106,8 @@ private:
         b.getAffineMapArrayAttr({mapOf(left, loops), mapOf(right, loops), mapOf(result, loops)}));
     Operation *op = batched ? linalg::BatchMatmulOp::create(b, factors, zeros, maps).getOperation()
                             : linalg::MatmulOp::create(b, factors, zeros, maps);
-    return sums[own.op.getResult(0)] = op->getResult(0);
+    sums[own.op.getResult(0)] = op->getResult(0);
+    return op->getResult(0);
   }
 
   /// A row is a vector. Anything else is a matrix, with 1 for a size that it does not change along.

@@ -133,7 +133,8 @@ Tracer::Traced Tracer::trace(Value value, Frame &frame) {
     traced = traceOp(result, frame);
   else if (value.getParentBlock() == frame.op.getBody())
     traced = operandOf(cast<BlockArgument>(value), frame);
-  return frame.known[value] = traced;
+  frame.known[value] = traced;
+  return traced;
 }
 
 Index Tracer::offsetOf(tensor::ExtractOp extract, Frame &frame) {

@@ -50,7 +50,7 @@ static Library openSimulator() {
   Library library({simulatorFile()});
   if (!library)
     throw Error(ExitCode::Missing, cat("the simulator did not load (", library.problem,
-                                       "); it is built with lh, by './dev build'"));
+                                       "); it comes with lh, so install or build that again"));
   return library;
 }
 

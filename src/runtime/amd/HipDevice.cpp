@@ -117,7 +117,7 @@ public:
       throw Error(
           ExitCode::Missing,
           cat("baseline 'hipblaslt' is missing (", library.problem, "); install ROCm's ",
-              "hipBLASLt and put its folder in LD_LIBRARY_PATH, or say --set baselines=[]"));
+              "hipBLASLt and put its folder in LD_LIBRARY_PATH, or say --set 'baselines=[]'"));
     workspace = allocate(vendors::BlasLt::workspaceBytes);
     blas.emplace(hipBlasLt, library, stream.handle, workspace->address());
     int number = 0;

@@ -13,6 +13,12 @@
 namespace lh::cpu {
 namespace {
 
+const char *widestInstructionSet() {
+  if (hostHas("avx512bw"))
+    return "avx512";
+  return hostHas("avx2") ? "avx2" : "sse2";
+}
+
 class Kernels final : public Executable {
 public:
   Kernels(Team &team, const bundle::Program &program) : team(team), program(program) {
@@ -58,10 +64,7 @@ public:
     // Every eight cores may have a last level of their own, and what they evict from L2 goes there.
     facts.cacheBytes =
         hostCacheBytes(3) * ((usableCores() + 7) / 8) + hostCacheBytes(2) * usableCores();
-    facts.details = {{"cores", usableCores()},
-                     {"isa", hostHas("avx512bw") ? "avx512"
-                             : hostHas("avx2")   ? "avx2"
-                                                 : "sse2"}};
+    facts.details = {{"cores", usableCores()}, {"isa", widestInstructionSet()}};
     for (int level : {1, 2, 3})
       facts.details[cat('l', level, "_kib")] = hostCacheBytes(level) / 1024;
   }
@@ -98,8 +101,9 @@ private:
   /// A busy moment only lowers a peak, so the best so far stands.
   double bestPeak(int64_t threads, bool ofPairs) {
     double &best = peaks[{threads, ofPairs}];
-    return best = std::max(
-               best, measurePeakGflops(team, std::min<int64_t>(threads, usableCores()), ofPairs));
+    best =
+        std::max(best, measurePeakGflops(team, std::min<int64_t>(threads, usableCores()), ofPairs));
+    return best;
   }
 
   DeviceInfo facts;

@@ -26,11 +26,15 @@ static void inAvx2(const void *, int64_t, int64_t) { LH_MULTIPLY_ADDS("vfmadd231
 static void inAvx512(const void *, int64_t, int64_t) { LH_MULTIPLY_ADDS("vfmadd231ps", "zmm"); }
 static void inPairs(const void *, int64_t, int64_t) { LH_MULTIPLY_ADDS("vdpbf16ps", "zmm"); }
 
+/// With the products that one of its instructions makes.
+static auto widestLoop(bool ofPairs) {
+  if (ofPairs)
+    return std::pair{&inPairs, 32};
+  return hostHas("avx512f") ? std::pair{&inAvx512, 16} : std::pair{&inAvx2, 8};
+}
+
 double measurePeakGflops(Team &team, int64_t threads, bool ofPairs) {
-  // With the products that one of its instructions makes.
-  auto [loop, products] = ofPairs              ? std::pair{&inPairs, 32}
-                          : hostHas("avx512f") ? std::pair{&inAvx512, 16}
-                                               : std::pair{&inAvx2, 8};
+  auto [loop, products] = widestLoop(ofPairs);
   CoreLimit limit(1);
   double best = 0;
   for (int run = 0; run < 40; ++run) {

@@ -30,7 +30,7 @@ Library openCublasLt() {
     throw Error(ExitCode::Missing,
                 cat("baseline 'cublaslt' is missing (", library.problem,
                     "); install CUDA's cuBLAS 12 or 13 and "
-                    "put its folder in LD_LIBRARY_PATH, or say --set baselines=[]"));
+                    "put its folder in LD_LIBRARY_PATH, or say --set 'baselines=[]'"));
   return library;
 }
 

@@ -36,7 +36,7 @@ Api::Api(const Stream &stream) : stream(stream), library({"libcudnn.so.9"}) {
     throw Error(ExitCode::Missing,
                 cat("baseline 'cudnn' is missing (", library.problem,
                     "); install cuDNN 9 and put its folder in LD_LIBRARY_PATH, or say "
-                    "--set baselines=[]"));
+                    "--set 'baselines=[]'"));
   call("cudnnCreate", &handle);
   call("cudnnSetStream", handle, stream.handle);
 }

@@ -181,7 +181,7 @@ Adapter simulatorAdapter() {
     }
   throw Error(ExitCode::Missing,
               cat("the simulator did not load (", Library({simulatorPath()}).problem,
-                  "); it is built with lh, by './dev build'"));
+                  "); it comes with lh, so install or build that again"));
 }
 
 Adapter gpuAdapter(std::optional<size_t> index) {

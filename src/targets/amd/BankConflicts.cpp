@@ -38,7 +38,10 @@ private:
       return earlier;
     auto *instruction = llvm::dyn_cast<llvm::Instruction>(value);
     llvm::Constant *result = instruction ? fold(*instruction) : nullptr;
-    return known[value] = result ? result : llvm::Constant::getNullValue(value->getType());
+    if (!result)
+      result = llvm::Constant::getNullValue(value->getType());
+    known[value] = result;
+    return result;
   }
 
   llvm::Constant *fold(llvm::Instruction &instruction) {

@@ -48,9 +48,7 @@ public:
                                        std::max(largest, piecesOf(tasks, threads) * work / tasks);
     double memory = tensorBytesOf(w) / rateFrom(tensorBytesOf(w)) / threads;
     return {overlapped({shared, memory}) / cpu.cyclesPerMs,
-            memory > shared                                   ? "memory"
-            : threads < 0.75 * std::min(t.threads, cpu.cores) ? "occupancy"
-                                                              : "compute"};
+            boundOf(memory > shared, threads < 0.75 * std::min(t.threads, cpu.cores))};
   }
 
 private:
@@ -67,9 +65,9 @@ private:
   }
 
   double rateFrom(double bytes) const {
-    return bytes < cpu.l2Bytes       ? cpu.vectorBytes
-           : bytes < cpu.l3Bytes / 2 ? cpu.l3Rate
-                                     : cpu.memoryRate;
+    if (bytes < cpu.l2Bytes)
+      return cpu.vectorBytes;
+    return bytes < cpu.l3Bytes / 2 ? cpu.l3Rate : cpu.memoryRate;
   }
 
   /// Of a register tile, along all of K.

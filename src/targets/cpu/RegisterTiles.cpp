@@ -266,8 +266,8 @@ private:
         return nullptr;
       b.clone(*op, small)->getResult(0).setType(type);
     } else {
-      return op->emitError("an epilogue may hold only reads, broadcasts and elementwise ops"),
-             nullptr;
+      op->emitError("an epilogue may hold only reads, broadcasts and elementwise ops");
+      return nullptr;
     }
     return small.lookup(value);
   }

@@ -147,7 +147,8 @@ private:
     vector::TransferReadOp read = readOf(tile);
     if (std::optional<Quantized> view = read ? Quantized::behind(read.getBase()) : std::nullopt)
       return loadWeights(read, *view, index);
-    return read && read.getResult() == tile ? std::optional(load(read, index, lanes)) : std::nullopt;
+    return read && read.getResult() == tile ? std::optional(load(read, index, lanes))
+                                            : std::nullopt;
   }
 
   /// In f32, whatever type the view has.
@@ -170,8 +171,10 @@ private:
     if (read.getVectorType().getShape().back() == 1)
       return loadIntoEveryLane(read, access->indices);
     if (std::optional<Windows> windows = Windows::behind(read.getBase())) {
-      if (access->indices.size() != 3)
-        return read.emitError("windows must be packed"), nullptr;
+      if (access->indices.size() != 3) {
+        read.emitError("windows must be packed");
+        return nullptr;
+      }
       auto at = [&](size_t i) { return Int{&b, access->indices[i]}; };
       return loader.windowRow(*windows, at(0), at(1), at(2), access->mask);
     }
@@ -184,8 +187,10 @@ private:
 
   /// Swaps ever smaller blocks across the diagonal; each swap is two shuffles.
   bool transpose(vector::TransposeOp op) {
-    if (op.getType().getShape() != ArrayRef<int64_t>{lanes, lanes})
-      return op.emitError("a transposed tile must be a square of whole registers"), false;
+    if (op.getType().getShape() != ArrayRef<int64_t>{lanes, lanes}) {
+      op.emitError("a transposed tile must be a square of whole registers");
+      return false;
+    }
     FailureOr<SmallVector<Value>> rows = flatten(op.getVector());
     for (int64_t block = lanes / 2; succeeded(rows) && block > 0; block /= 2)
       for (int64_t row = 0; row < lanes; ++row)

@@ -108,9 +108,7 @@ Estimate estimate(const Card &card, const Matmul &w, const Tuning &t) {
   // Busy tensor cores bring the card to its power limit, and so lower its clock.
   double busy = w.flops() * t.form.products * bytesOf(w.a) / 2 / (card.sms * card.flops);
   total += card.powerCost * busy;
-  return {total * 1e-3, memory >= loop                               ? "memory"
-                        : grid.blocks < 0.75 * grid.waves * card.sms ? "occupancy"
-                                                                     : "compute"};
+  return {total * 1e-3, boundOf(memory >= loop, grid.blocks < 0.75 * grid.waves * card.sms)};
 }
 
 } // namespace

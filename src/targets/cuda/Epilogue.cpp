@@ -92,13 +92,19 @@ private:
         2, element.getIntOrFloatBitWidth() == 8 ? IntegerType::get(tile.getContext(), 8) : element);
   }
 
+  Value blockId(gpu::Dimension dimension) {
+    if (dimension == gpu::Dimension::x)
+      return emit.read<NVVM::BlockIdXOp>();
+    if (dimension == gpu::Dimension::y)
+      return emit.read<NVVM::BlockIdYOp>();
+    return emit.read<NVVM::BlockIdZOp>();
+  }
+
   std::optional<LogicalResult> lowerOwn(Operation &op) override {
     if (auto write = dyn_cast<vector::TransferWriteOp>(op))
       return store(write);
     if (auto id = dyn_cast<gpu::BlockIdOp>(op)) {
-      Value number = id.getDimension() == gpu::Dimension::x   ? emit.read<NVVM::BlockIdXOp>()
-                     : id.getDimension() == gpu::Dimension::y ? emit.read<NVVM::BlockIdYOp>()
-                                                              : emit.read<NVVM::BlockIdZOp>();
+      Value number = blockId(id.getDimension());
       values.map(id.getResult(), arith::IndexCastUIOp::create(b, b.getIndexType(), number));
       return success();
     }

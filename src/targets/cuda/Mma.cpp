@@ -75,13 +75,19 @@ private:
     return low.as(b.getI64Type()).with<arith::OrIOp>(high << 32);
   }
 
+  static NVVM::WGMMATypes inputTypeOf(Type element) {
+    using enum NVVM::WGMMATypes;
+    if (element.isF16())
+      return f16;
+    if (element.isBF16())
+      return bf16;
+    return isa<Float8E5M2Type>(element) ? e5m2 : e4m3;
+  }
+
   Value multiply(Value sums) {
     Type element = product.getLhsType().getElementType();
     using enum NVVM::WGMMATypes;
-    NVVM::WGMMATypes input = element.isF16()                ? f16
-                             : element.isBF16()             ? bf16
-                             : isa<Float8E5M2Type>(element) ? e5m2
-                                                            : e4m3;
+    NVVM::WGMMATypes input = inputTypeOf(element);
     int64_t depth = depthBytes * 8 / element.getIntOrFloatBitWidth();
     auto shape = b.getAttr<NVVM::MMAShapeAttr>(warpgroupRows, tile.getDimSize(second), depth);
     auto at = [&](unsigned operand, int64_t part) {

@@ -77,10 +77,8 @@ public:
       total += card.launch + parts * card.latency + 2 * partialBytes() / (card.cores * card.l2Rate);
 
     double busyShare = balance * std::min(1.0, resident * subgroups / card.engines);
-    const char *bound = inputs + outputs >= loop                 ? "memory"
-                        : waiting > together || busyShare < 0.75 ? "occupancy"
-                                                                 : "compute";
-    return {total / card.cyclesPerMs, bound};
+    return {total / card.cyclesPerMs,
+            boundOf(inputs + outputs >= loop, waiting > together || busyShare < 0.75)};
   }
 
 private:

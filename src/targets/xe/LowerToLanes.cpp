@@ -23,11 +23,13 @@ struct Pieces {
 };
 
 xevm::ElemType matrixType(Type type) {
-  return type.isF16()        ? xevm::ElemType::F16
-         : type.isBF16()     ? xevm::ElemType::BF16
-         : type.isF32()      ? xevm::ElemType::F32
-         : type.isInteger(8) ? xevm::ElemType::S8
-                             : xevm::ElemType::S32;
+  if (type.isF16())
+    return xevm::ElemType::F16;
+  if (type.isBF16())
+    return xevm::ElemType::BF16;
+  if (type.isF32())
+    return xevm::ElemType::F32;
+  return type.isInteger(8) ? xevm::ElemType::S8 : xevm::ElemType::S32;
 }
 
 class KernelLowering : PieceLowering {
@@ -198,7 +200,8 @@ private:
     FailureOr<Surface> matrix = surfaceOf(left.load);
     if (failed(matrix))
       return failure();
-    return loadedA[left.load] = matrix->loadA(left.transposed);
+    loadedA[left.load] = matrix->loadA(left.transposed);
+    return loadedA[left.load];
   }
 
   FailureOr<Weights> loadB(OperandLoad right, Type type) {

@@ -29,8 +29,7 @@ static Ocloc search() {
     problem = cat(path.string(), " is older than version ", oldestYear,
                   " or does not run, and cannot build 2D block accesses");
   }
-  return {.missing =
-              problem + "; './dev fetch ocloc' gets a current one, and LH_OCLOC names another"};
+  return {.missing = problem + "; 'lh-fetch ocloc' gets a current one, and LH_OCLOC names another"};
 }
 
 const Ocloc &Ocloc::find() {

@@ -14,10 +14,14 @@ std::string mangle(Type type, bool isUnsigned = false) {
     return cat("Dv", vector.getNumElements(), '_', mangle(vector.getElementType(), isUnsigned));
   if (type.isF32())
     return "f";
-  unsigned bits = type.getIntOrFloatBitWidth();
-  return bits == 8    ? (isUnsigned ? "h" : "c")
-         : bits == 16 ? (isUnsigned ? "t" : "s")
-                      : (isUnsigned ? "j" : "i");
+  switch (type.getIntOrFloatBitWidth()) {
+  case 8:
+    return isUnsigned ? "h" : "c";
+  case 16:
+    return isUnsigned ? "t" : "s";
+  default:
+    return isUnsigned ? "j" : "i";
+  }
 }
 
 class CallEmitter {
@@ -38,8 +42,12 @@ public:
       result = call("get_sub_group_local_id", "v", resultType(), {});
     else if (isa<xevm::SubgroupIdOp>(op))
       result = call("get_sub_group_id", "v", resultType(), {});
-    else if (isa<xevm::WorkgroupIdXOp, xevm::WorkgroupIdYOp, xevm::WorkgroupIdZOp>(op))
-      result = groupId(isa<xevm::WorkgroupIdXOp>(op) ? 0 : isa<xevm::WorkgroupIdYOp>(op) ? 1 : 2);
+    else if (isa<xevm::WorkgroupIdXOp>(op))
+      result = groupId(0);
+    else if (isa<xevm::WorkgroupIdYOp>(op))
+      result = groupId(1);
+    else if (isa<xevm::WorkgroupIdZOp>(op))
+      result = groupId(2);
     else
       return;
     if (result)
@@ -96,11 +104,9 @@ private:
   void convertLoad(xevm::BlockLoad2dOp load) {
     VectorType type = load.getRes().getType();
     Value array = allocate(type);
-    callBlock(load,
-              load.getTranspose()      ? "read_transpose"
-              : load.getPackRegister() ? "read_transform"
-                                       : "read",
-              load.getVBlocks(), array, type.getElementType());
+    const char *untransposed = load.getPackRegister() ? "read_transform" : "read";
+    callBlock(load, load.getTranspose() ? "read_transpose" : untransposed, load.getVBlocks(), array,
+              type.getElementType());
     auto readBack = [&](Type part, int64_t start) -> Value {
       return LLVM::LoadOp::create(b, part, elementPointer(array, start),
                                   type.getElementTypeBitWidth() / 8);
