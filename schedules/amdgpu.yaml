@@ -37,66 +37,66 @@ let:
 
 params:
   wg_tile:
-    help: the part of the result that one workgroup computes
+    help: the rows and columns of the result that one workgroup computes, with up to 16 waves
     type: [int, int]
     default: auto
     choices: pairs(sg_tile[0] * [2, 1, 4], sg_tile[1] * [4, 2, 1])
     last_resort: pairs(sg_tile[0] * [1, 2, 3, 4, 8], sg_tile[1] * [1, 2, 3, 4, 8])
     show: true
   sg_tile:
-    help: the part of the result that one wave keeps in registers
+    help: the rows and columns of the result that one wave keeps in registers, in multiples of 16
     type: [int, int]
     default: auto
     choices: pairs([128, 64, 32, 16], [64, 32, 16])
     last_resort: pairs(16 * [1, 2, 3, 4, 5, 6, 7, 8], 16 * [1, 2, 3, 4, 5, 6, 7, 8])
     show: true
   k_tile:
-    help: depth of one step of the K loop
+    help: how many values along K one step of the loop takes; they must fill 64, 128 or 256 bytes
     type: int
     default: auto
     choices: "[64, 128, 256] / operand_bytes"
     show: true
   stages:
-    help: K steps that LDS holds; the loop is unrolled as many times
+    help: how many K steps LDS holds; 1 or 2, or 2 to 8 with direct loads, and `ping_pong` needs one more than the least
     type: int
     default: auto
     choices: "direct_loads ? [2, 3, 4] : [2, 1]"
     min: 1
     show: true
   ping_pong:
-    help: half of the waves multiply while the others move data
+    help: whether half of the waves multiply while the others move data
     type: bool
     default: auto
     # It pays only where each SIMD has a wave of each half.
     choices: "waves == 8 ? [true, false] : [false]"
     show: true
   direct_loads:
-    help: load the operands from memory straight into LDS
+    help: whether the operands are loaded from memory straight into LDS; only gfx950 can
     type: bool
     default: auto
     choices: "can_load_directly ? [true, false] : [false]"
   split_k:
-    help: workgroups that share the K loop of one tile; above 1, a second kernel adds their sums
+    help: how many workgroups share the K loop of one tile; above 1, a second kernel adds their sums
     type: int
     default: auto
     choices: "k < 1024 || 1.0 * m * n * batch > 4.2e6 ? [1] : [1, 2, 4, 8, 16]"
     min: 1
   wg_order:
-    help: rows of tiles that are walked together, so that their workgroups share operands in L2
+    help: how many rows of tiles are walked together, so that their workgroups share operands in the L2 cache
     type: int
     default: 4
     min: 1
   chiplets:
-    help: the chiplets that each get a run of neighbouring tiles; 1 leaves the order as it is
+    help: how many chiplets each get a run of neighbouring tiles; 1 leaves the order as it is
     type: int
     default: arch.chiplets
     min: 1
   repack_a:
-    help: copy a to aligned scratch first, with its rows along K
+    help: whether `a` is first copied to aligned scratch, with its rows along K
     type: bool
     default: a_needs_repack
   repack_b:
-    help: the same for b
+    help: whether `b` is first copied to aligned scratch, with its rows along K
     type: bool
     default: b_needs_repack
 

@@ -90,19 +90,19 @@ let:
 
 params:
   fuse_operands:
-    help: run gated, quantized and grouped products and convolutions as one kernel each
+    help: whether gated, quantized and grouped products and convolutions run as one kernel each
     type: bool
     default: true
     shared: true
   threads:
-    help: the most threads; a problem with fewer tiles uses fewer
+    help: the most threads to use; a problem with fewer tiles uses fewer
     type: int
     default: arch.cores
     min: 1
     show: true
     shared: true
   reg_tile:
-    help: the part of the result whose sums stay in registers
+    help: the rows and columns of the result whose sums stay in registers; the columns fill whole registers
     type: [int, int]
     default: auto
     choices:
@@ -113,79 +113,79 @@ params:
     min: 1
     show: true
   wg_tile:
-    help: the part of the result that one thread computes at a time
+    help: the rows and columns of the result that one thread computes at a time, as a whole number of register tiles
     type: [int, int]
     default: auto
     choices: pairs(heights, widths)
     min: 1
     show: true
   k_tile:
-    help: depth of the part of b that stays in the cache
+    help: how many values along K one step takes, which sets the part of `b` that stays in the cache
     type: int
     default: "round_up(ceil_div(k, ceil_div(k, deepest * best_group)), k_multiple)"
     min: 1
     show: true
   pack_a:
-    help: copy each register tile's rows of a to scratch first, widened
+    help: whether each register tile's rows of `a` are first copied to scratch, in the type of the sums
     type: bool
     # Rows that lie a multiple of 4 KiB apart compete for the same sets of L1.
     default: >-
       windows || !prefers_dots &&
       (widens || n >= 128 && !streams && (transpose_a && !all_stays || m > 64 && k * sum_bytes % 4096 == 0))
   pack_b:
-    help: copy each step's part of b to scratch first, widened and in the order of use
+    help: whether each step's part of `b` is first copied to scratch, in the type of the sums and in the order of use
     type: bool
     default:
       - {when: pack_once, value: false}
       - {when: transpose_b, value: pack_a || !prefers_dots}
       - {value: "best_group > 1 || m > 12 && (widens || n * sum_bytes > 512 && (!b_stays || m >= 64) && !b_in_place)"}
   pack_once:
-    help: copy all of b to panels in a launch of its own, which runs once if b is constant
+    help: whether all of `b` is packed by a launch of its own, which runs only once if `b` is constant
     type: bool
     default: packs_once && !prefers_dots && !streams
   k_group:
-    help: neighbours along K that one instruction multiplies and adds; 2 or 4 of i8, or 2 of bf16
+    help: how many neighbouring values along K one instruction multiplies and adds, which is 1, or 2 for bf16, or 2 or 4 for i8
     type: int
     default: "takes_groups && k_tile % best_group == 0 ? best_group : 1"
     min: 1
   amx:
-    help: multiply groups in AMX's registers
+    help: whether the product uses Intel's AMX instructions
     type: bool
     default: suits_amx
   split_k:
-    help: tasks that share the K loop of one tile; above 1, a second launch adds their sums
+    help: how many tasks share the K loop of one tile; above 1, a second launch adds their sums
     type: int
     default: "can_split && 1.0 * m * n * batch <= 128 * threads ? max(min(threads, k / 8192), 1) : 1"
     min: 1
   flush_subnormals:
-    help: allow pairs of bf16, whose instruction takes subnormal inputs and sums as zero
+    help: whether bf16 may use the faster instructions that treat subnormal inputs and sums as zero
     type: bool
     default: false
   k_unroll:
-    help: steps along K in one trip of the innermost loop
+    help: how many times the innermost loop is unrolled
     type: int
     # LLVM regroups the unrolled additions of pairs of i8, and runs out of registers.
     default: "dtypes.a == i8 && k_group == 2 ? 1 : 4"
     min: 1
   prefetch:
-    help: steps along K by which a register tile prefetches b; 0 for none
+    help: how many steps ahead a register tile prefetches `b` to the L1 cache; 0 turns that off
     type: int
     default: 0
     min: 0
   prefetch_a:
-    help: prefetch the next rows of a
+    help: whether the next rows of `a` are prefetched
     type: bool
     default: "!all_stays && m > 64"
   prefetch_b:
-    help: prefetch the next step's part of b
+    help: whether the next step's part of `b` is prefetched
     type: bool
     default: "!b_stays && (m > 2 || whole_lines) && m <= 512"
   prefetch_out:
-    help: prefetch a register tile's output before its K loop
+    help: whether a register tile's output is prefetched before its K loop
     type: bool
     default: "!all_stays && m > 64"
   ukernel:
-    help: a micro-kernel for the K loop of full register tiles, or none
+    help: the micro-kernel that computes the K loop of a full register tile, or none
     type: ukernel
     default: none
 

@@ -65,45 +65,45 @@ let:
 
 params:
   fuse_operands:
-    help: run gated, quantized and grouped products and convolutions as one kernel each
+    help: whether gated, quantized and grouped products and convolutions run as one kernel each
     type: bool
     default: true
     shared: true
   wg_tile:
-    help: the part of the result that a block computes at a time; a warpgroup takes 64 rows, or with swap 64 columns
+    help: the rows and columns of the result that a block computes at a time; up to 256 rows in steps of 64, and 64 to 256 columns in steps of 8
     type: [int, int]
     default: auto
     choices: pairs(heights, widths)
     show: true
   swap:
-    help: compute the transposed tile, so that it can have any multiple of 8 rows
+    help: whether the transposed tile is computed, so that the rows of `wg_tile` go in steps of 8 and its columns in steps of 64
     type: bool
     default: auto
     choices: swaps
     last_resort: [true]
   stages:
-    help: K steps that shared memory holds
+    help: how many K steps, of 128 bytes each, shared memory holds
     type: int
     # More than that in flight delays the first steps.
     default: min((arch.shared_bytes - store_bytes) / stage_bytes, max(165000 / stage_bytes, 10), 16)
     show: true
   code_bytes:
-    help: of a row of quantized weights, in one K step
+    help: how many bytes of a row of quantized weights one K step takes, 64 or 128
     type: int
     default: "operands.bits == 4 && most.m > 32 ? 64 : 128"
   cluster:
-    help: blocks, one above the other, that share the loads of b
+    help: how many blocks, one above the other, share the loads of `b`; 1, 2 or 4
     type: int
     default: auto
     choices: "many_rows && dynamic.m || most.m <= 32 || grouped ? [1] : [1, 2]"
     show: true
   cluster_across:
-    help: blocks, side by side, that share the loads of a
+    help: how many blocks, side by side, share the loads of `a`; 1, 2 or 4, with at most 8 blocks in a cluster
     type: int
     default: 1
     choices: [1, 2, 4]
   split_k:
-    help: blocks that share the K loop of one tile; above 1, a second kernel adds their sums
+    help: how many blocks share the K loop of one tile; above 1, a second kernel adds their sums
     type: int
     default: auto
     choices:
@@ -113,30 +113,30 @@ params:
       - {value: [1, 2, 3, 4, 6, 8, 16]}
     min: 1
   wg_order:
-    help: rows of tiles, or of clusters, that are walked together
+    help: how many rows of tiles, or of clusters, are walked together
     type: int
     default: 16 / max(cluster, 1)
     min: 1
   tma_store:
-    help: store whole rows through shared memory, by TMA where that takes them, rather than from each thread
+    help: whether whole rows of the result are stored through shared memory, and not by each thread
     type: bool
     default: not swap
   late_stores:
-    help: chunks of a tile, of 16 registers each, that are stored during the next tile's K loop
+    help: how many chunks of a tile, of 16 registers each, are stored during the next tile's K loop; K must be static
     type: int
     default: "tma_store && several_waves && !grouped ? min(spare_registers / 16, 6) : 0"
     min: 0
   early_start:
-    help: let a kernel set itself up while the one before it ends
+    help: whether a kernel may set itself up while the one before it ends
     type: bool
     # Such a grid would start on an uneven choice of SMs, which a long K loop pays for.
     default: "!(split_k == 1 && fills_most_sms && k * bytes(dtypes.a) >= 8192)"
   repack_a:
-    help: copy a to aligned scratch first, with its rows along K
+    help: whether `a` is first copied to aligned scratch, with its rows along K
     type: bool
     default: a_needs_repack
   repack_b:
-    help: copy b to aligned scratch first; an 8-bit b is turned so that its rows run along K
+    help: whether `b` is first copied to aligned scratch; an 8-bit `b` is also transposed to have its rows along K
     type: bool
     default: b_needs_repack
 

@@ -7,7 +7,7 @@ let:
 
 params:
   specialize:
-    help: with dynamic sizes, compile the schedule's variants too, and not only the general kernel
+    help: whether a workload with dynamic sizes gets the schedule's variants as well as the general kernel
     type: bool
     default: true
     shared: true

@@ -21,35 +21,35 @@ let:
 
 params:
   wg_tile:
-    help: the part of the result that one workgroup computes
+    help: the rows and columns of the result that one workgroup computes
     type: [int, int]
     default: auto
     choices: pairs(sg_tile[0] * [1, 2, 4, 8], sg_tile[1] * [1, 2, 4, 8, 16])
     show: true
   sg_tile:
-    help: the part of the result that one subgroup keeps in registers
+    help: the rows and columns of the result that one subgroup keeps in registers
     type: [int, int]
     default: auto
     choices: pairs([32, 16, 8], [64, 32, 16])
     show: true
   k_tile:
-    help: depth of one step of the K loop
+    help: how many values along K one step of the loop takes
     type: int
     default: auto
     choices: [32, 16, 64]
     show: true
   registers:
-    help: of a subgroup; with 256, half as many subgroups fit on a core
+    help: the registers of a subgroup; a workgroup has up to 64 subgroups with 128, and up to 32 with 256
     type: int
     default: auto
     choices: [256, 128]
   prefetch:
-    help: prefetches in flight for each operand; 0 for none
+    help: how many prefetches are in flight for each operand; 0 turns them off
     type: int
     default: 1
     min: 0
   prefetch_depth_a: &depth
-    help: the same for one operand alone
+    help: overrides `prefetch` for one operand
     type: int
     default: prefetch
     min: 0

@@ -33,18 +33,18 @@ let:
 
 params:
   fuse_operands:
-    help: run gated, quantized and grouped products and convolutions as one kernel each
+    help: whether gated, quantized and grouped products and convolutions run as one kernel each
     type: bool
     default: true
     shared: true
   wg_tile:
-    help: the part of the result that one workgroup computes
+    help: the rows and columns of the result that one workgroup computes
     type: [int, int]
     default: auto
     choices: pairs(sg_tile[0] * [1, 2, 4, 8], sg_tile[1] * [1, 2, 4, 8, 16])
     show: true
   sg_tile:
-    help: the part of the result that one subgroup keeps in registers
+    help: the rows and columns of the result that one subgroup keeps in registers
     type: [int, int]
     default: auto
     # The more rows a subgroup has, the fewer times each weight is decoded.
@@ -52,18 +52,18 @@ params:
     last_resort: pairs(concat(8 * [1, 2, 3, 4, 5, 6, 7, 8], [4, 2, 1]), 16 * [1, 2, 3, 4, 5, 6, 7, 8])
     show: true
   k_tile:
-    help: depth of one step of the K loop
+    help: how many values along K one step of the loop takes
     type: int
     default: auto
     choices: "quantized ? 256 / operands.bits * [1, 2] : depth * [2, 1, 4]"
     show: true
   registers:
-    help: of a subgroup; with 256, half as many subgroups fit on a core
+    help: the registers of a subgroup; a workgroup has up to 64 subgroups with 128, and up to 32 with 256
     type: int
     default: auto
     choices: [256, 128]
   split_k:
-    help: workgroups that share the K loop of one tile; above 1, a second kernel adds their sums
+    help: how many workgroups share the K loop of one tile; above 1, a second kernel adds their sums
     type: int
     default: auto
     choices:
@@ -72,18 +72,18 @@ params:
       - {value: [1, 2, 3, 4, 5, 8, 16]}
     min: 1
   prefetch:
-    help: prefetches in flight for each operand; 0 for none
+    help: how many prefetches are in flight for each operand; 0 turns them off
     type: int
     default: "wg_tile[0] >= 128 ? 1 : 2"
     min: 0
   prefetch_depth_a: &depth
-    help: the same for one operand alone
+    help: overrides `prefetch` for one operand
     type: int
     default: prefetch
     min: 0
   prefetch_depth_b: *depth
   prefetch_steps:
-    help: K steps that one prefetch covers; the K loop is unrolled as many times
+    help: how many K steps one prefetch covers; the K loop is unrolled as many times
     type: int
     default: "has_long_steps ? 4 : 2"
     min: 1
@@ -93,7 +93,7 @@ params:
     default: "has_long_steps && prefetch_steps > 2 ? prefetch_steps - 1 : 0"
     min: 0
   load_a: &block
-    help: the largest block, in rows and columns of memory, that one instruction moves
+    help: the largest block that one load or prefetch of that operand moves, in rows and columns of memory
     type: [int, int]
     default: [32, line]
     min: 1
@@ -101,28 +101,28 @@ params:
   prefetch_a: *block
   prefetch_b: *block
   cache_a: &cache
-    help: what L1 and L3 do with the matrix's blocks, as in streaming/cached
+    help: what the L1 and L3 caches do with that matrix, such as streaming/cached
     type: string
     default: default
   cache_b: *cache
   cache_out: *cache
   wg_order:
-    help: rows of tiles that are walked together, so that their workgroups share operands in L2
+    help: how many rows of tiles are walked together, so that their workgroups share operands in the L2 cache
     type: int
     default: 4
     min: 1
   repack_a:
-    help: copy a to aligned scratch first, undoing any transposition, so that block loads can read it
+    help: whether `a` is first copied to aligned scratch, which also undoes a transposition, so that block loads can read it
     type: bool
     default: auto
     choices: "pitch_a % 64 == 0 && !transpose_a || windows ? [false] : [false, true]"
   repack_b:
-    help: the same for b, which stays as it lies
+    help: whether `b` is first copied to aligned scratch; a transposed `b` stays transposed
     type: bool
     default: auto
     choices: "pitch_b % 64 == 0 || quantized ? [false] : [false, true]"
   ukernel:
-    help: a micro-kernel for one K step of a subgroup's tile, or none
+    help: the micro-kernel that computes one K step of a subgroup's tile, or none
     type: ukernel
     default: none
 

@@ -13,7 +13,7 @@ let:
 
 params:
   q_tile:
-    help: the queries of a workgroup's tile; each wave has a multiple of 16
+    help: how many queries one workgroup computes; each wave has a multiple of 16
     type: int
     default:
       - {when: not matrix_engine, value: queries_of_teams}
@@ -24,7 +24,7 @@ params:
     min: 1
     show: true
   kv_tile:
-    help: the keys of a block
+    help: how many keys one step of the loop takes
     type: int
     default:
       - {when: not matrix_engine, value: keys_of_teams}
@@ -33,7 +33,7 @@ params:
       - {value: 128 / kernel.element_bytes}
     show: true
   waves:
-    help: the waves of a workgroup, which share the loads of the keys and values
+    help: how many waves a workgroup has; they share the loads of the keys and values
     type: int
     default: "matrix_engine ? gcd(q_tile / 16, 4) : 1"
     min: 1

@@ -19,7 +19,7 @@ let:
 
 params:
   splits:
-    help: the parts into which the keys are divided; with several, a second launch joins them
+    help: into how many parts the keys are divided, so that a few queries can fill the device; above 1, a second launch joins the parts
     type: int
     default: "min(ceil_div(key_blocks, blocks_in_split), 64)"
     min: 1

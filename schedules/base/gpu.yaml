@@ -47,13 +47,13 @@ let:
 
 params:
   width:
-    help: the most neighbouring elements that a work-item loads at once
+    help: the most neighbouring elements that a work-item loads at once; a kernel takes the most that divide its size, and 1 for a dynamic size, unless it is a single loop without reductions
     type: int
     default: "starved ? 1 : widest"
     min: 1
     show: true
   team:
-    help: the work-items that share one reduction
+    help: how many work-items share one reduction
     type: int
     default:
       - {when: not kernel.shareable, value: 1}
@@ -62,13 +62,13 @@ params:
     min: 1
     show: true
   workgroup:
-    help: the work-items of a workgroup
+    help: how many work-items a workgroup has
     type: int
     default: "min(max(256, kernel.along ? team : 4 * team), 1024)"
     min: 1
     show: true
   unroll:
-    help: the most chunks of a member that are unrolled, so that later passes find them in registers
+    help: the most vectors of one work-item that are unrolled, so that later passes over the row find them in registers
     type: int
     default:
       - {when: kernel.operations > 64, value: 2}
@@ -77,7 +77,7 @@ params:
       - {value: "kernel.along ? max(8 / lanes, 4) : 4"} # the row does not fit, and goes by in blocks of so many
     min: 1
   repeat:
-    help: the rows that a team takes in turn; what they share, such as a norm's weights, is loaded once
+    help: how many rows a team takes in turn; what they share, such as a norm's weights, is loaded once
     type: int
     default: usual_repeat
     min: 1

@@ -13,7 +13,7 @@ let:
 
 params:
   matrix_engine:
-    help: multiply on the matrix engine, and not with plain arithmetic
+    help: whether the matrix engine multiplies; if not, a team of work-items computes each query with plain arithmetic
     type: bool
     default: fits_matrix_engine
 

@@ -13,14 +13,14 @@ let:
 
 params:
   threads:
-    help: the most threads; a kernel with fewer tasks uses fewer
+    help: the most threads to use; a kernel with fewer tasks uses fewer
     type: int
     default: arch.cores
     min: 1
     show: true
     shared: true
   q_tile:
-    help: the queries of a tile; with fewer than a register has lanes, the vectors lie along a head
+    help: how many queries one task computes
     type: int
     default:
       - {when: kernel.queries <= lanes / 2, value: next_pow2(kernel.queries)}
@@ -30,7 +30,7 @@ params:
     min: 1
     show: true
   kv_tile:
-    help: the keys of a block, whose values are read again for each few columns
+    help: how many keys one step of the loop takes
     type: int
     default:
       - {when: q_tile < lanes, value: 32}

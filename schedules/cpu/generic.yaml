@@ -35,20 +35,20 @@ let:
 
 params:
   threads:
-    help: the most threads; a kernel with fewer tasks uses fewer
+    help: the most threads to use; a kernel with fewer tasks uses fewer
     type: int
     default: arch.cores
     min: 1
     show: true
     shared: true
   width:
-    help: the elements of one vector, which may fill several registers
+    help: how many elements one vector has; it may fill several registers
     type: int
     default: "kernel.inner_is_static ? lanes * registers : lanes"
     min: 1
     show: true
   task:
-    help: the rows, or vectors of them, that a thread takes at a time
+    help: how many rows, or vectors of rows, a thread takes at a time
     type: int
     default: "kernel.dynamic ? least_trips : min(max(least_trips, ample_trips, all_trips / (8 * threads)), 1048576)"
     min: 1
@@ -62,7 +62,7 @@ params:
       - {value: "min(512 / kernel.element_bytes, 256)"}
     min: 1
   prefetch:
-    help: how many rows ahead the passes along a row prefetch, or how many steps down a column; 0 for none
+    help: how many rows ahead to prefetch, or how many steps down a column; 0 turns that off
     type: int
     default:
       # A longer row would push the one before it out of the second level.
@@ -71,12 +71,12 @@ params:
       - {value: 0}
     min: 0
   interleave:
-    help: the most rows, far apart, that a thread reads side by side
+    help: the most rows, far apart in memory, that a thread reads side by side
     type: int
     default: "kernel.along && kernel.passes == 1 && kernel.columns >= 256 && kernel.rows >= 16 * threads && not one_register ? 4 : 1"
     min: 1
   stream:
-    help: whether the results pass the caches by, so that their lines are not read first
+    help: whether the results are stored without going through the caches
     type: bool
     # Such results would be gone from the cache before the next kernel came.
     default: "!kernel.dynamic && kernel.inner >= 32 && kernel.written_bytes >= arch.l3_kib * 256"

@@ -28,7 +28,7 @@ let:
 
 params:
   q_tile:
-    help: the queries of a tile; each 64 have a warpgroup
+    help: how many queries a block computes at a time; each 64 have a warpgroup
     type: int
     default:
       - {when: not matrix_engine, value: queries_of_teams}
@@ -39,7 +39,7 @@ params:
       - {value: 128}
     show: true
   kv_tile:
-    help: the keys of a block
+    help: how many keys one step of the loop takes
     type: int
     default:
       - {when: not matrix_engine, value: keys_of_teams}
@@ -51,13 +51,13 @@ params:
     min: 1
     show: true
   kv_stages:
-    help: the blocks of keys, and of values, that shared memory holds
+    help: how many steps of keys, and of values, shared memory holds
     type: int
     # With more than 64 KiB in flight for each block, memory answers more slowly.
     default: "max(min(room_for_stages / stage_bytes, q_tile == 64 ? min(max(65536 / stage_bytes, 2), 4) : 2), 1)"
     min: 1
   blocks_per_sm:
-    help: the blocks of threads that an SM runs at a time; 2 needs a q_tile of 64
+    help: how many blocks an SM runs at a time; 2 needs a `q_tile` of 64
     type: int
     default:
       - {when: q_tile != 64 || 2 * block_bytes > arch.shared_bytes || all_tiles <= arch.sms, value: 1}
@@ -65,19 +65,19 @@ params:
       - {when: "12 * (round_up(all_tiles, arch.sms) - all_tiles) > all_tiles", value: 2}
       - {value: 1}
   q_in_registers:
-    help: keep the queries in registers, where wgmma need not read them again for each block
+    help: whether the queries stay in registers, and not in shared memory
     type: bool
     default: q_tile < 192 && kept_registers + query_registers <= spare_registers
   ping_pong:
-    help: let the warpgroups start their products in turns
+    help: whether the warpgroups start their products in turns
     type: bool
     default: true
   pair_tiles:
-    help: give each block a long and a short tile at a time, where a mask skips keys
+    help: whether a block takes a long and a short tile at a time, where a mask skips keys
     type: bool
     default: kernel.skips && splits == 1 && tiles > arch.sms && kernel.queries > q_tile
   early_start:
-    help: let a kernel set itself up while the one before it ends
+    help: whether a kernel may set itself up while the one before it ends
     type: bool
     default: true
 

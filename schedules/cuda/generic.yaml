@@ -19,7 +19,7 @@ let:
 
 params:
   cluster:
-    help: the blocks that share one row, if the team fills a block
+    help: how many blocks share one row; 1, 2, 4 or 8. It counts only if the team fills a block, and `repeat` is then 1
     type: int
     default:
       - {when: kernel.along && is_lonely, value: 8}
@@ -27,7 +27,7 @@ params:
       - {value: 1}
     min: 1
   early_start:
-    help: whether the kernel may start while the one before it ends
+    help: whether a kernel may set itself up while the one before it ends
     type: bool
     default: true
 

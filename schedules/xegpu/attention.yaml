@@ -15,7 +15,7 @@ let:
 
 params:
   q_tile:
-    help: the queries of a subgroup's tile
+    help: how many queries one subgroup computes
     type: int
     default:
       - {when: not matrix_engine, value: queries_of_teams}
@@ -26,7 +26,7 @@ params:
       - {value: 8}
     show: true
   kv_tile:
-    help: the keys of a block
+    help: how many keys one step of the loop takes
     type: int
     default:
       - {when: not matrix_engine, value: keys_of_teams}
@@ -34,12 +34,12 @@ params:
       - {value: 64}
     show: true
   subgroups:
-    help: the subgroups of a workgroup, which find the same keys in their core's cache
+    help: how many subgroups a workgroup has; they find the same keys in their core's cache
     type: int
     default: "splits > 1 ? 1 : min(next_pow2(ceil_div(kernel.queries, q_tile)), 16)"
     show: true
   prefetch_blocks:
-    help: how many blocks of keys ahead a workgroup prefetches; 0 for none
+    help: how many steps ahead a workgroup prefetches the keys and values; 0 turns that off
     type: int
     default: 1
     min: 0

@@ -6,11 +6,11 @@ accepts: program
 
 params:
   registers:
-    help: of a subgroup; with 256, half as many subgroups fit on a core
+    help: the registers of a subgroup, 128 or 256
     type: int
     default: 128
   xegpu_level:
-    help: whose work an XeGPU op describes; workgroup, subgroup or lane, or detect
+    help: the level at which the XeGPU ops are written, which is workgroup, subgroup, lane or detect
     type: string
     default: detect
 
