@@ -1,5 +1,6 @@
-# softmax(q x k^T / sqrt(head_dim)) x v for each head. Several heads may share one head of keys and
-# values. With `causal`, query i sees the keys up to i + kv_len - q_len.
+# Attention for each head: softmax(q kᵀ / sqrt(head_dim)) v. The inputs are `q[batch,heads,q_len,head_dim]`, and `k`
+# and `v[batch,kv_heads,kv_len,head_dim]`. Several heads may share one head of keys and values. With `causal`, query i
+# sees the keys up to i + kv_len - q_len.
 version: 1
 keys: {batch: 4, heads: 32, kv_heads: 32, q_len: 1024, kv_len: 1024, head_dim: 128, causal: false, dtype: bf16}
 let:

@@ -1,4 +1,5 @@
-# A convolution with square filters, and the channels last.
+# A convolution of `x[batch,height,width,channels]` with `w[filters,kernel,kernel,channels]`. The result also has its
+# channels last.
 version: 1
 keys: {batch: 64, height: 56, width: 56, channels: 64, filters: 64, kernel: 3, stride: 1, padding: 1, dtype: bf16}
 let:

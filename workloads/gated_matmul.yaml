@@ -1,4 +1,5 @@
-# silu(a x gate^T) * (a x up^T), the first half of a language model's MLP.
+# The first half of a language model's MLP: silu(a gateᵀ) times (a upᵀ), element by element. The inputs are `a[m,k]`,
+# `gate[n,k]` and `up[n,k]`.
 version: 1
 keys: {m: 2048, n: 14336, k: 4096, dtype: bf16}
 rules:

@@ -1,4 +1,5 @@
-# The experts of a mixture: the rows of a up to ends[g] are multiplied by b[g]^T. The last end is m.
+# The products of a mixture of experts. The inputs are `a[m,k]`, `b[groups,n,k]` and `ends[groups]`. The rows of `a`
+# up to `ends[g]` are multiplied by the transpose of `b[g]`, and the last end is m.
 version: 1
 keys: {m: 4096, n: 14336, k: 4096, groups: 8, dtype: bf16}
 rules:

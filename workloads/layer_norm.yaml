@@ -1,4 +1,5 @@
-# Each row with a mean of 0 and a variance of 1, times a weight and plus a bias for each column.
+# Brings each row of `x` to a mean of 0 and a variance of 1. It then multiplies by `weight` and adds `bias`, which
+# have a value for each column.
 version: 1
 keys: {rows: 16384, columns: 4096, epsilon: 1.0e-5, dtype: bf16}
 rules:

@@ -1,4 +1,4 @@
-# out = a x b. A config's own workload keys override these.
+# The product of `a[m,k]` and `b[k,n]`, with optional post-ops.
 version: 1
 sizes: [4096, 4096, 4096] # m, n, k
 dtypes: [f16, f32] # inputs, output

@@ -1,4 +1,4 @@
-# A multilayer perceptron, a kernel a layer. Every layer has the post-ops, with a bias of its own.
+# A multilayer perceptron. Each layer is one kernel, and has the post-ops with a bias of its own.
 version: 1
 m: 512 # rows of the input
 layers: [1024, 2048, 2048, 1024] # the input's width, then each layer's

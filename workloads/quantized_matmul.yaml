@@ -1,5 +1,6 @@
-# a x b^T, where b is whole numbers times a scale for each group along k. With int4 weights a byte
-# holds two, the even k in its low bits, and each counts less 8. int8 weights are signed.
+# The product of `a[m,k]` and the transpose of quantized weights, which are the whole numbers in `b` times
+# `scales[n,k/group]`. With `weights: int8`, `b[n,k]` is signed. With `int4`, each byte of `b[n,k/2]` holds two
+# weights, the even k in its low four bits, and 8 is subtracted from each.
 version: 1
 keys: {m: 16, n: 14336, k: 4096, group: 128, weights: int4, dtype: bf16}
 let:

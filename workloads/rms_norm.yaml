@@ -1,4 +1,5 @@
-# Each row over the root of its mean square, times a weight for each column.
+# Divides each row of `x` by the root of its mean square. It then multiplies by `weight`, which has a value for each
+# column.
 version: 1
 keys: {rows: 16384, columns: 4096, epsilon: 1.0e-6, dtype: bf16}
 rules:

@@ -1,4 +1,4 @@
-# The softmax of each row, computed in f32 and rounded once.
+# The softmax of each row of `x`.
 version: 1
 keys: {rows: 16384, columns: 4096, dtype: bf16}
 rules:
