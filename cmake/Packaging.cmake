@@ -5,6 +5,8 @@ foreach(script lh-fetch lh-qualify)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scripts/${script} ${PROJECT_BINARY_DIR}/bin/${script} SYMBOLIC)
 endforeach()
 install(FILES scripts/fetch-ocloc.sh scripts/packages.sh DESTINATION share/lh/scripts)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/doc/lh)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/docs ${PROJECT_BINARY_DIR}/share/doc/lh/docs SYMBOLIC)
 install(FILES README.md DESTINATION share/doc/lh)
 install(DIRECTORY docs DESTINATION share/doc/lh)
 

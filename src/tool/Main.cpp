@@ -17,9 +17,16 @@ class CommandLine {
 public:
   CommandLine() {
     app.set_version_flag("--version", cat("lh " LH_VERSION ", MLIR ", mlirVersion()));
+    app.add_flag_callback(
+        "--prefix",
+        [] {
+          std::cout << dataFolder().parent_path().parent_path().string() << '\n';
+          throw CLI::Success();
+        },
+        "Print the folder that lh is installed in");
     app.footer("Example: lh run --set schedule=cpu --sizes 256 256 256\n"
-               "'lh COMMAND --help' lists a command's flags. The manual begins at\n"
-               "share/doc/lh/docs/README.md in an installation, and at docs/README.md in a clone.");
+               "'lh COMMAND --help' lists a command's flags.\n"
+               "The manual begins at $(lh --prefix)/share/doc/lh/docs/README.md.");
     app.require_subcommand(1);
     app.failure_message([](const CLI::App *command, const CLI::Error &error) {
       return CLI::FailureMessage::simple(command, error) +
