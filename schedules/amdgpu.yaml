@@ -5,6 +5,10 @@ extends: tiles
 target: amd
 
 let:
+  quantized: operands.form == 'quantized'
+  windows: operands.form == 'windows'
+  keeps_k_whole: operands.form in ['gated', 'grouped']
+  tap_step: 1 # each lane finds the tap of its own 16 bytes
   # Each chip multiplies only its own 8-bit floats. The copy of an operand converts the others.
   halves: arch.chip == 'gfx942' && dtypes.a == f8e4m3
   widens: "dtypes.a in (arch.chip == 'gfx942' ? [f8e5m2] : [f8e4m3fnuz, f8e5m2fnuz])"
@@ -17,16 +21,19 @@ let:
   # A direct load cannot transpose. The reads from LDS can, for elements of 1 or 2 bytes.
   a_loads_directly: a_along_k || operand_bytes <= 2 && m * operand_bytes % 16 == 0 && wg_tile[0] * operand_bytes % 64 == 0
   b_loads_directly: b_along_k || operand_bytes <= 2 && n * operand_bytes % 16 == 0 && wg_tile[1] * operand_bytes % 64 == 0
-  can_load_directly: arch.chip == 'gfx950' && a_loads_directly && b_loads_directly
+  can_load_directly: arch.chip == 'gfx950' && a_loads_directly && b_loads_directly && !quantized
   sum_type:
     - {when: dtypes.a == i8, value: i32}
     - {when: dtypes.a == f64, value: f64}
     - {value: f32}
   waves: (wg_tile[0] / sg_tile[0]) * (wg_tile[1] / sg_tile[1])
-  sum_registers: sg_tile[0] * sg_tile[1] * bytes(dtypes.acc) / 256
-  lds_bytes: stages * (wg_tile[0] + wg_tile[1]) * k_tile * operand_bytes
+  # With scales, a K step has sums of its own.
+  sum_registers: "sg_tile[0] * sg_tile[1] * (operands.scaled ? 2 : operands.products) * bytes(dtypes.acc) / 256"
+  scale_bytes: "operands.scaled ? 4 * wg_tile[1] : 0"
+  lds_bytes: stages * ((wg_tile[0] + operands.products * wg_tile[1]) * k_tile * operand_bytes + scale_bytes)
   # The bytes from the start of a tile to its last element.
   a_reach:
+    - {when: windows, value: "1.0 * operand_bytes * operands.channels * operands.pixels * (wg_tile[0] / operands.row_windows + 2)"}
     - {when: a_along_k, value: "1.0 * operand_bytes * min(most.m, wg_tile[0]) * round_up(most.k, 64)"}
     - {value: 1.0 * operand_bytes * k_tile * most.m}
   b_reach:
@@ -36,6 +43,11 @@ let:
   aligned_rows: (!dynamic.n || n % 16 == 0) && (!dynamic.k || k % 16 == 0)
 
 params:
+  fuse_operands:
+    help: run gated, quantized and grouped products and convolutions as one kernel each
+    type: bool
+    default: true
+    shared: true
   wg_tile:
     help: the rows and columns of the result that one workgroup computes, with up to 16 waves
     type: [int, int]
@@ -79,7 +91,10 @@ params:
     help: how many workgroups share the K loop of one tile; above 1, a second kernel adds their sums
     type: int
     default: auto
-    choices: "k < 1024 || 1.0 * m * n * batch > 4.2e6 ? [1] : [1, 2, 4, 8, 16]"
+    choices:
+      - {when: k < 1024 || keeps_k_whole, value: [1]}
+      - {when: 1.0 * m * n * batch > 4.2e6, value: [1]} # the tiles alone fill the card
+      - {value: [1, 2, 4, 8, 16]}
     min: 1
   wg_order:
     help: how many rows of tiles are walked together, so that their workgroups share operands in the L2 cache
@@ -101,6 +116,9 @@ params:
     default: b_needs_repack
 
 rules:
+  fused-operands:
+    holds: fuse_operands || operands.form == 'plain'
+    else: fuse_operands is false
   input-types:
     holds: dtypes.a == dtypes.b && (dtypes.a == i8 || !(dtypes.a in [i1, i16, i32, i64]))
     else: MFMA multiplies two matrices of one type of float, or of i8, not ${dtypes.a} by ${dtypes.b}
@@ -125,12 +143,27 @@ rules:
   k-tile-depth:
     holds: k_tile * operand_bytes in [64, 128, 256]
     else: a K step is 64, 128 or 256 bytes, and ${k_tile} elements are ${k_tile * operand_bytes}
+  quantized-weights:
+    holds: "!quantized || dtypes.a in [f16, bf16, f32] && operands.weight_type == dtypes.a && operands.group % 16 == 0"
+    else: the weights must be of the type of a, f16, bf16 or f32, but for a last factor, and in groups of a multiple of 16; they are ${operands.weight_type}, in groups of ${operands.group}
+  quantized-tile:
+    holds: "!operands.scaled || operands.group == k || operands.group % k_tile == 0"
+    else: a scale is applied to the sums of a K step, so a group of ${operands.group} must be whole steps of ${k_tile}
+  window-range:
+    holds: "!windows || operands.channels * operand_bytes % 16 == 0 && !halves && !widens"
+    else: windows are gathered in the chip's own type, 16 bytes of a pixel at a time; a pixel has ${operands.channels} channels of ${dtypes.a}
+  stored-operands:
+    holds: "!(windows && repack_a) && !(quantized && repack_b)"
+    else: windows and quantized weights are not stored, and so cannot be repacked
+  whole-k:
+    holds: "!keeps_k_whole || split_k == 1"
+    else: a ${operands.form} product cannot split K
   operand-alignment:
     holds: (repack_a || !a_needs_repack) && (repack_b || !b_needs_repack)
     else: operands need the chip's own type, and rows of a multiple of 16 bytes along K or of 4 elements across it; for ${sizes}, leave repack_a and repack_b to their defaults
   direct-loads:
     holds: can_load_directly || !direct_loads
-    else: direct loads need gfx950; an operand that lies across K and is not repacked also needs elements of 1 or 2 bytes, rows of a multiple of 16 bytes and a tile of a multiple of 64; the tile is ${wg_tile}
+    else: direct loads need gfx950 and weights that are not quantized; an operand that lies across K and is not repacked also needs elements of 1 or 2 bytes, rows of a multiple of 16 bytes and a tile of a multiple of 64; the tile is ${wg_tile}
   ping-pong-waves:
     holds: "!ping_pong || waves % 2 == 0"
     else: ping-pong parts the waves into two halves, and there are ${waves}
@@ -164,7 +197,7 @@ stages:
   - name: split-k
     help: several workgroups share a K loop, and a second kernel adds their sums
     when: split_k > 1
-    passes: ["lh-split-k{parts=${split_k}}", canonicalize]
+    passes: ["lh-split-k{parts=${split_k} sum-tile=16,64}", canonicalize]
 
   - name: recoded
     help: the copies turn 8-bit floats into a type that the chip multiplies
@@ -184,6 +217,7 @@ stages:
       - >-
         lh-amd-lower-tiles{chip=${arch.chip} sg-tile=${sg_tile} stages=${stages}
         ping-pong=${ping_pong} direct-loads=${direct_loads}}
+      - {pass: symbol-dce, when: quantized} # the functions that gave the weights
       - lower-affine
       - cse
       - canonicalize

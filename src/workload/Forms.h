@@ -13,9 +13,10 @@ inline bool hasFusedOperands(const Kernel &kernel) {
 /// What a schedule reads of a plain product as `operands.KEY`. A kernel's traits override these.
 inline const Json &plainOperands() {
   static const Json traits = {
-      {"form", "plain"},   {"constant_b", false}, {"products", 1}, {"bits", 0},        {"group", 0},
-      {"weight_type", ""}, {"scaled", false},     {"groups", 1},   {"channels", 0},    {"taps", 1},
-      {"axes", 0},         {"reach", 0},          {"stride", 1},   {"row_windows", 1}, {"run", 1}};
+      {"form", "plain"}, {"constant_b", false}, {"products", 1},   {"bits", 0},
+      {"group", 0},      {"weight_type", ""},   {"scaled", false}, {"groups", 1},
+      {"channels", 0},   {"taps", 1},           {"axes", 0},       {"reach", 0},
+      {"stride", 1},     {"row_windows", 1},    {"run", 1},        {"pixels", 1}};
   return traits;
 }
 

@@ -32,6 +32,10 @@ class Products(LhTest):
         self.use_cuda_card()
         self.run_draws("cuda", 200 if EXTENDED else 20, 3, ["bf16", "f16"], arch=FEW_SMS)
 
+    def test_random_points_on_amd(self):
+        for seed, chip in ((4, "gfx942"), (5, "gfx950")):
+            self.run_draws("amdgpu", 300 if EXTENDED else 6, seed, ["bf16", "f16"], arch=chip)
+
     def test_pytorchs_own_spellings_are_found(self):
         for name, form in (("conv2d", "windows"), ("int4_linear", "quantized"), ("gated_mlp", "gated")):
             self.call("pack", self.write("c.yaml", {
@@ -45,7 +49,7 @@ class Products(LhTest):
         for name, shape in (("a", (150, 64)), ("b", (6, 24, 64))):
             np.save(self.folder / f"in/{name}.npy", numbers.integers(-3, 4, shape).astype(np.float16))
         workload = {"use": "grouped_matmul", "m": 150, "n": 24, "k": 64, "groups": 6, "dtype": "f16"}
-        for schedule in ("cpu", "xegpu", "cuda"):
+        for schedule in ("cpu", "xegpu", "cuda", "amdgpu"):
             config = self.write("c.yaml", {"schedule": schedule, "workload": workload, "measure": QUICK})
             for ends in ([0, 0, 1, 149, 149, 150], [150] * 6, [70, -5, 900, 3, 70, 150]):
                 np.save(self.folder / "in/ends.npy", np.array(ends, np.int32))
@@ -74,6 +78,10 @@ class Products(LhTest):
                 ("xegpu", quantized, {"k_tile": 32}, "quantized-weights"),
                 ("xegpu", convolution, {"repack_a": True}, "stored-operands"),
                 ("xegpu", GATED, {"split_k": 2}, "whole-k"),
+                ("amdgpu", {**quantized, "dtype": "f16", "group": 32}, {"k_tile": 64}, "quantized-tile"),
+                ("amdgpu", {**convolution, "dtype": "f32", "channels": 3}, {}, "window-range"),
+                ("amdgpu", quantized, {"repack_b": True}, "stored-operands"),
+                ("amdgpu", grouped, {"split_k": 2}, "whole-k"),
                 ("cpu", quantized, {"k_tile": 12}, "quantized-registers"),
                 ("cpu", convolution, {"pack_a": False}, "windows-are-packed")):
             config = self.write("c.yaml", {"schedule": schedule, "workload": workload, "params": params,

@@ -4,18 +4,20 @@ namespace lh::payload {
 
 static Json traitsOf(const Windows &windows) {
   // How far any window's corner lies from the image's, or a tap from its window's.
-  int64_t reach = 0, stride = 1;
+  int64_t reach = 0, stride = 1, pixels = 1;
   for (const Windows::Axis &axis : windows.axes) {
     int64_t lastStart = (axis.windows - 1) * axis.stride - axis.padding;
     reach = std::max({reach, axis.padding, std::abs(lastStart - (axis.size - 1)),
                       (axis.taps - 1) * axis.dilation});
     stride = std::max(stride, axis.stride);
+    pixels *= axis.size;
   }
   return {{"form", "windows"},
           {"channels", windows.channels()},
           {"taps", windows.taps()},
           {"run", windows.run()},
           {"axes", windows.axes.size()},
+          {"pixels", pixels},
           {"reach", reach},
           {"stride", stride},
           {"row_windows", windows.axes.back().windows}};

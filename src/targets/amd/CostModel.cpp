@@ -1,8 +1,7 @@
 #include "targets/amd/CostModel.h"
 
 #include "config/Arch.h"
-#include "config/WorkloadSlots.h"
-#include "targets/Costs.h"
+#include "targets/FormCosts.h"
 
 namespace lh::amd {
 namespace {
@@ -49,17 +48,19 @@ struct Tuning {
 
 /// What one workgroup takes of a compute unit.
 struct Workgroup {
-  Workgroup(const Card &card, const Matmul &w, const Tuning &t)
+  Workgroup(const Card &card, const Matmul &w, const Form &form, const Tuning &t)
       : waves(t.rows / t.waveRows * t.columns / t.waveColumns),
-        rowBytes(t.depth * card.operandBytes(w.a)), stepBytes((t.rows + t.columns) * rowBytes),
-        readBytes((t.waveRows + t.waveColumns) * rowBytes) {
+        rowBytes(t.depth * card.operandBytes(w.a)),
+        stepBytes((t.rows + form.products * t.columns) * rowBytes),
+        readBytes((t.waveRows + form.products * t.waveColumns) * rowBytes) {
     bool isFloat8 = card.operandBytes(w.a) == 1 && !isInteger(w.a);
     bool isDeep = card.isNewer && isFloat8 && rowBytes >= 128;
     flops = card.flops(w.a) / (card.isNewer && isFloat8 && !isDeep ? 2 : 1);
     fetchedSteps = t.stages == 2 && rowBytes < 128 ? 2 : 1;
     // Sums, fragments, loads on their way, and addresses.
     double held = t.pingPong ? 1 : (isDeep ? 96 : 64) / rowBytes;
-    double bytes = t.waveRows * t.waveColumns * bytesOf(w.acc) + held * readBytes +
+    double sums = t.waveRows * t.waveColumns * (form.scaled ? 2 : form.products);
+    double bytes = sums * bytesOf(w.acc) + held * readBytes +
                    (t.directLoads ? 0.25 : fetchedSteps + 0.25) * stepBytes / waves;
     registers = bytes / (4 * lanes) + 24;
     double wavesOfSimd = std::min(std::floor(registersOfSimd / registers), 8.0);
@@ -73,54 +74,63 @@ struct Workgroup {
 };
 
 /// Of `together` workgroups on one compute unit.
-double stepTime(const Card &card, const Matmul &w, const Tuning &t, const Workgroup &group,
-                double together) {
+double stepTime(const Card &card, const Matmul &w, const Form &form, const Tuning &t,
+                const Workgroup &group, double together) {
   double busiestSimd = piecesOf(together * group.waves, simds);
-  double mfma = busiestSimd * 2 * t.waveRows * t.waveColumns * t.depth / (group.flops / simds);
+  double sums = form.products * t.waveRows * t.waveColumns;
+  double mfma = busiestSimd * 2 * sums * t.depth / (group.flops / simds);
+  // A SIMD does a quarter of a wave's lanes in a cycle.
+  constexpr double instructionsOfWeight = 2.5;
+  double decoding = form.bits > 0 ? instructionsOfWeight * t.columns * t.depth / group.waves : 0;
+  double arithmetic = busiestSimd * (decoding + (form.scaled ? sums : 0)) / (lanes / 4);
   // An operand that lies across K and passes through registers is written in small pieces.
   double acrossRows =
       (w.transposeA && !t.repackA ? t.rows : 0) + (!w.transposeB && !t.repackB ? t.columns : 0);
   double written =
       t.directLoads ? group.stepBytes / 2 : group.stepBytes + acrossRows * group.rowBytes / 2;
   double lds = together * (group.waves * group.readBytes + written) / card.ldsRate;
-  double rows = std::min<double>(t.rows, w.m) + std::min<double>(t.columns, w.n);
+  double shareOfB = form.products * form.bytesOfWeight(w) / bytesOf(w.b);
+  double rows = std::min<double>(t.rows, w.m) + shareOfB * std::min<double>(t.columns, w.n);
   // A step of half a cache line asks for the line twice, unless two steps are fetched together.
   double alongShare = 1 - acrossRows / (t.rows + t.columns);
   double waste = group.rowBytes * group.fetchedSteps < 128 ? 1 + alongShare / 4 : 1;
   double loads = together * rows * group.rowBytes * waste / card.l2Rate;
   double inFlight = t.directLoads ? t.stages - 1 : (1 + group.fetchedSteps) / 2;
-  double busy = overlapped({mfma, lds, loads, card.latency / inFlight});
+  double busy = overlapped({mfma + arithmetic, lds, loads, card.latency / inFlight});
   // After a barrier the matrix units wait for LDS, unless another wave has work for them.
   double exposed = t.pingPong ? 0.3 * card.barrier : card.barrier * (t.stages == 1 ? 3 : 1);
   return (busy + exposed / together) * (group.resident < 1 ? 3 : 1);
 }
 
 /// Of the kernels that copy an operand, or add the parts of K.
-double helperTime(const Card &card, const Matmul &w, const Tuning &t, double parts) {
+double helperTime(const Card &card, const Matmul &w, const Form &form, const Tuning &t,
+                  double parts) {
   double time = 0, batches = w.batches();
   if (parts > 1)
-    time += card.launch +
-            parts * (card.latency + 2 * bytesOf(w.acc) * batches * w.m * w.n / card.memoryRate);
-  for (auto [repacked, side] : {std::pair{t.repackA, w.m}, {t.repackB, w.n}})
+    time += card.launch + 2 * card.latency +
+            2 * parts * bytesOf(w.acc) * batches * w.m * w.n / card.memoryRate;
+  for (auto [repacked, side] : {std::pair{t.repackA, 1.0 * w.m},
+                                {t.repackB && !form.constantB, form.products * form.groups * w.n}})
     if (repacked)
       time += card.launch + card.latency +
               4 * batches * side * w.k * card.operandBytes(w.a) / card.memoryRate;
   return time;
 }
 
-Estimate estimate(const Card &card, const Matmul &w, const Tuning &t) {
-  Workgroup group(card, w, t);
+Estimate estimate(const Card &card, const Matmul &w, const Form &form, const Tuning &t) {
+  Workgroup group(card, w, form, t);
   double needed = piecesOf(piecesOf(w.k, t.splitK), t.depth);
   double parts = piecesOf(w.k, needed * t.depth), steps = piecesOf(needed, t.stages) * t.stages;
-  double groups = piecesOf(w.m, t.rows) * piecesOf(w.n, t.columns) * w.batches() * parts;
+  double groups = form.rowsOfTiles(w, t.rows) * piecesOf(w.n, t.columns) * w.batches() * parts;
   double ofUnit = piecesOf(groups, card.units);
   double rounds = piecesOf(ofUnit, std::max(group.resident, 1.0));
   double together = piecesOf(ofUnit, rounds);
-  double loop = rounds * steps * stepTime(card, w, t, group, together);
-  double memory = tensorBytesOf(w) / card.memoryRate;
+  double loop = rounds * steps * stepTime(card, w, form, t, group, together);
+  double memory = form.tensorBytes(w) / card.memoryRate;
   double stored = std::min<double>(t.rows, w.m) * t.columns * bytesOf(parts > 1 ? w.acc : w.out);
   double ends = rounds * (2 * card.latency + together * stored / card.l2Rate);
-  double total = card.launch + overlapped({loop, memory}) + ends + helperTime(card, w, t, parts);
+  double total =
+      card.launch + overlapped({loop, memory}) + ends + helperTime(card, w, form, t, parts);
   const char *bound = groups < 0.75 * ofUnit * card.units ? "occupancy" : "compute";
   return {total / card.ghz * 1e-6, memory >= loop ? "memory" : bound};
 }
@@ -135,7 +145,7 @@ Estimator makeEstimator(const Schedule &schedule, const Json &arch) {
   if (!tile || !waveTile || !depth)
     return {};
   return [=, card = Card(arch)](const Env &env) {
-    return estimate(card, matmulOf(env),
+    return estimate(card, matmulOf(env), Form(env),
                     {tile(env, 0), tile(env, 1), waveTile(env, 0), waveTile(env, 1), depth(env),
                      stages(env), splitK(env), pingPong(env) != 0, directLoads(env) != 0,
                      repackA(env) != 0, repackB(env) != 0});

@@ -18,6 +18,10 @@ Int Emitter::wave() const {
   return number(waveNumber);
 }
 
+Int Emitter::inScalarRegister(Int value) const {
+  return number(ROCDL::ReadfirstlaneOp::create(b, b.getI32Type(), value.value).getResult());
+}
+
 Int Emitter::workgroup(gpu::Dimension dimension) const {
   if (dimension == gpu::Dimension::x)
     return number(ROCDL::BlockIdXOp::create(b, b.getI32Type()).getResult());
@@ -38,6 +42,12 @@ Type Emitter::bitsType(int64_t bytes) const {
 
 Value Emitter::bitcast(Value value, Type type) const {
   return value.getType() == type ? value : LLVM::BitcastOp::create(b, type, value);
+}
+
+Value Emitter::pickBytes(Value high, Value low, int64_t selector) const {
+  return LLVM::CallIntrinsicOp::create(b, b.getI32Type(), b.getStringAttr("llvm.amdgcn.perm"),
+                                       ValueRange{high, low, number(selector).value})
+      .getResult(0);
 }
 
 Value Emitter::advance(Value pointer, Value bytes) const {

@@ -24,6 +24,8 @@ public:
   Int lane() const { return thread() % waveLanes; }
   /// In a form that LLVM knows to be the same in all lanes.
   Int wave() const;
+  /// For a value that is the same in all lanes, but may have been computed in a vector register.
+  Int inScalarRegister(Int value) const;
   Int workgroup(gpu::Dimension dimension) const;
   /// Takes both as signed.
   Value less(Int x, Int y) const;
@@ -31,6 +33,8 @@ public:
   /// An integer of up to 4 bytes, or a vector of 32-bit words.
   Type bitsType(int64_t bytes) const;
   Value bitcast(Value value, Type type) const;
+  /// Each byte of `selector` numbers one of the eight bytes of two words, from the lowest on.
+  Value pickBytes(Value high, Value low, int64_t selector) const;
   Value advance(Value pointer, Value bytes) const;
 
   /// A buffer descriptor. Past its `bytes`, a load gives zero and a store is dropped. Without them,

@@ -4,6 +4,7 @@
 #include "passes/Passes.h"
 #include "passes/PieceLowering.h"
 #include "passes/Tiles.h"
+#include "passes/views/Views.h"
 #include "targets/amd/MainLoop.h"
 #include "targets/amd/Passes.h"
 
@@ -11,6 +12,26 @@ namespace lh::amd {
 namespace {
 
 int64_t bytesOf(Type type) { return getElementTypeOrSelf(type).getIntOrFloatBitWidth() / 8; }
+
+bool isComputed(Value matrix) { return Windows::behind(matrix) || Quantized::behind(matrix); }
+
+/// Why a view cannot be that operand of a product, in K steps of `depth`; empty if it can.
+std::string obstacleToView(Value matrix, unsigned operand, int64_t depth, bool directLoads) {
+  if (std::optional<Windows> windows = Windows::behind(matrix)) {
+    bool takesChunks = windows->channels() * bytesOf(matrix.getType()) % chunkBytes == 0 &&
+                       windows->tapColumns == windows->channels();
+    return takesChunks ? "" : "windows need pixels of a multiple of 16 bytes, and a tap-step of 1";
+  }
+  Quantized codes = Quantized::behind(matrix).value();
+  Type element = getElementTypeOrSelf(matrix);
+  if (operand != 1 || directLoads || !isa<Float16Type, BFloat16Type, Float32Type>(element))
+    return "quantized weights must be b, of f16, bf16 or f32, and take no direct loads";
+  if (codes.group() % codesInUnit != 0)
+    return "K and the groups of quantized weights must be multiples of 16";
+  if (codes.scale && codes.group() != codes.depth() && codes.group() % depth != 0)
+    return "a group of scaled weights must be whole K steps";
+  return "";
+}
 
 class KernelLowering : PieceLowering {
 public:
@@ -36,8 +57,13 @@ private:
     ImplicitLocOpBuilder here(transfer.getLoc(), transfer);
     const Position &position = positions[transfer] =
         resolveSlices(here, transfer.getBase(), transfer.getIndices());
-    if (!isa<BlockArgument>(position.whole) || transfer.getMask() ||
-        !transfer.getPermutationMap().isMinorIdentity())
+    bool endsWithGroup = FirstRows::behind(position.whole).has_value();
+    rowsStartAnywhere |= endsWithGroup;
+    bool isOperandView = isComputed(position.whole) &&
+                         llvm::all_of(transfer->getUsers(), llvm::IsaPred<vector::ContractionOp>) &&
+                         isa<vector::TransferReadOp>(transfer);
+    if (!(isa<BlockArgument>(position.whole) || endsWithGroup || isOperandView) ||
+        transfer.getMask() || !transfer.getPermutationMap().isMinorIdentity())
       return transfer.emitError(
           "expected an unmasked transfer of the last dimensions of an argument");
     return success();
@@ -61,16 +87,20 @@ private:
       values.map(id.getResult(), emit.workgroup(id.getDimension()).as(b.getIndexType()).value);
       return success();
     }
-    if (auto product = dyn_cast<vector::ContractionOp>(op))
-      return multiply(product, nullptr);
+    if (isa<vector::ContractionOp>(op)) {
+      auto products = llvm::to_vector(op.getBlock()->getOps<vector::ContractionOp>());
+      return products.back() == &op ? multiply(products, nullptr) : success();
+    }
     if (auto steps = dyn_cast<scf::ForOp>(op))
       if (auto products = steps.getOps<vector::ContractionOp>(); !products.empty())
-        return multiply(*products.begin(), steps);
+        return multiply(llvm::to_vector(products), steps);
     return std::nullopt;
   }
 
   Int startOf(const Position &position, int64_t dimension) {
-    return emit.number(values.lookup(position.indices.end()[dimension]));
+    Int start = emit.number(values.lookup(position.indices.end()[dimension]));
+    // With a descriptor in vector registers, every access would be a loop over the lanes.
+    return rowsStartAnywhere && dimension < -1 ? emit.inScalarRegister(start) : start;
   }
 
   /// Of the element at a position, or that many rows below it.
@@ -93,10 +123,15 @@ private:
   //===- The product --------------------------------------------------------------------------===//
 
   /// Maps the K loop's own indices to what they are in its first step.
-  LogicalResult enterFirstStep(scf::ForOp steps, vector::ContractionOp product, int64_t depth) {
-    if (steps.getNumResults() != 1 || getConstantIntValue(steps.getStep()) != depth ||
-        !isZeroInteger(steps.getLowerBound()) || product.getAcc() != steps.getRegionIterArg(0) ||
-        steps.getYieldedValues()[0] != product.getResult())
+  LogicalResult enterFirstStep(scf::ForOp steps, ArrayRef<vector::ContractionOp> products,
+                               int64_t depth) {
+    auto isCarried = [&](vector::ContractionOp product) {
+      auto sums = dyn_cast<BlockArgument>(product.getAcc());
+      OpOperand *yielded = sums ? steps.getTiedLoopYieldedValue(sums) : nullptr;
+      return yielded && yielded->get() == product.getResult();
+    };
+    if (steps.getNumResults() != products.size() || getConstantIntValue(steps.getStep()) != depth ||
+        !isZeroInteger(steps.getLowerBound()) || !llvm::all_of(products, isCarried))
       return steps.emitError("expected a K loop from 0 that carries only the product's sums");
     values.map(steps.getInductionVar(), indexConstant(b, 0));
     for (Operation &op : steps.getBody()->without_terminator())
@@ -122,6 +157,13 @@ private:
       return product.emitError("the operands must come straight from memory");
     const Position &position = positions[read];
     bool alongK = liesAlongK(product, operand);
+    std::optional<View> view;
+    if (isComputed(position.whole)) {
+      std::string obstacle = obstacleToView(position.whole, operand, depth, pipeline.directLoads);
+      if (!alongK || !obstacle.empty())
+        return read.emitError(alongK ? obstacle : "the rows of a view must lie along K");
+      view = viewAt(position);
+    }
     int64_t bytes = bytesOf(read.getType());
     int64_t unit = alongK || pipeline.directLoads ? chunkBytes / bytes : laneSums;
     if (extentOf(position.whole, -1).multipleOf % unit != 0)
@@ -135,14 +177,21 @@ private:
       return sizeOf(position.whole, dimension) - startOf(position, dimension).value;
     };
     Int depthLeft = left(alongK ? -1 : -2).with<arith::MinSIOp>(length.roundUp(depth).value);
-    return Panel{pointerTo(position),
+    return Panel{view ? nullptr : pointerTo(position),
                  pitchOf(position),
                  left(alongK ? -2 : -1),
                  depthLeft,
                  layout.tile[operand],
                  bytes,
                  alongK,
-                 alongK && takesWholeSteps(position, steps, depth)};
+                 alongK && takesWholeSteps(position, steps, depth),
+                 view};
+  }
+
+  View viewAt(const Position &position) {
+    auto sources = llvm::map_to_vector(viewBehind(position.whole).getInputs(),
+                                       [&](Value buffer) { return values.lookup(buffer); });
+    return {position.whole, sources, startOf(position, -2), startOf(position, -1)};
   }
 
   static bool liesAlongK(vector::ContractionOp product, unsigned operand) {
@@ -150,31 +199,46 @@ private:
     return maps[operand].getResult(0) == maps[2].getResult(operand);
   }
 
-  /// `steps` is null if K is a single step.
-  LogicalResult multiply(vector::ContractionOp product, scf::ForOp steps) {
+  /// The products share their a. `steps` is null if K is a single step.
+  LogicalResult multiply(ArrayRef<vector::ContractionOp> products, scf::ForOp steps) {
+    vector::ContractionOp product = products.front();
     Type element = product.getLhsType().getElementType();
     int64_t depth = product.getLhsType().getDimSize(liesAlongK(product, 0));
     int64_t stepBytes = depth * bytesOf(element);
     if (!llvm::is_contained({64, 128, 256}, stepBytes))
       return product.emitError() << "a K step must be 64, 128 or 256 bytes, not " << stepBytes;
     std::optional<Mfma> mfma = Mfma::of(chip, element, stepBytes);
-    if (!mfma || product.getRhsType().getElementType() != element ||
-        getElementTypeOrSelf(product.getType()) != mfma->sumType())
-      return product.emitError() << chip << " has no MFMA for these types";
+    for (vector::ContractionOp each : products) {
+      if (each.getLhs() != product.getLhs() || each.getType() != product.getType())
+        return each.emitError("the products of a kernel must share their first operand");
+      if (!mfma || each.getRhsType().getElementType() != element ||
+          getElementTypeOrSelf(each.getType()) != mfma->sumType())
+        return each.emitError() << chip << " has no MFMA for these types";
+    }
     if (std::string obstacle = pipeline.obstacle(layout.threads() / waveLanes); !obstacle.empty())
       return product.emitError(obstacle);
-    if (steps && failed(enterFirstStep(steps, product, depth)))
+    if (steps && failed(enterFirstStep(steps, products, depth)))
       return failure();
 
     Int length = steps ? emit.number(values.lookup(steps.getUpperBound())) : emit.number(depth);
     FailureOr<Panel> left = panelOf(product, 0, steps, length, depth);
-    FailureOr<Panel> right = panelOf(product, 1, steps, length, depth);
-    FailureOr<SmallVector<Value>> start =
-        flatten(steps ? steps.getInitArgs()[0] : product.getAcc());
-    if (failed(left) || failed(right) || failed(start))
+    if (failed(left))
       return failure();
-    bind(steps ? steps.getResult(0) : product.getResult(),
-         emitMainLoop(emit, {{*left, *right}, *mfma, length, depth}, layout, pipeline, *start));
+    Product whole{{*left}, mfma.value(), length, depth};
+    SmallVector<Value> before, after;
+    for (vector::ContractionOp each : products) {
+      FailureOr<Panel> right = panelOf(each, 1, steps, length, depth);
+      if (failed(right))
+        return failure();
+      whole.panels.push_back(*right);
+      auto carried = dyn_cast<BlockArgument>(each.getAcc());
+      before.push_back(steps ? steps.getTiedLoopInit(carried)->get() : each.getAcc());
+      after.push_back(steps ? Value(steps.getTiedLoopResult(carried)) : each.getResult());
+    }
+    FailureOr<SmallVector<Value>> start = flatten(before);
+    if (failed(start))
+      return failure();
+    bind(after, emitMainLoop(emit, whole, layout, pipeline, *start));
     return success();
   }
 
@@ -205,7 +269,8 @@ private:
         int64_t bytes = bytesOf(transfer.getVectorType());
         offset = offset + ((wave + lane.value) * bytes).value + (square + within) * bytes;
       }
-      if (extentOf(position.whole, dimension).multipleOf % shape.end()[dimension] == 0)
+      if (extentOf(position.whole, dimension).multipleOf % shape.end()[dimension] == 0 &&
+          !(dimension == -2 && rowsStartAnywhere))
         continue;
       Int left = sizeOf(position.whole, dimension) - startOf(position, dimension).value;
       inside = b.createOrFold<arith::AndIOp>(
@@ -276,6 +341,8 @@ private:
   Pipeline pipeline;
   StringRef chip;
   DenseMap<Operation *, Position> positions;
+  /// A grouped product's tiles start with their group, and not at multiples of their height.
+  bool rowsStartAnywhere = false;
 };
 
 struct LowerTiles : SimplePass<LowerTiles, affine::AffineDialect, amdgpu::AMDGPUDialect,
@@ -294,16 +361,20 @@ struct LowerTiles : SimplePass<LowerTiles, affine::AffineDialect, amdgpu::AMDGPU
 
   LogicalResult lower(gpu::GPUFuncOp kernel) {
     SmallVector<vector::TransferWriteOp> writes = collect<vector::TransferWriteOp>(kernel);
-    size_t products = collect<vector::ContractionOp>(kernel).size();
+    auto products = collect<vector::ContractionOp>(kernel);
+    auto isApart = [&](Operation *op) { return op->getBlock() != products.front()->getBlock(); };
     if (!launchOf(kernel) || writes.empty() || writes[0].getVectorType().getRank() != 2 ||
-        products > 1)
+        llvm::any_of(products, isApart))
       return kernel.emitError(
-          "expected a kernel that is launched, writes a tile, and has at most one product");
+          "expected a kernel that is launched, writes a tile, and has at most one K loop");
     ArrayRef<int64_t> tile = writes[0].getVectorType().getShape(), ofWave = *waveTile;
+    constexpr int64_t mostThreads = 1024;
+    constexpr std::array oneSquare = {squareSide, squareSide};
     if (auto own = kernel->getAttrOfType<DenseI64ArrayAttr>(subgroupTileAttribute))
       ofWave = own.asArrayRef();
-    TileLayout layout{{tile[0], tile[1]}, {ofWave[0], ofWave[1]}, products == 1};
-    constexpr int64_t mostThreads = 1024;
+    else if (products.empty() && tile[0] * tile[1] <= mostThreads * laneSums)
+      ofWave = oneSquare; // it only moves data, and so gains from more waves
+    TileLayout layout{{tile[0], tile[1]}, {ofWave[0], ofWave[1]}, !products.empty()};
     auto fits = [&](size_t side) {
       return ofWave[side] % squareSide == 0 && tile[side] % ofWave[side] == 0;
     };

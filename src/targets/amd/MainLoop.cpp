@@ -11,6 +11,8 @@
 
 #include "targets/amd/MainLoop.h"
 
+#include "passes/views/Views.h"
+
 #include <mlir/AsmParser/AsmParser.h>
 
 namespace lh::amd {
@@ -32,13 +34,17 @@ public:
   MainLoop(const Emitter &emit, const Product &product, const TileLayout &layout,
            const Pipeline &pipeline, ArrayRef<Value> sums)
       : emit(emit), b(emit.b), product(product), layout(layout), pipeline(pipeline),
-        stepBytes(product.depth * product.panels[0].elementBytes),
-        left(stagedAt(product.panels[0], 0)), right(stagedAt(product.panels[1], left->bytes())),
-        sums(sums) {
+        stepBytes(product.depth * product.panels[0].elementBytes), sums(sums) {
+    int64_t bytes = 0;
+    for (const Panel &panel : product.panels) {
+      operands.push_back(stagedAt(panel, bytes));
+      bytes += operands.back()->bytes();
+      loadsOfStep += operands.back()->loads();
+    }
     // Each is a variable of its own. Only so does LLVM see that a read need not wait for the direct
     // loads into the others.
     for (int64_t stage = 0; stage < pipeline.stages; ++stage)
-      stages.push_back(addLds(emit, "_stage" + Twine(stage), left->bytes() + right->bytes()));
+      stages.push_back(addLds(emit, "_stage" + Twine(stage), bytes));
   }
 
   SmallVector<Value> run() {
@@ -53,9 +59,15 @@ public:
 
 private:
   using Fetched = SmallVector<Value>;
+  /// For each operand, and each of the wave's squares along it, what one MFMA or more take at once.
+  using Fragments = SmallVector<SmallVector<Value>>;
 
   std::unique_ptr<Operand> stagedAt(const Panel &panel, int64_t offset) const {
     Staging staging{stepBytes, layout.threads(), offset, pipeline.directLoads};
+    if (panel.view && Windows::behind(panel.view->matrix))
+      return operandOfWindows(emit, panel, staging);
+    if (panel.view)
+      return operandOfCodes(emit, panel, staging);
     return panel.alongK ? operandAlongK(emit, panel, staging)
                         : operandAcrossK(emit, panel, staging);
   }
@@ -63,19 +75,28 @@ private:
   Fetched fetch(Int k, int64_t stepsAhead) const {
     Int at = k + stepsAhead * product.depth;
     Value stage = stages[stepsAhead % pipeline.stages];
-    Fetched all = left->fetch(stage, at);
-    llvm::append_range(all, right->fetch(stage, at));
+    Fetched all;
+    for (const auto &operand : operands)
+      llvm::append_range(all, operand->fetch(stage, at));
     return all;
   }
 
   void fill(int64_t stage, ArrayRef<Value> fetched) const {
-    left->fill(stages[stage], fetched.take_front(left->loads()));
-    right->fill(stages[stage], fetched.drop_front(left->loads()));
+    for (const auto &operand : operands) {
+      operand->fill(stages[stage], fetched.take_front(operand->loads()));
+      fetched = fetched.drop_front(operand->loads());
+    }
   }
 
-  /// For each of the wave's squares along a side, what one MFMA or more take at once.
-  SmallVector<Value> read(int64_t stage, size_t side, int64_t fragment) const {
-    const Operand &operand = side == 0 ? *left : *right;
+  Fragments read(int64_t stage, int64_t fragment) const {
+    Fragments all;
+    for (auto [number, operand] : llvm::enumerate(operands))
+      all.push_back(readSquares(*operand, stage, number == 0 ? 0 : 1, fragment));
+    return all;
+  }
+
+  SmallVector<Value> readSquares(const Operand &operand, int64_t stage, size_t side,
+                                 int64_t fragment) const {
     Int start = layout.startOfWave(emit, side);
     Int row = side == 0 ? emit.lane() % squareSide : product.mfma.rowOfB(emit.lane());
     SmallVector<Value> squares;
@@ -90,12 +111,36 @@ private:
     return squares;
   }
 
+  /// For each of the wave's squares along b; empty unless b has scales.
+  SmallVector<Value> readScales(int64_t stage) const {
+    SmallVector<Value> scales;
+    for (int64_t square = 0; square < layout.squares(1); ++square)
+      if (Value own = operands[1]->scales(stages[stage], layout.startOfWave(emit, 1), square))
+        scales.push_back(own);
+    return scales;
+  }
+
+  void multiply(ArrayRef<Fragments> step, MutableArrayRef<Value> into) const {
+    for (const Fragments &fragments : step)
+      for (auto [number, columns] : llvm::enumerate(llvm::drop_begin(fragments)))
+        product.mfma.multiply(emit, fragments.front(), columns,
+                              into.slice(number * layout.pieces(), layout.pieces()));
+  }
+
+  /// The step has sums of its own, which are scaled as they are added.
+  void multiplyAndScale(ArrayRef<Fragments> step, ArrayRef<Value> scales) {
+    SmallVector<Value> own(sums.size(), zeroOf(b, sums.front().getType()));
+    multiply(step, own);
+    for (auto [piece, sum] : llvm::enumerate(sums))
+      sum = vector::FMAOp::create(b, own[piece], scales[piece % scales.size()], sum);
+  }
+
   /// After it, the stage that is read next is whole, and the one that was read last is free.
   void synchronise() const {
     emit.pin();
     if (pipeline.directLoads) {
       constexpr int64_t mostCounted = 63;
-      int64_t later = (pipeline.stages - 2) * (left->loads() + right->loads());
+      int64_t later = (pipeline.stages - 2) * loadsOfStep;
       amdgpu::MemoryCounterWaitOp::create(b, b.getI32IntegerAttr(std::min(later, mostCounted)),
                                           nullptr, b.getI32IntegerAttr(0), nullptr, nullptr);
       ROCDL::SBarrierOp::create(b);
@@ -117,15 +162,18 @@ private:
     refill();
     emit.pin();
     int64_t together = product.mfma.fragments();
-    SmallVector<std::array<SmallVector<Value>, 2>> waiting;
+    SmallVector<Fragments, 4> waiting;
     for (int64_t first = 0; first < stepBytes / fragmentBytes; first += together)
-      waiting.push_back({read(stage, 0, first), read(stage, 1, first)});
+      waiting.push_back(read(stage, first));
+    SmallVector<Value> scales = readScales(stage);
     if (pipeline.pingPong) {
       synchronise();
       setPriority(1);
     }
-    for (const auto &[rows, columns] : waiting)
-      product.mfma.multiply(emit, rows, columns, sums);
+    if (scales.empty())
+      multiply(waiting, sums);
+    else
+      multiplyAndScale(waiting, scales);
     if (pipeline.pingPong) {
       setPriority(0);
       ROCDL::SBarrierOp::create(b);
@@ -218,8 +266,8 @@ private:
   const Product &product;
   const TileLayout &layout;
   const Pipeline &pipeline;
-  int64_t stepBytes;
-  std::unique_ptr<Operand> left, right;
+  int64_t stepBytes, loadsOfStep = 0;
+  SmallVector<std::unique_ptr<Operand>> operands;
   SmallVector<Value> stages, sums;
 };
 

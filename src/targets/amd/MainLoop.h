@@ -15,7 +15,8 @@ struct Pipeline {
 };
 
 struct Product {
-  std::array<Panel, 2> panels;
+  /// That of a, and one for each b that it is multiplied with.
+  SmallVector<Panel, 2> panels;
   Mfma mfma;
   /// Values of k: in all, and in one step.
   Int length;
@@ -23,7 +24,7 @@ struct Product {
 };
 
 /// Emits the K loop of one workgroup, which adds the product to the pieces `sums`, and returns
-/// them.
+/// them. Those of a second b follow those of the first.
 SmallVector<Value> emitMainLoop(const Emitter &emit, const Product &product,
                                 const TileLayout &layout, const Pipeline &pipeline,
                                 ArrayRef<Value> sums);

@@ -3,7 +3,7 @@
 namespace lh::amd {
 
 Operand::Operand(const Emitter &emit, const Panel &panel, const Staging &staging, int64_t unitBytes)
-    : emit(emit), panel(panel), staging(staging), units(bytes() / unitBytes) {}
+    : emit(emit), panel(panel), staging(staging), units(Operand::bytes() / unitBytes) {}
 
 /// Threads that are left over in the last round repeat the first units, which saves a branch.
 Int Operand::numberIn(int64_t round, Int thread) const {

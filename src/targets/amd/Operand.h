@@ -4,9 +4,19 @@
 
 namespace lh::amd {
 
+/// An operand that is not stored as a matrix, but gathered or computed.
+struct View {
+  /// The cast that passes/views/Views.h describes.
+  Value matrix;
+  /// Pointers to the cast's operands.
+  SmallVector<Value> sources;
+  /// Where the panel starts in it.
+  Int row, k;
+};
+
 /// What a workgroup reads of a or of b. Its rows are those along m or n.
 struct Panel {
-  /// Of its first element.
+  /// Of its first element; null for a view.
   Value pointer;
   /// In bytes, and in 32 bits.
   Int pitch;
@@ -17,6 +27,7 @@ struct Panel {
   bool alongK;
   /// Whether the K loop is known to multiply nothing past `depthLeft`.
   bool wholeSteps;
+  std::optional<View> view;
 };
 
 struct Staging {
@@ -34,8 +45,9 @@ class Operand {
 public:
   virtual ~Operand() = default;
 
-  int64_t bytes() const { return panel.rows * staging.stepBytes; }
-  /// The instructions of one `fetch`.
+  /// What it takes of a stage of LDS.
+  virtual int64_t bytes() const { return panel.rows * staging.stepBytes; }
+  /// The values that one `fetch` returns, or the direct loads that it starts.
   virtual int64_t loads() const { return rounds(); }
 
   /// Starts this thread's loads of the step that begins at `k`, which may lie past the end. Direct
@@ -45,6 +57,8 @@ public:
   /// The lane's chunk of a fragment, in one of the squares of a wave whose rows begin at `start`.
   /// `row` is the lane's own within a square.
   virtual Value read(Value stage, Int start, Int row, int64_t square, int64_t fragment) const;
+  /// The factors of a step's sums, for the lane's four columns of a square; null if there are none.
+  virtual Value scales(Value /*stage*/, Int /*start*/, int64_t /*square*/) const { return nullptr; }
 
 protected:
   /// A unit is what one thread moves in one go.
@@ -74,6 +88,15 @@ protected:
 std::unique_ptr<Operand> operandAlongK(const Emitter &emit, const Panel &panel,
                                        const Staging &staging);
 std::unique_ptr<Operand> operandAcrossK(const Emitter &emit, const Panel &panel,
+                                        const Staging &staging);
+/// The panel's view must be one of `Windows`, whose channels are whole chunks.
+std::unique_ptr<Operand> operandOfWindows(const Emitter &emit, const Panel &panel,
+                                          const Staging &staging);
+
+/// The codes that a thread decodes at once. K and each group must be a multiple of it.
+constexpr int64_t codesInUnit = 16;
+/// The panel's view must be a `Quantized` one, whose scales do not change within a K step.
+std::unique_ptr<Operand> operandOfCodes(const Emitter &emit, const Panel &panel,
                                         const Staging &staging);
 
 } // namespace lh::amd

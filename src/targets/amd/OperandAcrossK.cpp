@@ -97,10 +97,7 @@ private:
             continue;
           }
           for (int64_t selector : selectors.at(together))
-            words.push_back(LLVM::CallIntrinsicOp::create(
-                                b, b.getI32Type(), b.getStringAttr("llvm.amdgcn.perm"),
-                                ValueRange{high, low, emit.number(selector).value})
-                                .getResult(0));
+            words.push_back(emit.pickBytes(high, low, selector));
         }
       all = merged;
     }

@@ -29,6 +29,8 @@ LogicalResult recodeOperand(Value operand, Type element) {
   auto scratch = read ? read.getBase().getDefiningOp<memref::AllocOp>() : nullptr;
   if (!scratch)
     return emitError(operand.getLoc(), "expected an operand that lh-repack has copied");
+  if (read.getVectorType().getElementType() == element) // for another product
+    return success();
   for (Operation *user : scratch->getUsers()) {
     ImplicitLocOpBuilder b(user->getLoc(), user);
     if (auto write = dyn_cast<vector::TransferWriteOp>(user)) {
@@ -48,9 +50,12 @@ LogicalResult recodeOperand(Value operand, Type element) {
 /// Makes up for two halved operands.
 void quadruple(vector::ContractionOp product) {
   auto loop = dyn_cast<scf::ForOp>(product->getParentOp());
-  Operation *whole = loop ? loop : product.getOperation();
-  OpOperand &start = loop ? loop.getInitArgsMutable()[0] : product.getAccMutable();
-  Value initial = start.get(), sums = whole->getResult(0);
+  auto carried = dyn_cast<BlockArgument>(product.getAcc());
+  OpOperand *init = loop && carried ? loop.getTiedLoopInit(carried) : nullptr;
+  OpOperand &start = init ? *init : product.getAccMutable();
+  Value initial = start.get(),
+        sums = init ? Value(loop.getTiedLoopResult(init)) : product.getResult();
+  Operation *whole = sums.getDefiningOp();
   ImplicitLocOpBuilder b(product.getLoc(), whole);
   start.set(zeroOf(b, sums.getType()));
   b.setInsertionPointAfter(whole);
@@ -69,14 +74,15 @@ struct Recode : SimplePass<Recode> {
 
   LogicalResult recode(vector::ContractionOp product) const {
     Builder b(product);
-    Type from = product.getLhsType().getElementType();
+    Type from = product.getRhsType().getElementType();
     bool halves = to == "f8e4m3fnuz" && isa<Float8E4M3FNType>(from);
     bool widens = to == "f16" && isa<FloatType>(from) && from.getIntOrFloatBitWidth() == 8;
-    if ((!halves && !widens) || product.getRhsType().getElementType() != from ||
+    Type element = halves ? Type(b.getType<Float8E4M3FNUZType>()) : b.getF16Type();
+    if ((!halves && !widens) ||
+        !llvm::is_contained({from, element}, product.getLhsType().getElementType()) ||
         !getElementTypeOrSelf(product.getType()).isF32())
       return product.emitError("'to' takes f16 for two 8-bit floats of one type that are summed in "
                                "f32, or f8e4m3fnuz if they are f8E4M3FN");
-    Type element = halves ? Type(b.getType<Float8E4M3FNUZType>()) : b.getF16Type();
     if (failed(recodeOperand(product.getLhs(), element)) ||
         failed(recodeOperand(product.getRhs(), element)))
       return failure();
