@@ -10,3 +10,20 @@ kernels:
 default_options:
   gpu-lower-to-xevm-pipeline: binary-format=llvm
   gpu-module-to-binary: format=llvm
+
+# The libraries that a config's `baselines` may name.
+baselines: [onednn]
+
+# The figures of a kernel that `lh compare --metric` takes, and which way is better.
+metrics:
+  instructions_per_dpas: less
+  spill_bytes: less
+  registers: less
+
+# What `lh gen --tests` covers.
+tested_types:
+  - {in: f16, out: f32}
+  - {in: bf16, out: bf16}
+  - {in: i8, out: i32}
+  - {in: f8e4m3, out: f32}
+  - {in: f8e5m2, out: f16}

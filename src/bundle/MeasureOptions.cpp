@@ -23,10 +23,4 @@ MeasureOptions measureOptionsFromJson(const Json &json) {
   return options;
 }
 
-const std::vector<std::string> &baselineNames() {
-  static const std::vector<std::string> names = {"onednn",  "mkl",      "openblas", "blis",
-                                                 "libxsmm", "cublaslt", "cudnn",    "hipblaslt"};
-  return names;
-}
-
 } // namespace lh

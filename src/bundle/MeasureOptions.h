@@ -18,7 +18,4 @@ struct MeasureOptions {
 Json toJson(const MeasureOptions &options);
 MeasureOptions measureOptionsFromJson(const Json &json);
 
-/// The libraries that `baselines` may name.
-const std::vector<std::string> &baselineNames();
-
 } // namespace lh

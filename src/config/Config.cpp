@@ -4,6 +4,7 @@
 #include "config/Config.h"
 
 #include "config/Shipped.h"
+#include "config/ShippedTargets.h"
 #include "config/WorkloadKeys.h"
 #include "config/Yaml.h"
 
@@ -309,8 +310,10 @@ Config::Config(const std::string &name, const std::vector<Override> &overrides,
   if (const Node *given = top.find("arch"))
     arch = *given;
   measure = parseMeasure(section(top, "measure"));
-  for (const Node &baseline : section(top, "baselines").asList())
-    baselines.push_back(baselineNames()[baseline.asChoice("baseline", baselineNames())]);
+  for (const Node &baseline : section(top, "baselines").asList()) {
+    std::vector<std::string> known = shippedBaselines();
+    baselines.push_back(known[baseline.asChoice("baseline", known)]);
+  }
 
   CaseReader reader(top, pins);
   std::vector<std::string> names;

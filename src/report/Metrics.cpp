@@ -2,21 +2,6 @@
 
 namespace lh {
 
-const std::vector<std::string> &metricNames() {
-  static const std::vector<std::string> names = {"instructions_per_dpas",
-                                                 "spill_bytes",
-                                                 "registers",
-                                                 "estimate",
-                                                 "scalar_registers",
-                                                 "lds_bytes",
-                                                 "occupancy",
-                                                 "bank_conflicts",
-                                                 "instructions_per_mflop",
-                                                 "lds_bytes_per_mflop",
-                                                 "global_bytes_per_mflop"};
-  return names;
-}
-
 std::optional<double> metricOf(const Record &record, const std::string &name) {
   if (name == "estimate")
     return record.estimateMs();
@@ -66,8 +51,9 @@ static void judgeMetric(Comparison::Row &row, const Record &before, const Record
   }
 }
 
-Comparison compareMetric(const Results &before, const Results &after, const std::string &name,
+Comparison compareMetric(const Results &before, const Results &after, const Metric &metric,
                          bool best, double threshold) {
+  const std::string &name = metric.name;
   Comparison comparison{.metric = name};
   warnOfDifferences("tools", before.tool, after.tool, comparison.warnings);
   auto later = keyedRecords(after, best);
@@ -77,7 +63,7 @@ Comparison compareMetric(const Results &before, const Results &after, const std:
     Comparison::Row &row = comparison.rows.emplace_back(
         Comparison::Row{best ? key : pointLabel(record->point), metricOf(*record, name),
                         match ? metricOf(*match.mapped(), name) : std::nullopt});
-    judgeMetric(row, *record, match ? match.mapped() : nullptr, threshold, name == "occupancy");
+    judgeMetric(row, *record, match ? match.mapped() : nullptr, threshold, metric.moreIsBetter);
     comparison.matched += row.before && row.after;
   }
   for (const auto &[key, record] : later)

@@ -5,13 +5,16 @@
 
 namespace lh {
 
-/// Less is better for each.
-const std::vector<std::string> &metricNames();
+struct Metric {
+  std::string name;
+  bool moreIsBetter;
+};
+
 /// Nothing if the record lacks it.
 std::optional<double> metricOf(const Record &record, const std::string &name);
 
 /// As `compare`, by a metric in place of the time.
-Comparison compareMetric(const Results &before, const Results &after, const std::string &name,
+Comparison compareMetric(const Results &before, const Results &after, const Metric &metric,
                          bool best, double threshold);
 
 /// A results file; or a bundle or its manifest alone, whose points count as ok.

@@ -4,6 +4,7 @@ add_library(lh_sim_shared OBJECT ${sources})
 target_link_libraries(lh_sim_shared PUBLIC lh_support)
 lh_use_standard_headers(lh_sim_shared)
 
+add_custom_target(simulators)
 add_subdirectory(amd)
 
 # The names of SPIR-V's instructions, for messages.
@@ -33,4 +34,5 @@ function(lh_simulated_driver name settings)
 endfunction()
 
 lh_simulated_driver(ze_xesim xe/driver/Settings.cpp)
+add_dependencies(simulators ze_xesim)
 install(TARGETS ze_xesim DESTINATION lib/lh)

@@ -1,42 +1,16 @@
 #include "sweep/TestConfigs.h"
 
+#include "config/ShippedTargets.h"
 #include "support/Numbers.h"
 #include "support/Text.h"
 
-#include <map>
-
 namespace lh {
-
-/// By schedule: inputs and output.
-static const std::map<std::string, std::vector<std::pair<const char *, const char *>>> types = {
-    {"xegpu",
-     {{"f16", "f32"}, {"bf16", "bf16"}, {"i8", "i32"}, {"f8e4m3", "f32"}, {"f8e5m2", "f16"}}},
-    {"cuda", {{"f16", "f32"}, {"bf16", "bf16"}, {"f8e4m3", "f32"}, {"f8e5m2", "f16"}}},
-    {"amdgpu",
-     {{"f16", "f32"},
-      {"bf16", "bf16"},
-      {"f32", "f32"},
-      {"f64", "f64"},
-      {"i8", "i32"},
-      {"f8e4m3", "f32"},
-      {"f8e5m2", "f16"},
-      {"f8e4m3fnuz", "f32"}}},
-    {"cpu",
-     {{"f64", "f64"},
-      {"f32", "f32"},
-      {"f16", "f32"},
-      {"bf16", "bf16"},
-      {"i8", "i32"},
-      {"f8e4m3", "f32"},
-      {"f8e5m2", "f16"}}}};
-
-std::vector<std::string> testedSchedules() { return {"xegpu", "cpu", "cuda", "amdgpu"}; }
 
 static std::vector<std::string> allCases(const std::string &schedule) {
   const std::vector<const char *> epilogues = {"", ", post_ops: [bias, relu]", ", accumulate: true",
                                                ", batch: 2", ", post_ops: [residual]"};
   std::vector<std::string> cases;
-  for (auto [input, output] : types.at(schedule))
+  for (const auto &[input, output] : testedTypes(schedule))
     for (int transposes = 0; transposes < 4; ++transposes)
       for (int choice = 0; choice < 8; ++choice) {
         std::vector<char> dynamic;

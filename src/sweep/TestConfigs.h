@@ -2,11 +2,8 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
 namespace lh {
-
-std::vector<std::string> testedSchedules();
 
 /// A config with a case for each type, pair of transposes, and choice of dynamic m, n and k; each
 /// runs at several shapes. A `count` above 0 keeps that many cases, drawn by `seed`.

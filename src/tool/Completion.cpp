@@ -30,7 +30,7 @@ if [[ $funcstack[1] == _lh ]]; then _lh; else compdef _lh lh; fi
 /// Of every shipped schedule.
 static std::vector<std::string> stageNames() {
   std::set<std::string> names;
-  for (const std::string &name : testedSchedules())
+  for (const std::string &name : mainSchedules())
     for (const std::string &stage : Schedule(scalarNode(name, {})).stageNames())
       names.insert(stage);
   return {names.begin(), names.end()};
@@ -39,7 +39,7 @@ static std::vector<std::string> stageNames() {
 /// What `--set` can name: the workload's keys, and the parameters of every shipped schedule.
 static std::vector<std::string> keyPaths() {
   std::set<std::string> paths;
-  for (const std::string &name : testedSchedules()) {
+  for (const std::string &name : mainSchedules()) {
     Schedule schedule(scalarNode(name, {}));
     for (const Parameter &parameter : schedule.parameters)
       paths.insert("params." + parameter.name);
@@ -80,7 +80,7 @@ static std::vector<std::string> candidatesOf(const CLI::App &app,
   if (before == "--device")
     return {"auto", "gpu", "sim", "cpu"};
   if (before == "--schedule")
-    return testedSchedules();
+    return mainSchedules();
   if (before.starts_with('-'))
     return {};
   if (command->get_option_no_throw("CONFIG"))

@@ -345,7 +345,7 @@ private:
       return initCommand(file.empty() ? "sweep.yaml" : file, schedule);
     });
     init.add_option("FILE", file, "The file to make; by default sweep.yaml");
-    init.add_option("--schedule", schedule, "xegpu, cpu, cuda or amdgpu; by default xegpu");
+    init.add_option("--schedule", schedule, "A target's schedule, such as cpu; by default xegpu");
 
     add("completion", "Print a shell's completion script", "source <(lh completion bash)",
         [this] {

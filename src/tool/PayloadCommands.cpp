@@ -2,6 +2,7 @@
 
 #include "config/Overrides.h"
 #include "config/Shipped.h"
+#include "config/ShippedTargets.h"
 #include "config/WorkloadKeys.h"
 #include "config/WorkloadSlots.h"
 #include "payload/MatmulText.h"
@@ -15,9 +16,9 @@ namespace lh {
 
 static ExitCode writeTests(const GenOptions &options) {
   std::vector<std::string> schedules =
-      options.schedules.empty() ? testedSchedules() : options.schedules;
+      options.schedules.empty() ? mainSchedules() : options.schedules;
   for (const std::string &schedule : schedules) {
-    scalarNode(schedule, {"--schedule"}).asChoice("schedule", testedSchedules());
+    scalarNode(schedule, {"--schedule"}).asChoice("schedule", mainSchedules());
     fs::path path = fs::path(options.output.empty() ? "generated-tests" : options.output) /
                     (lowercase(schedule) + ".yaml");
     writeFile(path, testConfig(lowercase(schedule), options.count, options.seed));

@@ -1,6 +1,7 @@
 // The commands that work on results files.
 
 #include "config/Node.h"
+#include "config/ShippedTargets.h"
 #include "report/Compare.h"
 #include "report/Export.h"
 #include "report/Html.h"
@@ -17,6 +18,17 @@ static void warn(const std::vector<std::string> &warnings) {
     std::cerr << "warning: " << warning << '\n';
 }
 
+static Metric metricNamed(const std::string &given) {
+  std::map<std::string, bool> known = shippedMetrics();
+  known["estimate"] = false;
+  std::vector<std::string> names;
+  names.reserve(known.size());
+  for (const auto &[name, moreIsBetter] : known)
+    names.push_back(name);
+  const std::string &name = names[scalarNode(given, {"--metric"}).asChoice("metric", names)];
+  return {name, known.at(name)};
+}
+
 ExitCode compareCommand(const std::string &before, const std::string &after, bool best,
                         const std::string &given, const std::string &metric) {
   // A metric has no noise.
@@ -30,10 +42,9 @@ ExitCode compareCommand(const std::string &before, const std::string &after, boo
   if (metric.empty()) {
     comparison = compare(readResults(before), readResults(after), best, share);
   } else {
-    const std::string &name =
-        metricNames()[scalarNode(metric, {"--metric"}).asChoice("metric", metricNames())];
+    Metric chosen = metricNamed(metric);
     comparison =
-        compareMetric(readResultsOrBundle(before), readResultsOrBundle(after), name, best, share);
+        compareMetric(readResultsOrBundle(before), readResultsOrBundle(after), chosen, best, share);
   }
   warn(comparison.warnings);
   std::cout << comparison.table() << comparison.summary() << " (threshold " << percent.asNumber()

@@ -16,6 +16,7 @@ namespace lh {
 static void substituteSimulators(const std::string &name, const fs::path &folder) {
   Json named = loadArch(scalarNode(name, {"--arch"}));
   bool isSimulated = false;
+  std::vector<std::string> titles;
   for (const Backend *backend : allBackends()) {
     if (backend->simulator().empty())
       continue;
@@ -24,12 +25,14 @@ static void substituteSimulators(const std::string &name, const fs::path &folder
                                          "; it comes with lh, so install or build that again"));
     bool poses = member(named, "target") == backend->target();
     isSimulated |= poses;
+    titles.push_back(backend->title());
     for (const auto &[variable, value] :
          backend->substituteSimulator(poses ? named : Json(), folder))
       setenv(variable.c_str(), value.c_str(), 1);
   }
   if (!isSimulated)
-    badInput({"--arch"}, "'", name, "' is no Xe or AMD architecture, and only those are simulated");
+    badInput({"--arch"}, "'", name, "' is no ", join(titles, " or "),
+             " architecture, and only those are simulated");
 }
 
 /// Returns its exit code, as a shell gives it.

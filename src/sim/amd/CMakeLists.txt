@@ -17,4 +17,5 @@ function(lh_simulated_hip name)
 endfunction()
 
 lh_simulated_hip(hip_amdsim hip/Settings.cpp)
+add_dependencies(simulators hip_amdsim)
 install(TARGETS hip_amdsim DESTINATION lib/lh)
