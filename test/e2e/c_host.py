@@ -1,6 +1,6 @@
 """lh.h through ctypes. As a program, it launches a product on a GPU's memory and queue that are its own.
 
-Usage: c_host.py cuda|xe BUNDLE, for f16 a[m,64] b[64,45] with a dynamic m. It ends with 0 if the results are right.
+Usage: c_host.py cuda|xe|amd BUNDLE, for f16 a[m,64] b[64,45] with a dynamic m. It ends with 0 if the results are right.
 """
 
 import ctypes as c
@@ -101,6 +101,23 @@ class Cuda:
         self.driver.cuMemcpyDtoH_v2(address_of(array), c.c_uint64(address), c.c_size_t(array.nbytes))
 
 
+class Amd:
+    def __init__(self):
+        self.hip = c.CDLL("libamdhip64.so")
+        self.options, self.queue = {}, c.c_void_p()
+        self.hip.hipStreamCreate(c.byref(self.queue))
+
+    def put(self, array):
+        address = c.c_void_p()
+        self.hip.hipMalloc(c.byref(address), c.c_size_t(array.nbytes))
+        self.hip.hipMemcpyHtoD(address, address_of(array), c.c_size_t(array.nbytes))
+        return address.value
+
+    def get(self, address, array):
+        self.hip.hipStreamSynchronize(self.queue)
+        self.hip.hipMemcpyDtoH(address_of(array), c.c_void_p(address), c.c_size_t(array.nbytes))
+
+
 class Xe:
     def __init__(self):
         self.ze = LevelZero()
@@ -123,7 +140,7 @@ class Xe:
 
 
 def main(target, folder):
-    gpu = {"cuda": Cuda, "xe": Xe}[target]()
+    gpu = {"cuda": Cuda, "xe": Xe, "amd": Amd}[target]()
     random = np.random.default_rng(1)
     b = random.integers(-3, 4, (64, 45)).astype(np.float16)
     weights = tensor(b, gpu.put(b))

@@ -234,6 +234,12 @@ class OnGpus(LhTest):
         with self.assertRaisesRegex(Refused, "Level Zero context"):
             open_kernel(self.folder / "bundle")
 
+    def test_the_callers_hip_stream_has_no_race(self):
+        self.pack("amdgpu")
+        self.assertIn(
+            "alignment must be 64", self.call("sim", "--", sys.executable, c_host.__file__, "amd", "bundle").stdout
+        )
+
     def test_bundles_of_the_first_release_open(self):
         for name in ("bundle", "dynamic-bundle", "mlir-bundle", "mlp-bundle"):
             folder = SOURCE / "test/formats/v1" / name

@@ -22,6 +22,8 @@ class Dynamic(LhTest):
         self.use_cuda_card()
         for schedule, types in (("xegpu", 5), ("cpu", 7), ("cuda", 4)):
             self.run_all_ok(f"tests/{schedule}.yaml", 4 * (count or 32 * types))
+        if EXTENDED:
+            self.run_all_ok("tests/amdgpu.yaml", 4 * 32 * 8)
 
     def test_random_points_are_right(self):
         count = 300 if EXTENDED else 20

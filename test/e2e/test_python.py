@@ -150,10 +150,11 @@ class Kernels(PythonTest):
         np.testing.assert_allclose(kernel(x, w), 4 * before, atol=1e-4)
 
     def test_a_gpus_kernel_takes_the_hosts_tensors(self):
-        kernel = lh.compile(SOFTMAX, schedule="xegpu")
-        with self.assertWarnsRegex(UserWarning, "the simulator"):
-            for x in (normal(3, 24), normal(70, 24)):
-                np.testing.assert_allclose(kernel(x), softmax(x), rtol=1e-5)
+        for schedule in ("xegpu", "amdgpu"):
+            kernel = lh.compile(SOFTMAX, schedule=schedule)
+            with self.assertWarnsRegex(UserWarning, "the simulator"):
+                for x in (normal(3, 24), normal(70, 24)):
+                    np.testing.assert_allclose(kernel(x), softmax(x), rtol=1e-5)
 
     def test_a_whole_program_that_updates_its_input(self):
         add = """func.func @add(%x: memref<8xf32>, %sum: memref<8xf32>) {

@@ -99,7 +99,8 @@ class Command(LhTest):
         self.assertIn("after '--'", self.call("sim", code=2).stderr)
         self.assertIn("cannot run 'absent'", self.call("sim", "--", "absent", code=2).stderr)
         self.assertIn("did you mean", self.call("sim", "--arch", "b58", "--", "true", code=2).stderr)
-        self.assertIn("no Intel Xe or AMD Instinct architecture", self.call("sim", "--arch", "avx2", "--", "true", code=2).stderr)
+        self.assertIn("no Intel Xe or AMD Instinct architecture",
+                      self.call("sim", "--arch", "avx2", "--", "true", code=2).stderr)
 
     def test_a_limit_on_addresses(self):
         def limited(kibibytes):

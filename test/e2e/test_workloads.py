@@ -77,7 +77,7 @@ class Shipped(ProgramTest):
             self.assert_close(saved["out"], answer(wide, keys), ROUNDING[keys["dtype"]])
 
     def test_each_agrees_with_numpy(self):
-        for schedule in SCHEDULES:
+        for schedule in (*SCHEDULES, "amdgpu"):
             for name, keys, answer in SHIPPED:
                 self.check(schedule, name, keys, answer)
 
