@@ -38,6 +38,7 @@ void Baselines::prepareHere(Baseline &baseline, const Task &task, const Problem 
     throw BaselineProcess::Refusal(unsupported.what());
   }
   std::vector<bundle::Buffer> buffers;
+  buffers.reserve(task.tensors.size());
   for (const TensorSpec &tensor : task.tensors)
     buffers.push_back({tensor, bundle::Buffer::Role::Input});
   buffers.back().role = bundle::Buffer::Role::Output;

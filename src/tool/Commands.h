@@ -64,6 +64,8 @@ ExitCode planCommand(const ConfigOptions &config, uint64_t top, bool json);
 /// Reads `output`, `point`, `shard`, `fromStage`, `jobs` and `best`.
 ExitCode packCommand(const ConfigOptions &config, const RunOptions &options);
 
+/// What `lh compare --metric` takes.
+std::vector<std::string> metricNames();
 ExitCode compareCommand(const std::string &before, const std::string &after, bool best,
                         const std::string &threshold, const std::string &metric);
 ExitCode mergeCommand(const std::vector<std::string> &inputs, const std::string &output);

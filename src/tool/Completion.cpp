@@ -2,8 +2,8 @@
 
 #include "config/Schedule.h"
 #include "config/Shipped.h"
+#include "config/ShippedTargets.h"
 #include "config/WorkloadKeys.h"
-#include "sweep/TestConfigs.h"
 
 namespace lh {
 

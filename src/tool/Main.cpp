@@ -3,7 +3,6 @@
 #include "config/Ukernels.h"
 #include "config/WorkloadSlots.h"
 #include "payload/Payload.h"
-#include "report/Metrics.h"
 #include "tool/Commands.h"
 #include "tool/Completion.h"
 #include "tool/Program.h"

@@ -18,15 +18,17 @@ static void warn(const std::vector<std::string> &warnings) {
     std::cerr << "warning: " << warning << '\n';
 }
 
-static Metric metricNamed(const std::string &given) {
-  std::map<std::string, bool> known = shippedMetrics();
-  known["estimate"] = false;
-  std::vector<std::string> names;
-  names.reserve(known.size());
-  for (const auto &[name, moreIsBetter] : known)
+std::vector<std::string> metricNames() {
+  std::vector<std::string> names = {"estimate"};
+  for (const auto &[name, moreIsBetter] : shippedMetrics())
     names.push_back(name);
+  return names;
+}
+
+static Metric metricNamed(const std::string &given) {
+  std::vector<std::string> names = metricNames();
   const std::string &name = names[scalarNode(given, {"--metric"}).asChoice("metric", names)];
-  return {name, known.at(name)};
+  return {name, shippedMetrics()[name]};
 }
 
 ExitCode compareCommand(const std::string &before, const std::string &after, bool best,
