@@ -328,7 +328,7 @@ stages:
       - {pass: symbol-dce, when: quantized}
       - lh-lower-math{keep=bf16}
       - convert-math-to-llvm
-      - arith-expand{include-bf16}
+      - {pass: "arith-expand{include-bf16}", within: gpu.module}
       - canonicalize
       - {pass: expand-strided-metadata, within: gpu.module}
       - {pass: lower-affine, within: gpu.module}

@@ -276,7 +276,7 @@ stages:
       - {pass: symbol-dce, when: quantized}
       - lh-xe-xevm-to-calls
       - lh-lower-math{keep=exp,exp2,log,log2} # other builtins have branches, which make a kernel spill
-      - arith-expand
+      - {pass: arith-expand, within: gpu.module} # the host must keep its sizes as formulas
       - canonicalize
       - cse
       - convert-scf-to-cf

@@ -35,7 +35,7 @@ class Programs(ProgramTest):
     def test_neighbours_share_a_kernel(self):
         for name, kinds in (("linear", ["contraction"]), ("linear_3d_gelu", ["contraction"]),
                             ("softmax", ["rows"]), ("layer_norm", ["rows"]), ("add_rms_norm", ["rows"]),
-                            ("rope", ["generic"]), ("gated_mlp", ["contraction"] * 3)):
+                            ("rope", ["generic"]), ("gated_mlp", ["contraction"] * 2)):
             facts = json.loads(self.call("inspect", PROGRAMS / f"{name}.mlir", "--json").stdout)
             self.assertEqual([kernel["kind"] for kernel in facts["kernel_list"]], kinds, name)
 
