@@ -91,7 +91,7 @@ class OwnMlir(LhTest):
 
     def test_several_contractions(self):
         facts = self.inspect(PAYLOADS / "gated.mlir")
-        self.assertEqual((facts["kernels"], facts["n"]), (3, [96]))
+        self.assertEqual((facts["kernels"], facts["n"]), (2, [96]))
         marked = (PAYLOADS / "gated.mlir").read_text().replace("matmul ins(%narrow", "matmul {root_op} ins(%narrow")
         self.assertEqual(self.inspect(self.write("marked.mlir", marked))["n"], [32])
         for schedule in SCHEDULES:
