@@ -1,4 +1,4 @@
-# Intel Arc B580 (Battlemage). docs/xe.md says how the cost model uses each figure.
+# Intel Arc B580 (Battlemage). docs/internals/xe.md describes the cost model that uses these figures.
 version: 1
 target: xe
 ocloc_device: bmg
@@ -14,7 +14,7 @@ subgroups_per_core: 64 # with 128 registers; half as many with 256
 dpas_cycles: 16 # of one engine, for 8 rows
 l1_kib: 256
 
-# Not from a data sheet: assumed, and held against the measurements in docs/xe.md.
+# Not from a data sheet: assumed, and held against the measurements in docs/figures.md.
 l1_bytes_per_cycle: 256 # of one core
 l2_bytes_per_cycle: 48 # to one core
 memory_efficiency: 0.95

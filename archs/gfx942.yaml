@@ -1,4 +1,4 @@
-# AMD Instinct MI300X (CDNA 3). docs/amd.md says how the cost model uses each figure.
+# AMD Instinct MI300X (CDNA 3). docs/internals/amd.md says how the cost model uses each figure.
 version: 1
 target: amd
 chip: gfx942

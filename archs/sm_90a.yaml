@@ -1,4 +1,4 @@
-# NVIDIA H100 SXM (Hopper). docs/hopper.md says how the cost model uses each figure.
+# NVIDIA H100 SXM (Hopper). docs/internals/hopper.md says how the cost model uses each figure.
 version: 1
 target: cuda
 pci_ids: [0x2330]

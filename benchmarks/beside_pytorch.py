@@ -1,7 +1,7 @@
 """Times the points of bundles in turns with PyTorch, and with the baselines that their configs name.
 
-It needs lh-exec, and a Python with PyTorch. Each line ends with the fastest peer's time over ours. A star marks a
-peer whose result does not pass lh's check, as when it rounds more often than the workload allows; its time counts
+It needs lh-exec, and a Python with PyTorch. Each line ends with the fastest baseline's time over ours. A star marks
+a baseline whose result does not pass lh's check, as when it rounds more often than the workload allows; its time counts
 all the same.
 """
 
@@ -19,9 +19,9 @@ from typing import Any
 Point = dict[str, Any]
 
 
-def points_of(bundle: str, program: str, peers: list[str], results: Path) -> list[Point]:
-    contestant = [sys.executable, str(Path(__file__).with_name("pytorch_contestant.py"))]
-    flags = [f"--contestant={peer}={shlex.join([*contestant, peer])}" for peer in peers]
+def points_of(bundle: str, program: str, modes: list[str], results: Path) -> list[Point]:
+    command = [sys.executable, str(Path(__file__).with_name("pytorch_baseline.py"))]
+    flags = [f"--baseline={mode}={shlex.join([*command, mode])}" for mode in modes]
     # PyTorch's tensors get huge pages, and its threads a core each, as ours do.
     settings = {"THP_MEM_ALLOC_ENABLE": "1", "OMP_PROC_BIND": "true", "PYTHONDONTWRITEBYTECODE": "1"}
     results.unlink(missing_ok=True)
@@ -39,11 +39,11 @@ def report(points: list[Point]) -> None:
             print(f"{name:28} {point['status']}: {point['reason']}")
             continue
         line = f"{name:28} lh {1e3 * point['time_ms']:9.2f} us"
-        timed = [peer for peer in point["baselines"] if peer["time_ms"]]
-        for peer in timed:
-            line += f"  {peer['name']} {1e3 * peer['time_ms']:9.2f}{'*' if peer['reason'] else ' '}"
+        timed = [baseline for baseline in point["baselines"] if baseline["time_ms"]]
+        for baseline in timed:
+            line += f"  {baseline['name']} {1e3 * baseline['time_ms']:9.2f}{'*' if baseline['reason'] else ' '}"
         if timed:
-            ratios.append(min(peer["time_ms"] for peer in timed) / point["time_ms"])
+            ratios.append(min(baseline["time_ms"] for baseline in timed) / point["time_ms"])
             line += f"  ratio {ratios[-1]:.2f}"
         print(line)
     if ratios:
@@ -57,11 +57,11 @@ def main() -> None:
     parser.add_argument("--peers", default="eager,compiled", help="some of eager, compiled and sdpa_cudnn")
     parser.add_argument("--results", type=Path, help="a folder for each bundle's results")
     arguments = parser.parse_args()
-    peers = [peer for peer in arguments.peers.split(",") if peer]
+    modes = [mode for mode in arguments.peers.split(",") if mode]
     with tempfile.TemporaryDirectory() as scratch:
         for bundle in arguments.bundles:
             results = Path(arguments.results or scratch) / (Path(bundle).name + ".json")
-            report(points_of(bundle, arguments.lh_exec, peers, results))
+            report(points_of(bundle, arguments.lh_exec, modes, results))
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ class Problem:
     def payload(self) -> str:
         m, n, k = self.sizes
         rows = "?" if self.dynamic else m
-        sums, zero = ("i32", "0") if self.element == "i8" else ("f64" if self.element == "f64" else "f32", "0.0")
+        sums, zero = {"i8": ("i32", "0"), "f64": ("f64", "0.0")}.get(self.element, ("f32", "0.0"))
         a, out = f"tensor<{rows}x{k}x{self.element}>", f"tensor<{rows}x{n}x{sums}>"
         b = f"tensor<{n}x{k}x{self.element}>" if self.transpose_b else f"tensor<{k}x{n}x{self.element}>"
         return f"""func.func @matmul(%a: {a}, %b: {b}) -> {out} {{

@@ -1,5 +1,5 @@
 # GEMM on AMD Instinct: operands staged in swizzled LDS, MFMA, and a pipelined or ping-pong K loop.
-# docs/schedules.md describes the format, and docs/amd.md these parameters.
+# docs/reference/schedules.md describes the format.
 version: 1
 extends: tiles
 target: amd
@@ -44,7 +44,7 @@ let:
 
 params:
   fuse_operands:
-    help: run gated, quantized and grouped products and convolutions as one kernel each
+    help: whether gated, quantized and grouped products and convolutions run as one kernel each
     type: bool
     default: true
     shared: true
@@ -189,30 +189,30 @@ variants:
 
 stages:
   - name: repacked
-    help: operands that a lane cannot load as they lie are copied to aligned scratch
+    help: adds an scf.forall that copies an operand to aligned scratch, if a lane cannot load it as it lies
     passes:
       - {pass: "lh-repack{operand=a transpose=${transpose_a} tile=64,64 sg-tile=16,64}", when: repack_a}
       - {pass: "lh-repack{operand=b transpose=${!transpose_b} tile=64,64 sg-tile=16,64}", when: repack_b}
 
   - name: split-k
-    help: several workgroups share a K loop, and a second kernel adds their sums
+    help: shares the K loop of a tile among workgroups, and adds an scf.forall that sums their parts
     when: split_k > 1
     passes: ["lh-split-k{parts=${split_k} sum-tile=16,64}", canonicalize]
 
   - name: recoded
-    help: the copies turn 8-bit floats into a type that the chip multiplies
+    help: takes the copies of 8-bit floats, and leaves copies that convert to a type that the chip multiplies
     when: halves || widens
     passes: ["lh-amd-recode{to=${halves ? 'f8e4m3fnuz' : 'f16'}}"]
 
   - name: workgroups
-    help: a kernel and a launch for each loop over tiles, with the tiles in order for the chiplets
+    help: takes each scf.forall, and leaves a gpu.func and its launch, with the tiles in order for the chiplets
     passes:
       - lh-outline-kernels{band=${wg_order}}
       - {pass: "lh-amd-order-for-chiplets{chiplets=${chiplets}}", when: chiplets > 1}
       - canonicalize
 
   - name: mfma
-    help: "one thread's code: the K loop through LDS, MFMAs, and the post-ops"
+    help: takes workgroup tiles, and leaves one thread's code, with a K loop of MFMAs through LDS
     passes:
       - >-
         lh-amd-lower-tiles{chip=${arch.chip} sg-tile=${sg_tile} stages=${stages}
@@ -225,7 +225,7 @@ stages:
       - cse
 
   - name: llvm
-    help: the same kernels as LLVM IR
+    help: takes that, and leaves LLVM IR
     passes:
       - {pass: "lh-lower-math{keep=exp2,maximumf,minimumf,bf16}", within: gpu.module}
       - convert-scf-to-cf
@@ -239,5 +239,5 @@ stages:
     translate: llvm
 
   - name: isa
-    help: the machine code, which is linked to a code object
+    help: takes LLVM IR, and leaves the machine code, which is linked to a code object
     translate: isa

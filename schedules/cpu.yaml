@@ -1,5 +1,5 @@
 # GEMM on x86-64: cache tiles shared among threads, packing, and register tiles of multiply-adds.
-# docs/schedules.md describes the format, and docs/cpu.md these parameters.
+# docs/reference/schedules.md describes the format.
 version: 1
 extends: tiles
 target: cpu

@@ -1,5 +1,5 @@
 # GEMM on NVIDIA Hopper: a persistent grid, a TMA pipeline with producer and consumer warps, wgmma.
-# docs/schedules.md describes the format, and docs/hopper.md these parameters.
+# docs/reference/schedules.md describes the format.
 version: 1
 extends: tiles
 target: cuda

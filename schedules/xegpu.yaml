@@ -1,5 +1,5 @@
 # GEMM on Intel Xe GPUs: workgroup and subgroup tiles, 2D block loads, cooperative prefetch, DPAS.
-# docs/schedules.md describes the format, and docs/xe.md these parameters.
+# docs/reference/schedules.md describes the format.
 version: 1
 extends: tiles
 target: xe

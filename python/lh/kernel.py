@@ -112,7 +112,12 @@ class Kernel:
             raise Error(f"this kernel is for '{self.target}', and these tensors need one for '{place.target}'")
         with self._opening:
             if place.gpu not in self._handles:
-                device = f"gpu:{place.gpu}" if place.gpu != HOST else self._device if direct else self._own_device()
+                if place.gpu != HOST:
+                    device = f"gpu:{place.gpu}"
+                elif direct:
+                    device = self._device
+                else:
+                    device = self._own_device()
                 self._handles[place.gpu] = Handle.open(str(self.folder), self.record["id"], device, not direct)
             return self._handles[place.gpu]
 

@@ -51,7 +51,7 @@ rules:
 
 stages:
   - name: kernels
-    help: a gpu.func of MFMAs with a tile for each workgroup, one that joins splits, and their launches
+    help: takes linalg, and leaves a gpu.func of MFMAs with a tile for each workgroup, one that joins splits, and their launches
     when: matrix_engine
     passes:
       - lh-amd-attention{chip=${arch.chip} queries=${q_tile} keys=${kv_tile} splits=${splits} waves=${waves}}

@@ -9,7 +9,7 @@ let:
 
 stages:
   - name: llvm
-    help: the same kernels as LLVM IR
+    help: takes the gpu.func of loops, and leaves LLVM IR
     passes:
       - lh-amd-loop-kernels
       - canonicalize
@@ -27,5 +27,5 @@ stages:
     translate: llvm
 
   - name: isa
-    help: the machine code, which is linked to a code object
+    help: takes LLVM IR, and leaves the machine code, which is linked to a code object
     translate: isa

@@ -1,4 +1,4 @@
-# What the schedules for attention share. docs/attention.md describes the names under `kernel`.
+# What the schedules for attention share. docs/internals/attention.md describes the names under `kernel`.
 # A schedule that extends this one has the parameters `q_tile` and `kv_tile`, and says how many
 # tiles the device runs at a time, as `tiles_at_once`.
 version: 1

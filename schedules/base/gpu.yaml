@@ -103,7 +103,7 @@ rules:
 
 stages:
   - name: teams
-    help: each member of a team takes chunks of the row, and they combine their results
+    help: takes the passes along a row, and leaves loops over the chunks of one member of a team, whose results are combined
     when: kernel.along || members > 1
     transform: |
       %columns = transform.structured.match attributes {columns} in %root : (!transform.any_op) -> !transform.any_op
@@ -114,7 +114,7 @@ stages:
           : (!transform.any_op) -> !transform.any_op
 
   - name: vectorized
-    help: the loop that runs along memory takes several elements at once
+    help: takes scalar loops, and leaves the one that runs along memory on vectors
     steps:
       - when: kernel.along
         transform: |
@@ -126,7 +126,7 @@ stages:
           transform.lh.loops.vectorize %rows {width = ${lanes}} : (!transform.any_op) -> ()
 
   - name: threads
-    help: a gpu.func with a work-item or a team for each trip, which loads each element once, and its launch
+    help: takes the scf.parallel, and leaves a gpu.func with a work-item or a team for each trip, which loads each element once, and its launch
     transform: |
       %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
       %kernel = transform.lh.loops.map_to_threads %rows

@@ -32,7 +32,7 @@ rules:
 
 stages:
   - name: teams
-    help: a gpu.func with a team for each query, one that joins splits, and their launches
+    help: takes linalg, and leaves a gpu.func with a team for each query, one that joins splits, and their launches
     when: not matrix_engine
     passes:
       - lh-attention-teams{queries=${q_tile} keys=${kv_tile} splits=${splits} team=${team} subgroup=${subgroup}}

@@ -55,7 +55,7 @@ rules:
 
 stages:
   - name: kernels
-    help: a gpu.func of vector code that runs one tile, one that joins splits, and their launches
+    help: takes linalg, and leaves a gpu.func of vector code that runs one tile, one that joins splits, and their launches
     passes:
       - lh-cpu-attention{queries=${q_tile} keys=${kv_tile} splits=${splits} lanes=${lanes} registers=${vector_registers}}
       - lh-cpu-threads{count=${threads}}

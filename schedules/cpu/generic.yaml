@@ -1,5 +1,5 @@
 # Any kernel on x86-64: vectors along the dimension that lies along memory, and tasks for the threads.
-# docs/generic.md describes these parameters.
+# docs/internals/generic.md describes these parameters.
 version: 1
 extends: base/loops
 target: cpu
@@ -94,7 +94,7 @@ rules:
 
 stages:
   - name: tiled
-    help: a tile of each input that lies across the result is transposed onto the stack
+    help: takes the loops, and leaves them tiled, with a transposed copy on the stack of each input that lies across the result
     when: tiled
     transform: |
       %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
@@ -103,7 +103,7 @@ stages:
       transform.annotate %columns "columns" : !transform.any_op
 
   - name: vectorized
-    help: the loop that runs along memory takes several elements at once
+    help: takes scalar loops, and leaves the one that runs along memory on vectors
     steps:
       - when: kernel.along || tiled
         transform: |
@@ -116,7 +116,7 @@ stages:
               : (!transform.any_op) -> ()
 
   - name: streams
-    help: columns on the stack, prefetches, stores that pass the caches by, and rows side by side
+    help: takes the loops, and leaves them with columns on the stack, prefetches, stores that pass the caches by, and rows side by side
     steps:
       - when: not kernel.along && kernel.passes > 1
         transform: |
@@ -136,7 +136,7 @@ stages:
           transform.lh.loops.interleave %rows {most = ${interleave}} : (!transform.any_op) -> ()
 
   - name: threads
-    help: a gpu.func that runs one task, and its launch
+    help: takes the scf.parallel, and leaves a gpu.func that runs one task, and its launch
     transform: |
       %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
       transform.lh.loops.map_to_tasks %rows

@@ -100,7 +100,7 @@ rules:
 
 stages:
   - name: kernels
-    help: a gpu.func of NVVM ops with a producer and its consumers, one that joins splits, and their launches
+    help: takes linalg, and leaves a gpu.func of NVVM ops with a producer and its consumers, one that joins splits, and their launches
     when: matrix_engine
     passes:
       - >-

@@ -60,7 +60,7 @@ rules:
 
 stages:
   - name: kernels
-    help: a gpu.func of XeVM ops with a tile for each subgroup, one that joins splits, and their launches
+    help: takes linalg, and leaves a gpu.func of XeVM ops with a tile for each subgroup, one that joins splits, and their launches
     when: matrix_engine
     passes:
       - lh-xe-attention{queries=${q_tile} keys=${kv_tile} splits=${splits} subgroups=${subgroups} prefetch=${prefetch_blocks}}

@@ -66,7 +66,12 @@ class Function:
 
 
 def convert(name, value, own, wanted):
-    op = "bitcast" if own == wanted else "sitofp" if own == "i8" else "extf" if wanted == "f32" else "truncf"
+    if own == wanted:
+        op = "bitcast"
+    elif own == "i8":
+        op = "sitofp"
+    else:
+        op = "extf" if wanted == "f32" else "truncf"
     return f"{name} = arith.{op} {value} : {own} to {wanted}"
 
 

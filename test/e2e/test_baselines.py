@@ -1,4 +1,4 @@
-"""Workloads that are no product have baselines, contestants and a roofline too."""
+"""Workloads that are no product have libraries and programs as baselines, and a roofline too."""
 
 import sys
 
@@ -8,7 +8,7 @@ SOFTMAX = {"use": "softmax", "rows": 5, "columns": 37, "dtype": "f32"}
 ATTENTION = {"use": "attention", "batch": 2, "heads": 4, "kv_heads": 4, "q_len": 9, "kv_len": 9, "head_dim": 16,
              "dtype": "f32"}
 
-CONTESTANT = """
+BASELINE_PROGRAM = """
 import json, sys
 import numpy as np
 for line in sys.stdin:
@@ -29,9 +29,9 @@ class Baselines(LhTest):
         results = self.run_all_ok({"schedule": "cpu", "baselines": [baseline], "cases": cases}, len(cases))
         return [point["baselines"][0] for point in results["points"]]
 
-    def test_a_contestant_is_checked_on_any_workload(self):
-        self.write("c.py", CONTESTANT)
-        flags = [f"--contestant=axis{axis}={sys.executable} c.py {axis}" for axis in (1, 0)]
+    def test_a_program_is_checked_on_any_workload(self):
+        self.write("c.py", BASELINE_PROGRAM)
+        flags = [f"--baseline=axis{axis}={sys.executable} c.py {axis}" for axis in (1, 0)]
         point, = self.run_all_ok({"schedule": "cpu", "workload": SOFTMAX}, 1, *flags)["points"]
         right, wrong = point["baselines"]
         self.assertEqual((right["speedup"], wrong["speedup"]), (2.5 / point["time_ms"], None))

@@ -178,7 +178,7 @@ class Groups(LhTest):
         self.assertEqual({point["params"]["k_group"] for point in results["points"]}, {1})
 
 
-CONTESTANT = """
+BASELINE_PROGRAM = """
 import json, sys
 import numpy as np
 fault = sys.argv[1]
@@ -234,11 +234,11 @@ class Baselines(LhTest):
         self.assertRegex(self.call("run", "cpu_llm", "--set", "baselines=[libxsmm]", code=3).stderr,
                          "'libxsmm' is missing.*dev fetch baselines")
 
-    def test_contestants(self):
-        self.write("c.py", CONTESTANT)
+    def test_programs_as_baselines(self):
+        self.write("c.py", BASELINE_PROGRAM)
         self.write("c.yaml", {"schedule": "cpu", "workload": {"sizes": [5, 6, 7], "dtypes": F32}, "measure": QUICK})
         faults = ["none", "wrong", "declines", "dies", "lies"]
-        flags = [f"--contestant={fault}={sys.executable} c.py {fault}" for fault in faults]
+        flags = [f"--baseline={fault}={sys.executable} c.py {fault}" for fault in faults]
         point = self.run_lh("c.yaml", *flags)["points"][0]
         good, wrong, declines, dies, lies = point["baselines"]
         self.assertEqual((good["time_ms"], good["speedup"]), (2.5, 2.5 / point["time_ms"]))
@@ -248,6 +248,7 @@ class Baselines(LhTest):
         self.assertRegex(self.last.stdout, r"speed-up of lh\n.* lh +ok .*\n +none +ok +0.0 +2.5.*\n +wrong +wrong +1.0")
 
         self.assertIn("no JSON object: hello",
-                      self.call("run", "c.yaml", f"--contestant=x={sys.executable} c.py chats", code=3).stderr)
+                      self.call("run", "c.yaml", f"--baseline=x={sys.executable} c.py chats", code=3).stderr)
+        # The flag's other name.
         self.assertIn("NAME=COMMAND", self.call("run", "c.yaml", "--contestant=true", code=2).stderr)
         self.assertIn("unknown baseline", self.call("run", "c.yaml", "--set", "baselines=[x=true]", code=2).stderr)

@@ -150,10 +150,10 @@ class Baselines(DriverTest):
         self.use_card()
         self.assertRegex(self.call("doctor").stdout, "ok +onednn +3.13.0, with a GPU engine\n")
 
-    def test_a_contestant_on_a_card_is_never_stopped(self):
+    def test_a_baseline_on_a_card_is_never_stopped(self):
         self.use_card()
         self.write("watcher.py", WATCHER)
-        device = self.run_lh(*SMALL, "--contestant", f"a={sys.executable} watcher.py a b",
-                             "--contestant", f"b={sys.executable} watcher.py b a")["device"]
+        device = self.run_lh(*SMALL, "--baseline", f"a={sys.executable} watcher.py a b",
+                             "--baseline", f"b={sys.executable} watcher.py b a")["device"]
         self.assertEqual(device["baselines"]["a"], device["uuid"])
         self.assertLessEqual(set((self.folder / "states").read_text().split()), {"S", "R"})

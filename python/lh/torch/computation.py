@@ -83,4 +83,6 @@ class Computation:
 
 
 def name_of(op: Any) -> str:
-    return "getitem" if op is operator.getitem else str(op) if hasattr(op, "_schema") else op.__name__
+    if op is operator.getitem:
+        return "getitem"
+    return str(op) if hasattr(op, "_schema") else op.__name__

@@ -1,7 +1,7 @@
-"""Usage: pytorch_contestant.py eager|compiled|sdpa_cudnn
+"""Usage: pytorch_baseline.py eager|compiled|sdpa_cudnn
 
-PyTorch as a contestant of lh, by the exchange that docs/measuring.md describes. sdpa_cudnn is eager attention that
-must go through cuDNN. On a GPU the calls are replayed from a graph, so that Python's time does not count.
+PyTorch as a baseline of lh, by the exchange that docs/reference/baselines.md describes. sdpa_cudnn is eager attention
+that must go through cuDNN. On a GPU the calls are replayed from a graph, so that Python's time does not count.
 """
 
 import ctypes
@@ -28,7 +28,7 @@ def keep_freed_memory() -> None:
     ctypes.CDLL(None).mallopt(mmap_max, 0)
 
 
-class Contestant:
+class Baseline:
     def __init__(self, mode: str) -> None:
         self.mode = mode
         self.device = "cpu"
@@ -109,8 +109,8 @@ def main() -> None:
     torch._dynamo.config.recompile_limit = 10_000  # each shape is compiled by itself
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # what PyTorch prints is no answer
-    contestant = Contestant(sys.argv[1])
-    actions = {"start": contestant.start, "load": contestant.load, "time": contestant.time}
+    baseline = Baseline(sys.argv[1])
+    actions = {"start": baseline.start, "load": baseline.load, "time": baseline.time}
     for line in sys.stdin:
         request = json.loads(line)
         try:
