@@ -3,56 +3,122 @@
 import json
 import re
 import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
 
 import jsonschema
 import yaml
 
-from harness import BUILD, QUICK, SOURCE, LhTest
+from harness import BUILD, LH, QUICK, SOURCE, TOOLS, LhTest
+from listings import Reader, install, steps_of
 
 SCHEMAS = {path.stem: json.loads(path.read_text()) for path in (SOURCE / "schemas").iterdir()}
 PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").rglob("*.md"))]
+GUIDES = SOURCE / "docs/guides"
+TORCH_PYTHON = TOOLS / "pytorch/bin/python"
 
 
-def commands_of(page):
-    return re.findall(r"^    ((?:lh|lh-exec|lh-qualify|mlir-gen|source)(?: .*)?)$", page.read_text(), re.M)
+def anchors_of(page):
+    return [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", page.read_text(), re.M)]
+
+
+class Pages(Reader):
+    """Each page is followed in an empty folder. test_workbench.py does that for the tutorial."""
+
+    @classmethod
+    def setUpClass(cls):
+        cls.prefix = Path(cls.enterClassContext(tempfile.TemporaryDirectory(prefix="lh-test-")))
+        install(cls.prefix)
+
+    def setUp(self):
+        super().setUp()
+        self.env.update(PATH=f"{self.folder}/bin:{self.env['PATH']}", LH_CUDA_DRIVER="libabsent.so",
+                        PYTHONPATH=f"{BUILD}/python:{TOOLS}/nanobind", PYTHONDONTWRITEBYTECODE="1")
+        self.use_python(sys.executable)
+
+    def use_program(self, name, script):
+        (self.folder / self.write(f"bin/{name}", f"#!/bin/sh\n{script}\n")).chmod(0o755)
+
+    def use_python(self, path):
+        self.use_program("python3", f'exec {path} "$@"')
+
+    def follow_guide(self, name, **options):
+        return self.follow(GUIDES / f"{name}.md", self.prefix, **options)
+
+    def test_the_pages_that_need_nothing_else(self):
+        tested_apart = ("tutorial", "tune", "gate-ci", "pytorch", "try-a-card", "stage-by-stage", "figures")
+        pages = [page for page in PAGES if page.stem not in tested_apart and steps_of(page)]
+        self.assertGreater(len(pages), 15)
+        for page in pages:
+            with self.subTest(page.name):
+                self.setUp()
+                self.follow(page, self.prefix)
+
+    def test_tune(self):
+        self.use_program("sbatch", "echo 7")
+        self.follow_guide("tune")
+        self.assertEqual(len(self.results("all.json")["winners"]), 2)
+
+    def test_gate_ci(self):
+        self.use_ocloc()
+        self.use_card()
+        self.assertEqual(self.follow_guide("gate-ci").count("pass: 1 compared"), 3)
+
+    def test_stage_by_stage(self):
+        self.use_ocloc()
+        page = SOURCE / "docs/internals/stage-by-stage.md"
+        self.follow(page, self.prefix)
+        for stage in self.call("dump", "--list").stdout.split():
+            self.assertIn(f"`{stage}`", page.read_text())
+
+    @unittest.skipUnless(TORCH_PYTHON.exists(), "needs ./dev fetch pytorch")
+    def test_pytorch(self):
+        self.use_python(TORCH_PYTHON)
+        self.assertEqual(self.follow_guide("pytorch").count("check=ok"), 2)
+
+    def test_try_a_card(self):
+        self.use_card()
+        self.env["LH_QUALIFY_CASES"] = "1"
+        # The card is the simulator, which is slow at the shipped sizes.
+        self.follow_guide("try-a-card", adapt=lambda line: line.replace("lh-qualify", "lh-qualify --sizes 32 32 32"))
+        listing = self.call("-tf", "lh-xe-report.tar.gz", program="tar").stdout
+        for name in ("conformance.json", "xegpu_llm.json"):
+            self.assertIn(name, listing)
 
 
 class Docs(LhTest):
-    def test_commands(self):
-        self.use_card()
-        self.write("bin/sbatch", "#!/bin/sh\necho 7\n")
-        (self.folder / "bin/sbatch").chmod(0o755)
-        self.env.update(PATH=f"{self.folder}/bin:{BUILD}/bin:{self.env['PATH']}", LH_QUALIFY_CASES="1",
-                        LH_CUDA_DRIVER="libabsent.so")
-        ran = 0
-        for page in PAGES:
-            (self.folder / page.stem).mkdir()
-            for command in commands_of(page) if page.stem != "figures" else []:
-                # The simulator is slow at the shipped sizes.
-                command = re.sub("^(lh run xegpu_first_sweep|lh-qualify)", r"\1 --sizes 32 32 32", command)
-                # No time is looked at, so none needs to be steady.
-                command = re.sub(r"^lh run( \w\S*)?", r"\g<0> --set measure.max_time_s=0.01", command)
-                done = subprocess.run(["bash", "-c", command], cwd=self.folder / page.stem, env=self.env,
-                                      capture_output=True, text=True)
-                needs_hopper = page.stem == "hopper" and command.startswith("lh-exec")
-                self.assertEqual(done.returncode, 3 if needs_hopper else 0, f"{page.name}: {command}\n{done.stderr}")
-                ran += 1
-        self.assertGreater(ran, 40)
-        listing = self.call("-tf", "try-a-card/lh-xe-report.tar.gz", program="tar").stdout
-        self.assertRegex(listing, "conformance.json(?s:.*)xegpu_llm.json|xegpu_llm.json(?s:.*)conformance.json")
-
     def test_the_benchmarks_plan(self):
-        for command in commands_of(SOURCE / "docs/figures.md"):
-            if not command.startswith("lh-exec"):
-                plan = re.sub(r"^lh (run|pack)| -o \S+| --fresh", "", command)
-                self.call("-c", f"cd {SOURCE} && {BUILD}/bin/lh plan {plan}", program="bash")
+        commands = re.findall(r"^(?:    )?lh (?:run|pack) (.*)", (SOURCE / "docs/figures.md").read_text(), re.M)
+        self.assertGreater(len(commands), 5)
+        for arguments in commands:
+            plan = re.sub(r" -o \S+| --fresh", "", arguments)
+            self.call("-c", f"cd {SOURCE} && {LH} plan {plan}", program="bash")
+
+    def test_the_reference_is_current(self):
+        done = subprocess.run([sys.executable, SOURCE / "scripts/make-reference.py", LH, "--check"],
+                              capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, f"run ./dev reference\n{done.stdout}{done.stderr}")
 
     def test_links(self):
+        broken, reached = [], set()
         for page in PAGES:
-            for file, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text()):
-                headings = re.findall(r"^#+ (.*)", (page.parent / file).read_text(), re.M)
-                self.assertIn(anchor, [""] + [h.lower().replace(" ", "-").replace("`", "") for h in headings],
-                              (page.name, file))
+            for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+                target = (page.parent / file).resolve() if file else page
+                reached.add(target)
+                if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                    broken.append(f"{page.name}: {file}#{anchor}")
+        self.assertEqual(broken, [])
+        self.assertEqual(set(PAGES) - reached, {SOURCE / "README.md"})
+
+    def test_the_architecture_names_every_folder_and_only_files_that_exist(self):
+        text = (SOURCE / "docs/internals/architecture.md").read_text()
+        for folder in (SOURCE / "src").glob("*/"):
+            if folder.is_dir():
+                self.assertIn(f"| `{folder.name}` |", text)
+        for path in re.findall(r"`((?:src|python|schemas|scripts)/[\w/.-]*)`", text):
+            self.assertTrue("TARGET" in path or (SOURCE / path).exists(), path)
 
     def test_every_command_has_an_example_and_completes(self):
         commands = self.call("completion", "--words", "").stdout.split()

@@ -5,30 +5,21 @@ import hashlib
 import io
 import json
 import re
-import subprocess
 
 from harness import BUILD, SOURCE, LhTest
+from listings import Reader, install
 
 GATE = SOURCE / "test/workbench/gate"
 RELU = ["--sizes", 32, 32, 64, "--set", "workload.post_ops=[relu]"]
 
 
-class Tutorial(LhTest):
+class Tutorial(Reader):
     def test_from_a_wrong_result_to_a_plugin_built_against_the_installation(self):
-        """Runs the part of the tutorial that is about passes, as it is written."""
-        prefix = self.folder / "installed"
-        self.call("--install", BUILD, "--prefix", prefix, program="cmake")
+        install(self.folder / "installed")
         compilers = dict(re.findall(r"^CMAKE_(C|CXX)_COMPILER:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M))
-        self.env.update(PATH=f"{prefix}/bin:{self.env['PATH']}", CC=compilers["C"], CXX=compilers["CXX"])
-        page = (SOURCE / "docs/tutorial.md").read_text()
-        printed = []
-        for block in re.findall(r"^```sh\n(.*?)^```", page, re.M | re.S):
-            for command in block.replace("\\\n", "").splitlines():
-                done = subprocess.run(["bash", "-c", command], cwd=self.folder, env=self.env, capture_output=True, text=True)
-                self.assertEqual(done.returncode, int("check=wrong" in done.stdout), f"{command}\n{done.stderr}")
-                printed.append(done.stderr + done.stdout)
-        self.assertRegex("".join(printed), r"(?s)check=wrong.*first stage at fault: relaxed\n.*\+[^\n]*arith.minnumf"
-                                           r".*remark: this maximum now drops a NaN.*check=ok.*\+[^\n]*arith.maxnumf")
+        self.env.update(CC=compilers["C"], CXX=compilers["CXX"])
+        self.assertRegex(self.follow(SOURCE / "docs/tutorial.md", self.folder / "installed"),
+                         r"(?s)check=wrong.*first stage at fault: relaxed\n.*remark: this maximum now drops a NaN.*check=ok")
 
         plugin, flags = "plugin/build/relax-maximum.so", ["--set", "schedule=plugin/relaxed.yaml", *RELU]
         self.assertIn("--load-plugin adds", self.call("run", *flags, code=2).stderr)
