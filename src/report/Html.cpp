@@ -18,6 +18,26 @@ static Json kernelsForPage(const Json &kernels) {
   return all;
 }
 
+/// The `Peak` of page.js, or null. A card's is stated, and a CPU's is measured.
+static Json peakForPage(const Record &record) {
+  if (record.point.peak.contains("gflops"))
+    return record.point.peak;
+  const Json &gflops = member(record.timing, "peak_gflops");
+  if (!gflops.is_number())
+    return {};
+  const Json &threads = member(record.point.params, "threads");
+  return {{"arch", cat(threads.is_number() ? plainText(threads) : "1", " thread(s)")},
+          {"gflops", gflops},
+          {"gb_per_s", member(record.timing, "peak_gb_per_s")}};
+}
+
+static Json axesOf(const Json &config) {
+  Json names = Json::array();
+  for (const auto &axis : member(member(config, "sweep"), "grid").items())
+    names.push_back(axis.key());
+  return names;
+}
+
 /// The `Point` of page.js.
 static Json pointForPage(const Record &record, size_t run, bool wins) {
   const bundle::Description &point = record.point;
@@ -40,7 +60,7 @@ static Json pointForPage(const Record &record, size_t run, bool wins) {
           {"timeMs", orNull(record.timeMs)},
           {"estimateMs", orNull(record.estimateMs())},
           {"spillBytes", orNull(metricOf(record, "spill_bytes"))},
-          {"peak", point.peak.contains("gflops") ? point.peak : Json()},
+          {"peak", peakForPage(record)},
           {"kernels", kernelsForPage(point.kernels)},
           {"baselines", record.baselines}};
 }
@@ -57,6 +77,7 @@ std::string htmlReport(const std::vector<std::pair<std::string, Results>> &runs)
     data["runs"].push_back({{"name", name},
                             {"device", member(results.device, "name")},
                             {"simulated", results.isSimulated()},
+                            {"axes", axesOf(results.config)},
                             {"summary", results.summary()}});
   }
   // No text of the user's can end the script element. The data goes in last, so that none of it

@@ -8,7 +8,7 @@
  *   status: string, note: string, suspect: boolean, cached: boolean, winner: boolean,
  *   flops: number, bytes: number, timeMs: ?number, estimateMs: ?number, peak: ?Peak,
  *   spillBytes: ?number, baselines: Baseline[], kernels: Kernel[]}} Point
- * @typedef {{name: string, device: ?string, simulated: boolean, summary: string}} Run
+ * @typedef {{name: string, device: ?string, simulated: boolean, axes: string[], summary: string}} Run
  * @typedef {{gflops: number, measured: boolean}} Speed
  * @typedef {{title: string, value: (point: Point) => string | number | null, style?: string}} Column
  */
@@ -143,7 +143,6 @@ function drawTable() {
   }
 }
 
-/** Each problem's fastest point, against each of its baselines. */
 /** A table for each problem of several kernels, of its fastest point. */
 function drawKernels() {
   const programs = points.filter((point) => point.status === "ok" && point.kernels.length > 1);
@@ -168,6 +167,7 @@ function drawKernels() {
   }
 }
 
+/** Each problem's fastest point, against each of its baselines. */
 function drawSpeedups() {
   const timed = points.filter((point) => point.timeMs && !point.suspect && point.baselines.length);
   timed.sort((x, y) => Number(y.winner) - Number(x.winner) || Number(x.timeMs) - Number(y.timeMs));
@@ -219,7 +219,9 @@ function drawRoofline() {
   /** @type {Map<string, Peak>} */
   const roofs = new Map();
   for (const { point: { peak } } of dots) if (peak) roofs.set(`${peak.arch} ${peak.gflops}`, peak);
-  const peaks = [...roofs.values()];
+  // A measured peak differs a little from run to run, so only the highest of such neighbours is drawn.
+  const peaks = [...roofs.values()].filter((peak, _, all) => !all.some(
+    (other) => other.arch === peak.arch && other.gflops > peak.gflops && other.gflops < 1.25 * peak.gflops));
   const ridges = peaks.flatMap((peak) => (peak.gb_per_s ? [peak.gflops / peak.gb_per_s] : []));
   const [left, right, top, bottom] = [70, 560, 15, 300];
   const x = logAxis([...dots.map((dot) => dot.intensity), ...ridges, ...ridges.map((at) => at / 10)], left, right);
@@ -286,7 +288,9 @@ function setUpHeatMap() {
   /** @param {string} name */
   const variety = (name) => distinct(points.map((point) => point.params[name])).length;
   const names = distinct([...parameters, ...points.flatMap((point) => Object.keys(point.params))]);
-  names.sort((x, y) => Number(variety(y) > 1) - Number(variety(x) > 1));
+  const axes = runs.flatMap((run) => run.axes);
+  // The swept parameters come first, and then those that vary with them.
+  names.sort((x, y) => Number(variety(y) > 1) - Number(variety(x) > 1) || Number(axes.includes(y)) - Number(axes.includes(x)));
   const menus = { problem: distinct(points.map(problemOf)), across: names, down: names };
   for (const [id, options] of Object.entries(menus)) {
     options.forEach((option, i) =>

@@ -5,7 +5,7 @@ import csv
 import json
 import re
 
-from harness import LhTest
+from harness import QUICK, LhTest
 from test_sweeps import SWEEP
 
 NASTY = "=1+1</script><script>document.title='owned'</script>"
@@ -105,6 +105,14 @@ class Report(ResultsTest):
         self.assertIn("<th>wg_tile ╲ prefetch</th><th>0</th><th>1</th><th>2</th>", dom)
         self.assertEqual(dom.count('<circle class="measured"'), 9)
         self.assertIn("&lt;/script&gt;", dom)
+
+    def test_a_cpu_has_a_roof_and_the_heat_map_starts_with_the_swept_axes(self):
+        self.write("cpu.yaml", {"schedule": "cpu", "workload": {"sizes": [16, 32, 64], "dtypes": "f32"}, "measure": QUICK,
+                                "params": {"threads": 1}, "sweep": {"grid": {"reg_tile": ["4x16", "6x16"], "k_tile": [8, 16]}}})
+        self.run_lh("cpu.yaml", output="cpu.json")
+        dom = self.render("cpu.json")
+        self.assertIn("peak of 1 thread(s)", dom)
+        self.assertIn("<th>k_tile ╲ reg_tile</th>", dom)
 
     def test_estimates_and_baselines(self):
         for point in self.changed["points"]:
