@@ -1,3 +1,4 @@
+#include "compiler/OutsideTools.h"
 #include "compiler/Reproducer.h"
 #include "tool/Bisection.h"
 #include "tool/LoadedSizes.h"
@@ -28,6 +29,24 @@ static std::optional<std::pair<Point, Record>> findFailure(Setup &setup, Trials 
   return found;
 }
 
+/// A reproducer cannot start a tool.
+static std::string howToRunAgain(const Stage &stage, const std::string &reproducer,
+                                 const fs::path &folder) {
+  auto tool = std::ranges::find(stage.steps, Step::Kind::Tool, &Step::kind);
+  if (tool == stage.steps.end()) {
+    std::string firstLine = reproducer.substr(0, reproducer.find('\n'));
+    return "to run it again: " + replaceAll(firstLine.substr(firstLine.find(": ") + 2), "%s",
+                                            shellQuote((folder / "reproducer.mlir").string()));
+  }
+  if (stage.steps.size() > 1)
+    return cat("'lh dump --stage ", stage.name,
+               " --each-pass --diff', with the same config and flags, shows what each step does");
+  std::string command = shellQuote(namedTools().at(tool->text).string());
+  for (const std::string &argument : tool->arguments)
+    command += ' ' + shellQuote(argument);
+  return cat("to run it again: ", command, " < ", shellQuote((folder / "before.mlir").string()));
+}
+
 static void writeReproducer(const Bisection::Fault &fault, const fs::path &folder) {
   if (fault.before.empty())
     return;
@@ -38,11 +57,8 @@ static void writeReproducer(const Bisection::Fault &fault, const fs::path &folde
     fs::remove(folder / "after.mlir"); // of an earlier bisection
   else
     writeFile(folder / "after.mlir", fault.after);
-  std::string command = reproducer.substr(0, reproducer.find('\n'));
-  command = replaceAll(command.substr(command.find(": ") + 2), "%s",
-                       shellQuote((folder / "reproducer.mlir").string()));
-  std::cout << "the IR that it takes is in " << (folder / "before.mlir").string()
-            << "; to run it again: " << command << '\n';
+  std::cout << "the IR that it takes is in " << (folder / "before.mlir").string() << "; "
+            << howToRunAgain(fault.stage, reproducer, folder) << '\n';
 }
 
 ExitCode bisectCommand(const ConfigOptions &given, const BisectOptions &options) {

@@ -29,9 +29,10 @@ Finding examineDevice(const Backend &backend, const std::string &selector) {
   }
 }
 
-Finding examineBaseline(const Backend &backend, const std::string &name) {
+Finding examineBaseline(const Backend &backend, const std::string &selector,
+                        const std::string &name) {
   try {
-    DeviceProcess process(backend.target(), "auto", {});
+    DeviceProcess process(backend.target(), selector, {});
     if (process.isSimulated() && !std::ranges::count(backend.baselinesApart(), name))
       return {State::Missing, name, "it runs on a card, and is looked for once there is one"};
     if (process.isSimulated()) // it can only be loaded
@@ -61,15 +62,18 @@ void printFindings(const std::string &title, const std::vector<Finding> &finding
 bool examineTarget(const Target &target) {
   const Backend &backend = backendOf(target.name());
   std::vector<Finding> findings = backend.examine([&] { return listGpusApart(target.name()); });
-  bool opens = false;
-  for (const std::string &selector : backend.selectors())
-    opens |= findings.emplace_back(examineDevice(backend, selector)).state == State::Ok;
+  std::vector<std::string> opened;
+  for (const std::string &selector : backend.selectors()) {
+    findings.push_back(examineDevice(backend, selector));
+    if (findings.back().state == State::Ok)
+      opened.push_back(selector);
+  }
   std::ranges::move(target.examineTools(), std::back_inserter(findings));
-  if (opens)
+  if (!opened.empty())
     for (const std::string &name : backend.usualBaselines())
-      findings.push_back(examineBaseline(backend, name));
+      findings.push_back(examineBaseline(backend, opened.front(), name));
   printFindings(backend.title(), findings);
-  return opens && std::ranges::count(findings, State::Blocking, &Finding::state) == 0;
+  return !opened.empty() && std::ranges::count(findings, State::Blocking, &Finding::state) == 0;
 }
 
 void addDevices(const Backend &backend, Json &devices) {

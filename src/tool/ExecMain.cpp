@@ -74,11 +74,16 @@ void resize(std::vector<bundle::Point> &points, const Sizes &sizes) {
     badInput({"--sizes"}, "no kernel of the bundle takes these sizes: ", why);
 }
 
+/// The advice for a missing library, which is the same here as for `lh run`.
+constexpr std::string_view noBaselines = "baselines=[]";
+
 Sizes sizesOf(const Options &options) {
   Sizes sizes;
   for (size_t i = 0; i < options.sizes.size(); ++i)
     sizes[sizeNames()[i]] = options.sizes[i];
   for (const std::string &assignment : options.sets) {
+    if (assignment == noBaselines)
+      continue;
     std::vector<std::string> sides = split(replaceAll(assignment, "workload.", ""), '=');
     std::optional<Json> value = sides.size() == 2 ? parseNumber(sides[1]) : std::nullopt;
     if (!value || !value->is_number_integer())
@@ -96,7 +101,8 @@ std::string selectionOf(const bundle::Point &point, const Options &options) {
   std::string flags = options.sizes.empty() ? "" : " --sizes " + join(options.sizes, " ");
   for (const std::string &assignment : options.sets)
     flags += " --set " + shellQuote(assignment);
-  return flags.empty() ? " --point " + shellQuote(point.description.id) : flags;
+  return sizesOf(options).empty() ? cat(flags, " --point ", shellQuote(point.description.id))
+                                  : flags;
 }
 
 ExitCode execute(const Options &options) {
@@ -121,6 +127,8 @@ ExitCode execute(const Options &options) {
 
   DeviceProcess device(bundle.target, options.device, {"--device"}, bundle.measure,
                        options.tensors);
+  if (std::ranges::count(options.sets, noBaselines) > 0)
+    bundle.baselines.clear();
   device.useBaselines(bundle.baselines, options.baselineCommands);
   results.device = device.info();
   return runAndConclude(results, output, [&] {
@@ -166,7 +174,9 @@ int main(int argc, char **argv) {
       ->expected(3)
       ->allow_extra_args(false)
       ->option_text("M N K");
-  app.add_option("--set", options.sets, "Run a dynamic kernel with this value of one of its sizes")
+  app.add_option(
+         "--set", options.sets,
+         "Set one size of a dynamic kernel; or say 'baselines=[]' to leave the libraries out")
       ->allow_extra_args(false)
       ->option_text("KEY=SIZE");
   app.add_option("--baseline,--contestant", options.baselineCommands,

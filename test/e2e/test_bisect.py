@@ -47,6 +47,8 @@ class Bisect(LhTest):
                            "--set", f"workload={{mlir: {SOURCE}/test/workbench/row_sums.mlir}}")
         self.assertEqual(last, "first stage at fault: spoilt", self.printed)
         self.assertIn("the fault is in kernel 1", self.printed)
+        again = self.printed.split("to run it again: ")[1].splitlines()[0]
+        self.assertIn("arith.subf", self.call("-c", again, program="sh").stdout)
 
     def test_without_a_good_schedule_each_stage_runs_by_itself(self):
         shutil.copy(SOURCE / "test/workbench/memrefs.mlir", self.folder)

@@ -232,7 +232,7 @@ class Baselines(LhTest):
         self.write("lib/libxsmm.so.1", "no library")
         self.env["LH_BASELINE_PATH"] = str(self.folder / "lib")
         self.assertRegex(self.call("run", "cpu_llm", "--set", "baselines=[libxsmm]", code=3).stderr,
-                         "'libxsmm' is missing.*dev fetch baselines")
+                         "'libxsmm' is missing.*lh-fetch baselines")
 
     def test_programs_as_baselines(self):
         self.write("c.py", BASELINE_PROGRAM)

@@ -11,7 +11,7 @@ from pathlib import Path
 import jsonschema
 import yaml
 
-from harness import BUILD, LH, QUICK, SOURCE, TOOLS, LhTest
+from harness import BUILD, LH, LH_EXEC, QUICK, SOURCE, TOOLS, LhTest
 from listings import Reader, install, steps_of
 
 SCHEMAS = {path.stem: json.loads(path.read_text()) for path in (SOURCE / "schemas").iterdir()}
@@ -76,6 +76,7 @@ class Pages(Reader):
     @unittest.skipUnless(TORCH_PYTHON.exists(), "needs ./dev fetch pytorch")
     def test_pytorch(self):
         self.use_python(TORCH_PYTHON)
+        self.env["PYTHONPATH"] = str(BUILD / "python")  # it has a nanobind of its own
         self.assertEqual(self.follow_guide("pytorch").count("check=ok"), 2)
 
     def test_try_a_card(self):
@@ -132,6 +133,15 @@ class Docs(LhTest):
             script = (f"source <(lh completion bash); COMP_WORDS=(lh {words}); COMP_CWORD={len(words.split())};"
                       ' _lh; echo "${COMPREPLY[@]}"')
             self.assertEqual(self.call("-c", script, program="bash").stdout.strip(), wanted)
+
+    def test_the_advice_for_a_missing_library_works_in_both_programs(self):
+        config = self.write("c.yaml", {"schedule": "cpu", "workload": {"sizes": [8, 8, 8], "dtypes": "f32"},
+                                       "measure": QUICK, "baselines": ["libxsmm"]})
+        self.call("pack", config, "-o", "bundle")
+        self.env["LH_BASELINE_PATH"] = str(self.folder)
+        for program, arguments in ((LH, ["run", config]), (LH_EXEC, ["bundle"])):
+            advice = re.search(r"--set '(.*?)'", self.call(*arguments, program=program, code=3).stderr)[1]
+            self.assertIn("check=ok", self.call(*arguments, "--set", advice, program=program).stdout)
 
     def test_init_loses_nothing(self):
         for schedule in ("xegpu", "cpu", "cuda", "amdgpu"):
