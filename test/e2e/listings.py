@@ -65,7 +65,7 @@ class Reader(LhTest):
                 self.write(step.name, step.text)
                 continue
             # No time is looked at, so none needs to be steady.
-            line = re.sub(r"^lh run\b", r"\g<0> --set measure.max_time_s=0.01", adapt(step.line))
+            line = re.sub(r"^lh (run|pack)\b", r"\g<0> --set measure.max_time_s=0.01", adapt(step.line))
             done = self.call("-o", "pipefail", "-c", line, program="bash", code=step.exit_code)
             output = done.stderr + done.stdout
             for pattern in step.excerpt:
