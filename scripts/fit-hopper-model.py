@@ -31,7 +31,8 @@ def add(points: list[Point], results: list[Path]) -> list[Point]:
 
 def errors(program: str, arch: str, points: list[Point], figures: dict[str, float]) -> np.ndarray:
     """The logarithm of each estimate over its time."""
-    cases = [{"name": f"p{i}", "workload": point["workload"], "params": point["params"]} for i, point in enumerate(points)]
+    cases = [{"name": f"p{i}", "workload": point["workload"], "params": point["params"]}
+             for i, point in enumerate(points)]
     with tempfile.NamedTemporaryFile("w", suffix=".yaml") as config:
         json.dump({"schedule": "cuda", "arch": {"extends": arch, **figures}, "cases": cases}, config)
         config.flush()

@@ -59,7 +59,8 @@ class Function:
             body = ["%z = arith.constant 0.0 : f32", "%s = arith.addf %x0, %x1 : f32",
                     "%r = arith.maximumf %s, %z : f32"]
             last = "%r"
-        name, shape, _ = self.generic(loops, inputs, loops, sums[1], element, [*body, convert("%y", last, "f32", element)])
+        name, shape, _ = self.generic(loops, inputs, loops, sums[1], element,
+                                      [*body, convert("%y", last, "f32", element)])
         arguments = ", ".join(f"{value[0]}: {tensor(*value[1:])}" for value in self.arguments)
         kind = tensor(shape, element)
         return f"func.func @f({arguments}) -> {kind} {{\n" + "\n".join(self.lines) + f"\nreturn {name} : {kind}\n}}\n"
@@ -102,7 +103,8 @@ def convolution(draw, dtype):
     w_shape, w_indices = draw.choice([(order(filters, taps, channels), order("f", inner, "c")),
                                       ([*taps, channels, filters], [*inner, "c", "f"])])
     places = [f"{o} * {stride} + {t} * {gap}" for o, stride, t, gap in zip(outer, strides, inner, gaps)]
-    sums = f.product(["n", *outer, "f", *inner, "c"], (x, order("n", places, "c")), (f.argument(w_shape, dtype), w_indices),
+    sums = f.product(["n", *outer, "f", *inner, "c"], (x, order("n", places, "c")),
+                     (f.argument(w_shape, dtype), w_indices),
                      order("n", outer, "f"), order(images, windows, filters))
     return f.finish(draw, sums, 1 if first else rank + 1, dtype)
 

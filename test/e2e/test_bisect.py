@@ -16,7 +16,8 @@ TYPES = {"xegpu": [], "cpu": ["--set", "workload.dtypes=f32"]}
 
 class Bisect(LhTest):
     def bisect(self, schedule, *flags, code=0):
-        self.printed = self.call("bisect", "--set", "schedule=" + self.write("s.yaml", schedule), *flags, code=code).stdout
+        self.write("s.yaml", schedule)
+        self.printed = self.call("bisect", "--set", "schedule=s.yaml", *flags, code=code).stdout
         return self.printed.splitlines()[-1]
 
     def test_a_minimum_anywhere_in_a_shipped_schedule(self):

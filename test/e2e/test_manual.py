@@ -21,7 +21,8 @@ TORCH_PYTHON = TOOLS / "pytorch/bin/python"
 
 
 def anchors_of(page):
-    return [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", page.read_text(), re.M)]
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
 
 
 class Pages(Reader):

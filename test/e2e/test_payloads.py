@@ -82,7 +82,8 @@ class Forms(ProgramTest):
         self.assertIn("rule 'input-types'", self.call("run", "c.yaml", code=2).stderr)
 
     def test_one_kernel_is_dumped_and_edited(self):
-        self.write("c.yaml", {"schedule": "cpu", "workload": {"mlir": str(SOURCE / "test/programs/decoder_block.mlir")}})
+        self.write("c.yaml", {"schedule": "cpu",
+                              "workload": {"mlir": str(SOURCE / "test/programs/decoder_block.mlir")}})
         text = self.call("dump", "c.yaml", "--kernel", 0, "--stage", "loops").stdout
         self.write("k.mlir", text.replace("math.rsqrt", "math.exp"))
         results = self.run_lh("c.yaml", "--kernel", 0, "--from-stage", "loops", "k.mlir", code=1)

@@ -94,7 +94,8 @@ class Products(LhTest):
         if not OCLOC.exists():
             self.skipTest("needs ./dev fetch ocloc")
         self.use_ocloc()
-        cases = [{"workload": {"use": name}} for name in ("gated_matmul", "quantized_matmul", "grouped_matmul", "conv2d")]
+        cases = [{"workload": {"use": name}}
+                 for name in ("gated_matmul", "quantized_matmul", "grouped_matmul", "conv2d")]
         self.call("pack", self.write("c.yaml", {"schedule": "xegpu", "cases": cases}), "-o", "bundle")
         for point in self.read("bundle/manifest.json")["points"]:
             self.assertEqual(point["kernel"]["spill_bytes"], 0, point["workload"])

@@ -107,8 +107,9 @@ class Report(ResultsTest):
         self.assertIn("&lt;/script&gt;", dom)
 
     def test_a_cpu_has_a_roof_and_the_heat_map_starts_with_the_swept_axes(self):
-        self.write("cpu.yaml", {"schedule": "cpu", "workload": {"sizes": [16, 32, 64], "dtypes": "f32"}, "measure": QUICK,
-                                "params": {"threads": 1}, "sweep": {"grid": {"reg_tile": ["4x16", "6x16"], "k_tile": [8, 16]}}})
+        self.write("cpu.yaml", {"schedule": "cpu", "workload": {"sizes": [16, 32, 64], "dtypes": "f32"},
+                                "measure": QUICK, "params": {"threads": 1},
+                                "sweep": {"grid": {"reg_tile": ["4x16", "6x16"], "k_tile": [8, 16]}}})
         self.run_lh("cpu.yaml", output="cpu.json")
         dom = self.render("cpu.json")
         self.assertIn("peak of 1 thread(s)", dom)

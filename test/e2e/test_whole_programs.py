@@ -67,7 +67,8 @@ class UpstreamPassesAlone(WholeTest):
     def test_an_input_that_bufferization_writes_to_is_a_copy(self):
         self.write("sums.mlir", """
             func.func @f(%x: tensor<8x4xf32>, %start: tensor<8xf32>) -> tensor<8xf32> {
-              %sums = linalg.reduce { arith.addf } ins(%x : tensor<8x4xf32>) outs(%start : tensor<8xf32>) dimensions = [1]
+              %sums = linalg.reduce { arith.addf } ins(%x : tensor<8x4xf32>) outs(%start : tensor<8xf32>)
+                dimensions = [1]
               %empty = tensor.empty() : tensor<8xf32>
               %y = linalg.abs ins(%sums : tensor<8xf32>) outs(%empty : tensor<8xf32>) -> tensor<8xf32>
               return %y : tensor<8xf32>
@@ -78,7 +79,8 @@ class UpstreamPassesAlone(WholeTest):
 
     def test_a_payload_that_cannot_be_cut(self):
         config = {"workload": {"mlir": "long_loop.mlir"}}
-        self.assertIn("long_loop.mlir:5:3: ", self.call("plan", self.write("c.yaml", config), "--top", 0, code=2).stderr)
+        self.write("c.yaml", config)
+        self.assertIn("long_loop.mlir:5:3: ", self.call("plan", "c.yaml", "--top", 0, code=2).stderr)
         self.run_all_ok({**config, "schedule": "cpu/program"}, 1)
 
     def test_work_that_is_left_on_the_host_is_named_at_its_line(self):

@@ -19,7 +19,8 @@ class Tutorial(Reader):
         compilers = dict(re.findall(r"^CMAKE_(C|CXX)_COMPILER:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M))
         self.env.update(CC=compilers["C"], CXX=compilers["CXX"])
         self.assertRegex(self.follow(SOURCE / "docs/tutorial.md", self.folder / "installed"),
-                         r"(?s)check=wrong.*first stage at fault: relaxed\n.*remark: this maximum now drops a NaN.*check=ok")
+                         r"(?s)check=wrong.*first stage at fault: relaxed\n"
+                         r".*remark: this maximum now drops a NaN.*check=ok")
 
         plugin, flags = "plugin/build/relax-maximum.so", ["--set", "schedule=plugin/relaxed.yaml", *RELU]
         self.assertIn("--load-plugin adds", self.call("run", *flags, code=2).stderr)
@@ -63,7 +64,8 @@ class Figures(LhTest):
         self.use_ocloc()
 
     def test_cache_hints_and_prefetch_depths_reach_the_machine_code(self):
-        flags = ["--sizes", 64, 64, 256, "--set", "params={cache_a: streaming/cached, cache_out: write_through/uncached}"]
+        flags = ["--sizes", 64, 64, 256,
+                 "--set", "params={cache_a: streaming/cached, cache_out: write_through/uncached}"]
         listing = self.call("dump", *flags, "--stage", "isa").stdout
         self.assertIn("load_block2d.ugm.d16.a64.st.ca", listing)
         self.assertIn("store_block2d.ugm.d32.a64.wt.uc", listing)
@@ -92,7 +94,8 @@ class Figures(LhTest):
         for metric in ("instructions_per_dpas", "spill_bytes", "registers"):
             # The offline compiler is Debian's latest, and its releases differ a little.
             same = self.read("now/manifest.json")["tool"] == json.loads((GATE / "manifest.json").read_text())["tool"]
-            done = self.start("compare", GATE / "manifest.json", "now", "--metric", metric, "--threshold", 0 if same else 10)
+            done = self.start("compare", GATE / "manifest.json", "now", "--metric", metric,
+                              "--threshold", 0 if same else 10)
             self.assertIn("pass: 2 compared, 0 failing", done.communicate()[0])
 
     def test_the_gate_fails_on_a_longer_loop_and_on_a_spill(self):
@@ -109,7 +112,8 @@ class Figures(LhTest):
     def test_a_figure_that_is_missing_does_not_pass(self):
         self.env["LH_OCLOC"] = "/nonexistent"
         self.call("pack", "-o", "bundle")
-        self.assertIn("nothing matches", self.call("compare", "bundle", "bundle", "--metric", "registers", code=1).stdout)
+        done = self.call("compare", "bundle", "bundle", "--metric", "registers", code=1)
+        self.assertIn("nothing matches", done.stdout)
         for arch in ("b580", "b50"):
             self.write(f"{arch}.json", self.call("plan", "--json", "--set", f"arch={arch}").stdout)
         self.call("compare", "b50.json", "b580.json", "--metric", "estimate")
