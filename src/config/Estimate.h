@@ -28,9 +28,9 @@ public:
       return fallback;
     const Json &whole = env[parameter->slot];
     const Json &value = whole.is_array() && side < whole.size() ? whole[side] : whole;
-    return value.is_number()    ? value.get<double>()
-           : value.is_boolean() ? value.get<bool>()
-                                : fallback;
+    if (value.is_boolean())
+      return value.get<bool>();
+    return value.is_number() ? value.get<double>() : fallback;
   }
 
 private:

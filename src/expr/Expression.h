@@ -18,7 +18,7 @@ struct Residue {
   std::map<int, SizeRange> ranges;
 };
 
-/// An expression of docs/schedules.md, with its names bound to slots.
+/// An expression of docs/reference/schedules.md, with its names bound to slots.
 class Expression {
 public:
   Expression(const ExpressionText &source, Scope &scope);

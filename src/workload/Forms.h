@@ -1,4 +1,5 @@
-// The forms that a contraction may have besides the plain one. docs/products.md describes them.
+// The forms that a contraction may have besides the plain one. docs/internals/products.md describes
+// them.
 #pragma once
 
 #include "workload/Cut.h"

@@ -25,7 +25,8 @@ struct Declaration {
   std::vector<std::string> shape;
   /// Of an input: whether it stays the same between calls.
   bool constant = false;
-  /// Of an input: null, or what made-up values must be like, as docs/formats.md describes it.
+  /// Of an input: null, or what made-up values must be like, as docs/reference/formats.md describes
+  /// it.
   Json draw;
 
   TensorSpec at(const Sizes &sizes) const;

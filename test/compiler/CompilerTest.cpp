@@ -155,7 +155,7 @@ TEST_CASE("the shipped figures give the cards' published peaks") {
           Approx(1e3 * tflops).epsilon(0.001));
 }
 
-// The table of docs/xe.md.
+// The table of docs/figures.md.
 TEST_CASE_METHOD(ConfigFixture, "the cost model stays near published measurements") {
   const std::string tiles =
       "params: {wg_tile: 256x256, sg_tile: 32x64, k_tile: 32, prefetch_steps: 1";

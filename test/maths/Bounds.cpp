@@ -1,4 +1,4 @@
-// The bounds of docs/maths.md. With --success it prints the largest errors that it saw.
+// The bounds of docs/reference/maths.md. With --success it prints the largest errors that it saw.
 
 #include "Catch.h"
 #include "maths/Lowered.h"

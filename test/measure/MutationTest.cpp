@@ -1,5 +1,5 @@
 // The check's two promises, over random programs: spoilt ones fail, and right kernels pass.
-// docs/measuring.md quotes what this prints with LH_EXTENDED=1.
+// docs/internals/measuring.md quotes what this prints with LH_EXTENDED=1.
 
 #include "Catch.h"
 #include "measure/Bench.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 // What `lh-lower-math` puts in each op's place. No formula has a branch, a loop or a table in
-// memory. Floats are f32 or f64, except in the casts. docs/maths.md has the error bounds.
+// memory. Floats are f32 or f64, except in the casts. docs/reference/maths.md has the error bounds.
 
 #include "passes/maths/Number.h"
 

@@ -14,7 +14,7 @@ struct LoopOrder {
   SmallVector<Shapes::Size> sizes;
   size_t rowLoops = 0;
 
-  /// What a schedule needs to choose its parameters; docs/schedules.md lists the keys.
+  /// What a schedule needs to choose its parameters; docs/reference/schedules.md lists the keys.
   Json traits;
 };
 

@@ -355,7 +355,8 @@ Scalar applyRule(ImplicitLocOpBuilder &b, Operation *op, ArrayRef<Scalar> operan
 Real errorOfFunction(Operation *op, Real result) {
   ImplicitLocOpBuilder &b = *result.builder;
   Floats floats(b, op->getResult(0).getType().isF64() ? b.getF64Type() : b.getF32Type());
-  // docs/maths.md promises 6 at most. A sum of such errors must still be within the bound.
+  // docs/reference/maths.md promises 6 at most. A sum of such errors must still be within the
+  // bound.
   double units = isa<arith::DivFOp, math::SqrtOp, math::RsqrtOp>(op) ? 4 : 16;
   // A result that is subnormal may be flushed.
   return choose(abs(result) < HUGE_VAL, abs(result), 0) * (units * floats.epsilon) +

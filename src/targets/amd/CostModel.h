@@ -5,7 +5,7 @@
 
 namespace lh::amd {
 
-/// The model of docs/amd.md. Empty if the schedule lacks a tile.
+/// The model of docs/internals/amd.md. Empty if the schedule lacks a tile.
 Estimator makeEstimator(const Schedule &schedule, const Json &arch);
 
 Json peakOf(const Json &arch, const Matmul &workload);

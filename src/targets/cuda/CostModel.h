@@ -5,7 +5,7 @@
 
 namespace lh::cuda {
 
-/// The model of docs/hopper.md. Empty if the schedule lacks wg_tile.
+/// The model of docs/internals/hopper.md. Empty if the schedule lacks wg_tile.
 Estimator makeEstimator(const Schedule &schedule, const Json &arch);
 
 Json peakOf(const Json &arch, const Matmul &workload);
