@@ -66,6 +66,9 @@ void prefetchRows(scf::ParallelOp rows, ArrayRef<scf::ForOp> passes, ArrayRef<Ac
             count = parts * workBefore[i + 1] / workBefore.back() - first;
     auto b = ImplicitLocOpBuilder::atBlockBegin(pass.getLoc(), pass.getBody());
     Int row = Int{&b, rows.getInductionVars().back()} + ahead;
+    // Past the end of a buffer, each prefetch would walk the page tables again.
+    if (rows.getNumLoops() == 1)
+      row = row.min(indexOf(b, rows.getUpperBound().back()) - 1);
     Int column = (indexOf(b, pass.getUpperBound()) * first +
                   (Int{&b, pass.getInductionVar()} * count).value) /
                  parts;

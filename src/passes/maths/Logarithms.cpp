@@ -12,14 +12,18 @@ struct Parts {
   Number fraction, exponent;
 };
 
+Parts partsOfNormal(Number x) {
+  int shift = x.fractionBits();
+  Number exponent = (x.bits() - x.like(M_SQRT1_2).bits()).apply<arith::ShRSIOp>(shift);
+  return {(x.bits() - (exponent << shift)).asFloat(x.element()) - 1,
+          exponent.to<arith::SIToFPOp>(x.element())};
+}
+
 Parts partsOf(Number x) {
   int shift = x.fractionBits();
   Number isSubnormal = x < std::ldexp(1.0, 1 - x.bias());
-  Number bits = select(isSubnormal, x * std::ldexp(1.0, shift), x).bits();
-  Number exponent = (bits - x.like(M_SQRT1_2).bits()).apply<arith::ShRSIOp>(shift);
-  Number whole = exponent.to<arith::SIToFPOp>(x.element());
-  return {(bits - (exponent << shift)).asFloat(x.element()) - 1,
-          select(isSubnormal, whole - shift, whole)};
+  auto [fraction, exponent] = partsOfNormal(select(isSubnormal, x * std::ldexp(1.0, shift), x));
+  return {fraction, select(isSubnormal, exponent - shift, exponent)};
 }
 
 /// `result` where x is positive and finite, and elsewhere what every logarithm gives.
@@ -28,8 +32,8 @@ Number withLogEdges(Number x, Number result) {
 }
 
 /// log(x) + small
-Number logPlus(Number x, Number small) {
-  auto [fraction, exponent] = partsOf(x);
+Number logPlus(Number x, const Parts &parts, Number small) {
+  auto [fraction, exponent] = parts;
   Pair step = ln2.like(x);
   Number tail = fma(fraction * fraction, logTail(fraction), fma(exponent, step.low, small));
   return withLogEdges(x, fma(exponent, step.high, fraction + tail));
@@ -88,7 +92,7 @@ Number powerOfInteger(Number x, Number y) {
 
 } // namespace
 
-Number log(Number x) { return logPlus(x, 0); }
+Number log(Number x) { return logPlus(x, partsOf(x), 0); }
 
 Number log2(Number x) {
   auto [fraction, exponent] = partsOf(x);
@@ -104,7 +108,8 @@ Number log10(Number x) {
 
 Number log1p(Number x) {
   Pair sum = exactSum(x.like(1), x);
-  return select(abs(x) < 0x1p-60, x, logPlus(sum.high, sum.low / sum.high));
+  return select(abs(x) < 0x1p-60, x,
+                logPlus(sum.high, partsOfNormal(sum.high), sum.low / sum.high));
 }
 
 Number asinh(Number x) {

@@ -44,8 +44,9 @@ Value packWhole(vector::ContractionOp product, Value matrix, int64_t width, int6
   return panels;
 }
 
-/// Each row of register tiles asks for its share, so that memory is never idle.
-void prefetchNextStep(ImplicitLocOpBuilder &b, Nest nest, Value panels, Value panel) {
+/// Each row of register tiles asks for its share, so that memory is never idle. The last step asks
+/// for the first of the next tile.
+void prefetchNextStep(ImplicitLocOpBuilder &b, Nest nest, Value panels, Value panel, int64_t k) {
   auto type = cast<MemRefType>(panels.getType());
   int64_t height = nest.rows.getConstantStep()->getSExtValue(), depth = Nest::spanOf(nest.depth);
   int64_t pace = ceilDiv(type.getDimSize(2), Nest::spanOf(nest.rows) / height),
@@ -54,11 +55,17 @@ void prefetchNextStep(ImplicitLocOpBuilder &b, Nest nest, Value panels, Value pa
     return Int{&b, loop.getInductionVar()} - loop.getLowerBound();
   };
   Int start = tripOf(nest.rows) / height * (depth * pace);
+  Int end = indexOf(b, nest.depth.getUpperBound());
+  Value goesOn = end.below(k);
+  Int ofNextTile = (Int{&b, panel} + Nest::spanOf(nest.columns) / type.getDimSize(2))
+                       .min(type.getDimSize(0) - 1);
+  Value nextPanel = arith::SelectOp::create(b, goesOn, panel, ofNextTile),
+        nextRow = arith::SelectOp::create(b, goesOn, end, end.like(int64_t{0}));
   for (int64_t further = 0; further < pace; further += line)
-    memref::PrefetchOp::create(b, panels,
-                               ValueRange{panel, nest.depth.getUpperBound(),
-                                          tripOf(nest.depth) * pace + (start + further).value},
-                               /*isWrite=*/false, /*localityHint=*/2, /*isDataCache=*/true);
+    memref::PrefetchOp::create(
+        b, panels,
+        ValueRange{nextPanel, nextRow, tripOf(nest.depth) * pace + (start + further).value},
+        /*isWrite=*/false, /*localityHint=*/2, /*isDataCache=*/true);
 }
 
 struct PackOnce : SimplePass<PackOnce, affine::AffineDialect, gpu::GPUDialect,
@@ -89,7 +96,7 @@ struct PackOnce : SimplePass<PackOnce, affine::AffineDialect, gpu::GPUDialect,
                    .getDefiningOp<vector::TransferReadOp>();
     markInBounds(row);
     if (prefetch)
-      prefetchNextStep(b, *nest, panels, panel);
+      prefetchNextStep(b, *nest, panels, panel, type.getDimSize(isTransposed(product, 1)));
     Value old = product.getRhs();
     product.getRhsMutable().assign(widen(b, row, sums.getElementType()));
     if (old != read)

@@ -1,5 +1,6 @@
 // Each register tile asks for a share of what will be needed soon, a line at a time from within its
-// K loop: many at once would stall it. A prefetch past the end of a buffer does no harm.
+// K loop: many at once would stall it. A prefetch past the end of a buffer cannot fault, but each
+// one walks the page tables again, so the rows are clamped.
 
 #include "targets/cpu/Groups.h"
 #include "targets/cpu/Steps.h"
@@ -86,11 +87,16 @@ private:
     b.setInsertionPoint(nest.depth);
     auto [number, top, left] = locate();
     Int row = top + (number / parts * walks).min(rows - 1), start = left + number % parts * length;
+    Value buffer = transfer.getBase();
+    Int size{&b, b.createOrFold<memref::DimOp>(buffer, transfer.getShapedType().getRank() - 2)};
+    SmallVector<Int> walked;
+    for (int64_t walk = 0; walk < walks; ++walk)
+      walked.push_back((row + walk).min(size - 1));
     b.setInsertionPointToStart(nest.depth.getBody());
     Int column =
         start + (indexOf(b, nest.depth.getInductionVar()) - nest.depth.getLowerBound()) * pace;
-    for (int64_t walk = 0; walk < walks; ++walk)
-      fetch(transfer, row + walk, column, /*locality=*/2);
+    for (Int each : walked)
+      fetch(transfer, each, column, /*locality=*/2);
   }
 
   void fetch(VectorTransferOpInterface transfer, Int row, Int column, unsigned locality) {
