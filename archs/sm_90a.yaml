@@ -17,3 +17,6 @@ memory_efficiency: 0.87
 memory_latency_us: 0.55
 step_latency_us: 0.09 # the least time of a K step
 launch_us: 0.85
+
+# Fitted to an H200, which has the same processor, by scripts/fit-hopper-model.py.
+power_cost: 0.2 # the share of the tensor cores' busy time that the power limit adds

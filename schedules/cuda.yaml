@@ -45,8 +45,9 @@ let:
   swaps:
     - {when: quantized, value: [true]} # only wgmma's first operand can be in registers
     - {when: transpose_a || gated, value: [false]}
+    - {when: grouped, value: [false]} # groups are uneven, and one that outgrows a low tile reads its b twice
     # With many rows it gains only by fitting m closely, and has few registers left for an epilogue.
-    - {when: many_rows && (dynamic.m || heavy_epilogue) && !grouped, value: [false]}
+    - {when: many_rows && (dynamic.m || heavy_epilogue), value: [false]}
     - {value: [false, true]}
   sum_columns: 8 * min(max(16 / next_pow2(split_k), 1), 4) # of a warp that adds the parts of K, all in its registers
   one_to_16: "[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16]"

@@ -13,6 +13,10 @@ let:
     - {when: q_tile == 64, value: "ceil_div(9 * arch.sms / 10, tiles)"}
     - {value: "max(arch.sms / tiles, 1)"}
   all_tiles: tiles * splits
+  leaves_sms_idle: 12 * (round_up(all_tiles, arch.sms) - all_tiles) > all_tiles # in the last wave
+  # A long decoding in full waves keeps memory busiest with small steps.
+  has_full_waves: tiles > arch.sms && 12 * (round_up(tiles, arch.sms) - tiles) <= tiles
+  streams_many_tiles: q_tile == 64 && has_full_waves && kernel.plain && head > 96 && head <= 128 && kernel.keys >= 1024
   # The queries that the busiest SM goes through, with tiles of either height.
   turns_by_128: 128 * ceil_div(kernel.batch * ceil_div(kernel.queries, 128), arch.sms)
   turns_by_192: 192 * ceil_div(kernel.batch * ceil_div(kernel.queries, 192), arch.sms)
@@ -43,6 +47,7 @@ params:
     type: int
     default:
       - {when: not matrix_engine, value: keys_of_teams}
+      - {when: streams_many_tiles, value: 32}
       - {when: head > 160 || !kernel.plain || q_tile == 64, value: 64}
       - {when: head > 128, value: 96}
       - {when: not kernel.keys_are_static, value: 128}
@@ -54,15 +59,16 @@ params:
     help: how many steps of keys, and of values, shared memory holds
     type: int
     # With more than 64 KiB in flight for each block, memory answers more slowly.
-    default: "max(min(room_for_stages / stage_bytes, q_tile == 64 ? min(max(65536 / stage_bytes, 2), 4) : 2), 1)"
+    default:
+      - {when: streams_many_tiles && kv_tile == 32, value: 3}
+      - {value: "max(min(room_for_stages / stage_bytes, q_tile == 64 ? min(max(65536 / stage_bytes, 2), 4) : 2), 1)"}
     min: 1
   blocks_per_sm:
     help: how many blocks an SM runs at a time; 2 needs a `q_tile` of 64
     type: int
     default:
       - {when: q_tile != 64 || 2 * block_bytes > arch.shared_bytes || all_tiles <= arch.sms, value: 1}
-      # The last wave would leave too many SMs idle.
-      - {when: "12 * (round_up(all_tiles, arch.sms) - all_tiles) > all_tiles", value: 2}
+      - {when: leaves_sms_idle, value: 2}
       - {value: 1}
   q_in_registers:
     help: whether the queries stay in registers, and not in shared memory
