@@ -2,6 +2,7 @@
 
 #include "exec/Baselines.h"
 #include "exec/Roofline.h"
+#include "measure/FurtherRuns.h"
 #include "measure/Inputs.h"
 #include "measure/KernelTimes.h"
 #include "measure/Npy.h"
@@ -106,10 +107,13 @@ private:
                       const std::string &folder) {
     if (!problem || problem->workload != workload) {
       problem.reset();
+      further.clear();
       inputsForTiming.clear();
       baselines->forget();
       problem = folder.empty() ? Problem::generated(workload, program)
                                : Problem::loaded(workload, folder, program);
+      if (folder.empty())
+        further = furtherProblems(*problem, program, device->info().simulated);
     }
   }
 
@@ -141,10 +145,12 @@ private:
       record.reason = error.what();
       return std::nullopt;
     }
-    Tensors outputs;
-    CheckResult result = runChecked(*device, loaded, *problem, outputs);
+    auto [result, shown, outputs] =
+        checkAll(*problem, further, [&](const Problem &each, Tensors &into) {
+          return runChecked(*device, loaded, each, into);
+        });
     if (fs::path folder = request["save_tensors"].get<std::string>(); !folder.empty())
-      saveTensors(folder, *problem, outputs);
+      saveTensors(folder, *shown, outputs);
     record.check = toJson(result);
     record.reason = result.failure;
     record.status = result.failure.empty() ? Status::Ok : Status::Wrong;
@@ -203,6 +209,7 @@ private:
 
   std::unique_ptr<Device> device;
   std::optional<Problem> problem;
+  std::vector<Problem> further;
   Tensors inputsForTiming;
   std::optional<Baselines> baselines;
 };

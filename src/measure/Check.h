@@ -31,6 +31,8 @@ struct CheckResult {
   int64_t undecided = 0;
   /// Why passing proves little with this data; empty if it proves much.
   std::string weak;
+  /// On how many sets of inputs the kernel has run. The rest is of the failed one, or of the first.
+  int64_t runs = 1;
 };
 
 Json toJson(const CheckResult &result);

@@ -152,6 +152,18 @@ static double sizeOfTerms(const Declaration &input, const Workload &workload) {
   return std::max(gain, 0x1p-20) / std::sqrt(std::max(numberIn(input, "terms", workload), 1.0));
 }
 
+bool hasRange(const Declaration &input) {
+  return input.draw.contains("from") || input.draw.contains("to");
+}
+
+double termsWeighedBy(const Declaration &input, const Workload &workload) {
+  if (workload.source.is_null())
+    for (const auto &[product, buffers] : productsOf(*workload.matmul))
+      if (buffers[1] == input.name)
+        return static_cast<double>(product.k);
+  return input.draw.contains("terms") ? numberIn(input, "terms", workload) : 1;
+}
+
 Tensors checkInputs(const Workload &workload, uint64_t seed) {
   Random seeds(seed);
   if (workload.source.is_null())
@@ -161,7 +173,7 @@ Tensors checkInputs(const Workload &workload, uint64_t seed) {
   Tensors tensors;
   for (const Declaration &input : workload.declared.inputs) {
     TensorSpec spec = input.at(workload.sizes());
-    if (input.draw.contains("from") || input.draw.contains("to"))
+    if (hasRange(input))
       tensors.push_back(inRange(input, workload, seeds));
     else if (isInteger(spec.type))
       tensors.push_back(anyIntegers(spec, seeds));

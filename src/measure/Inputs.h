@@ -9,6 +9,11 @@ namespace lh {
 /// saturates. The rest gets numbers near 1 that seldom tie. An input's `draw` comes first.
 Tensors checkInputs(const Workload &workload, uint64_t seed);
 
+/// Whether its `draw` says from where to where its values go.
+bool hasRange(const Declaration &input);
+/// Of the weights of a product, the length of its sums. Of any other input, 1.
+double termsWeighedBy(const Declaration &input, const Workload &workload);
+
 /// Random in every bit: simple data is compressed in memory, draws less power, and runs faster.
 Tensors timingInputs(const Workload &workload);
 

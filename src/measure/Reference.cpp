@@ -60,19 +60,39 @@ static bool isAllTheSame(const Tensor &tensor) {
   return true;
 }
 
-/// Of a sample: those that may be off by a quarter of their own size and of the typical one.
-static double shareOfVague(const Reference &reference) {
+/// The indices of all its elements, or of enough of them.
+static std::vector<int64_t> sampleOf(const Reference &reference) {
   int64_t count = reference.expected.spec.elements();
   std::vector<int64_t> sample(std::min<int64_t>(count, 4096));
-  std::vector<double> sizes;
   Random random(1);
-  for (int64_t i = 0; i < std::ssize(sample); ++i) {
+  for (int64_t i = 0; i < std::ssize(sample); ++i)
     sample[i] = std::ssize(sample) == count ? i : static_cast<int64_t>(random.below(count));
-    if (double size = std::abs(reference.expected.get(sample[i])); std::isnormal(size))
+  return sample;
+}
+
+static double medianOrZero(std::vector<double> numbers) {
+  std::ranges::sort(numbers);
+  return numbers.empty() ? 0 : numbers[numbers.size() / 2];
+}
+
+double typicalToleranceOf(const Reference &reference) {
+  std::vector<double> shares;
+  for (int64_t i : sampleOf(reference))
+    if (double size = std::abs(reference.expected.get(i)); std::isnormal(size))
+      shares.push_back(reference.undecided[i]
+                           ? HUGE_VAL
+                           : (reference.highest.get(i) - reference.lowest.get(i)) / 2 / size);
+  return medianOrZero(std::move(shares));
+}
+
+/// Of a sample: those that may be off by a quarter of their own size and of the typical one.
+static double shareOfVague(const Reference &reference) {
+  std::vector<int64_t> sample = sampleOf(reference);
+  std::vector<double> sizes;
+  for (int64_t i : sample)
+    if (double size = std::abs(reference.expected.get(i)); std::isnormal(size))
       sizes.push_back(size);
-  }
-  std::ranges::sort(sizes);
-  double typical = sizes.empty() ? 0 : sizes[sizes.size() / 2];
+  double typical = medianOrZero(std::move(sizes));
   auto isVague = [&](int64_t i) {
     double size = std::max(std::abs(reference.expected.get(i)), typical);
     return reference.undecided[i] || reference.highest.get(i) - reference.lowest.get(i) > size / 2;

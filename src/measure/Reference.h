@@ -23,6 +23,9 @@ struct Reference {
 /// In the order of `Workload::outputs`.
 using References = std::vector<Reference>;
 
+/// How far off an element may be as a rule, as a share of its size.
+double typicalToleranceOf(const Reference &reference);
+
 /// Why a wrong kernel could well stay within it; empty if that is unlikely.
 std::string weaknessOf(const Reference &reference);
 

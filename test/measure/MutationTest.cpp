@@ -1,9 +1,11 @@
-// The check's two promises, over random programs: spoilt ones fail, and right kernels pass.
-// docs/internals/measuring.md quotes what this prints with LH_EXTENDED=1.
+// The check's two promises, over random programs and the shipped workloads: spoilt ones fail, and
+// right kernels pass. docs/figures.md quotes what this prints with LH_EXTENDED=1.
 
 #include "Catch.h"
+#include "ConfigFixture.h"
 #include "measure/Bench.h"
 #include "measure/CompiledReference.h"
+#include "measure/FurtherRuns.h"
 #include "measure/Inputs.h"
 #include "measure/Mutations.h"
 #include "measure/RandomPrograms.h"
@@ -14,23 +16,92 @@
 #include <iostream>
 
 using namespace lh;
-using namespace lh::testing;
+using testing::randomProgram;
 
 namespace {
 
 bool isExtended() { return environment("LH_EXTENDED") == "1"; }
 
-bundle::Point packedForCpu(const std::string &text) {
-  TemporaryFolder folder;
-  writeFile(folder.path / "network.mlir", text);
-  ProgramOutput output =
-      runProgram({programPath().replace_filename("lh"), "pack", "--set", "schedule=cpu", "--set",
-                  cat("workload={mlir: ", Json(folder.path / "network.mlir"), '}'), "-o",
-                  folder.path / "bundle"},
-                 600);
-  INFO(output.text);
-  REQUIRE(output.succeeded);
-  return bundle::read(folder.path / "bundle").points.front();
+/// A workload, as a user would give it.
+class Subject {
+public:
+  /// A random program.
+  Subject(int seed, const std::string &dtype) : name(cat("program ", seed)), seed(seed) {
+    fixture.write("network.mlir", randomProgram(seed, dtype));
+    load("mlir: network.mlir");
+  }
+  /// A shipped workload.
+  Subject(const std::string &keys, int seed) : name(keys), seed(seed), shipped(true) { load(keys); }
+
+  /// Its reference, which `edit` may spoil.
+  bundle::Program reference(const std::function<void(mlir::Operation *)> &edit = nullptr) const {
+    return testing::Payload(payload::payloadOf(workload).source.text, edit).program;
+  }
+
+  bundle::Program kernelsForCpu() const {
+    fs::path folder = fixture.folder.path;
+    ProgramOutput output = runProgram(
+        {programPath().replace_filename("lh"), "pack", folder / "c.yaml", "-o", folder / "bundle"},
+        600);
+    INFO(output.text);
+    REQUIRE(output.succeeded);
+    return bundle::read(folder / "bundle").points.front().program.at(workload.sizes());
+  }
+
+  std::string name;
+  int seed;
+  bool shipped = false;
+  Workload workload;
+
+private:
+  void load(const std::string &keys) {
+    workload = fixture.points(cat("schedule: cpu\nworkload: {", keys, "}\n")).front().workload;
+  }
+
+  ConfigFixture fixture;
+};
+
+std::vector<std::string> shippedIn(const std::string &dtype) {
+  std::vector<std::string> all = {
+      "use: attention, batch: 1, heads: 4, kv_heads: 2, q_len: 33, kv_len: 200, head_dim: 32",
+      "use: attention, batch: 2, heads: 1, kv_heads: 1, q_len: 9, kv_len: 700, head_dim: 64, "
+      "causal: true",
+      "use: conv2d, batch: 2, height: 9, width: 11, channels: 24, filters: 20",
+      "use: gated_matmul, m: 19, n: 50, k: 300",
+      "use: grouped_matmul, m: 45, n: 30, k: 200, groups: 4",
+      "use: quantized_matmul, m: 9, n: 40, k: 256, group: 32, weights: int4",
+      "use: quantized_matmul, m: 9, n: 40, k: 256, group: 32, weights: int8",
+      "use: layer_norm, rows: 21, columns: 500",
+      "use: rms_norm, rows: 21, columns: 500",
+      "use: softmax, rows: 21, columns: 500"};
+  for (std::string &keys : all)
+    keys += ", dtype: " + dtype;
+  all.push_back(cat("use: mlp, m: 19, layers: [70, 90, 50, 30], dtypes: [", dtype, ", f32]"));
+  return all;
+}
+
+/// With LH_EXTENDED=1, `count` random programs of each type and the shipped workloads. Else one
+/// program of each type; the narrow ones have faults that a single run cannot see.
+void forEachSubject(int count, const std::function<void(const Subject &)> &visit) {
+  for (auto [dtype, first, usual] :
+       {std::tuple("f16", 2, 14), std::tuple("bf16", 100, 116), std::tuple("f32", 200, 200)}) {
+    if (!isExtended()) {
+      visit(Subject(usual, dtype));
+      continue;
+    }
+    for (int seed = first; seed < first + count; ++seed)
+      visit(Subject(seed, dtype));
+    for (int seed = 10 * first; const std::string &keys : shippedIn(dtype))
+      visit(Subject(keys, ++seed));
+  }
+}
+
+/// Of a kernel that gives exactly what that program's reference does.
+CheckedRun runOf(const bundle::Program &program) {
+  return [&program](const Problem &problem, Tensors &outputs) {
+    outputs = {runReference(problem.workload, problem.inputs, program).front().expected};
+    return check(outputs, problem.references);
+  };
 }
 
 /// Data of the kinds that users load, and that break an estimate which takes errors to be
@@ -52,65 +123,108 @@ Tensors awkwardInputs(const Workload &workload, uint64_t seed) {
   return inputs;
 }
 
-void tryMutants(const std::string &dtype, int firstSeed) {
-  // Of those that pass, some have the right bits, and some come with a warning.
-  int mutants = 0, unchanged = 0, warned = 0, silent = 0;
-  for (int seed = firstSeed; seed < firstSeed + (isExtended() ? 42 : 1); ++seed) {
-    std::string text = randomProgram(seed, dtype);
-    Payload right(text);
-    Problem problem = Problem::generated(right.workload, right.program);
-    Random random(seed);
-    for (int i = 0; i < 8; ++i, ++mutants) {
-      std::string fault;
-      Payload spoilt(text, [&](mlir::Operation *function) { fault = spoil(function, random); });
-      CheckResult result =
-          check(spoilt.run(problem.inputs).front().expected, problem.references.front());
-      if (!result.failure.empty())
-        continue;
-      if (result.maxAbsDiff == 0)
-        ++unchanged;
-      else
-        ++(result.weak.empty() ? silent : warned);
-      std::cout << "program " << seed << ": " << fault << " passes, off by " << result.maxAbsDiff
-                << ' ' << result.weak << '\n'
-                << std::flush;
+/// As a matrix engine's kernel does it: the powers are rounded, and the division comes last.
+Tensor fusedAttention(const Problem &problem) {
+  const Tensor &q = problem.inputs[0], &k = problem.inputs[1], &v = problem.inputs[2];
+  int64_t keys = k.spec.shape[2], width = k.spec.shape[3];
+  Tensor out(problem.workload.outputs().front()), rounded({"power", q.spec.type, {1}});
+  std::vector<double> queries(q.spec.elements()), ks(keys * width), vs(keys * width);
+  q.read(0, std::ssize(queries), queries.data());
+  k.read(0, keys * width, ks.data());
+  v.read(0, keys * width, vs.data());
+  for (int64_t row = 0; row < q.spec.elements(); row += width) {
+    std::vector<double> scores(keys), sums(width);
+    for (int64_t at = 0; at < keys * width; ++at)
+      scores[at / width] += queries[row + at % width] * ks[at] / std::sqrt(width);
+    double most = std::ranges::max(scores), total = 0;
+    for (int64_t key = 0; key < keys; ++key) {
+      double power = std::exp(scores[key] - most);
+      total += power;
+      rounded.set(0, power);
+      power = rounded.get(0);
+      for (int64_t i = 0; i < width; ++i)
+        sums[i] += power * vs[key * width + i];
     }
+    for (int64_t i = 0; i < width; ++i)
+      out.set(row + i, sums[i] / total);
   }
-  std::cout << dtype << ": of " << mutants << " mutants, " << unchanged << " change no bit, "
-            << warned << " pass with a warning, and " << silent << " pass without\n";
-  // One term of a long sum, early in a deep network, can be less than a narrow type's rounding.
-  int allowed = isExtended() && dtype != "f32" ? mutants / 15 : 0;
-  CHECK_FALSE(silent > allowed);
-}
-
-void tryKernels(const std::string &dtype, int firstSeed) {
-  std::unique_ptr<Device> device = cpu::open();
-  int problems = 0, warned = 0;
-  for (int seed = firstSeed; seed < firstSeed + (isExtended() ? 9 : 1); ++seed) {
-    auto [description, general] = packedForCpu(randomProgram(seed, dtype));
-    const Workload &workload = description.workload;
-    bundle::Program program = general.at(workload.sizes());
-    LoadedProgram loaded = loadProgram(*device, program);
-    for (int data = 0; data < 80; ++data, ++problems) {
-      Problem problem{workload, data == 0 ? checkInputs(workload, 1)
-                                          : awkwardInputs(workload, 100 * seed + data)};
-      problem.references = runReference(workload, problem.inputs, program);
-      Tensors outputs;
-      CheckResult result = runChecked(*device, loaded, problem, outputs);
-      INFO("program " << seed << ", data " << data << ": " << result.failure);
-      CHECK(result.failure.empty());
-      warned += !result.weak.empty();
-    }
-  }
-  std::cout << dtype << ": " << problems << " problems, " << warned << " of them with a warning\n";
+  return out;
 }
 
 } // namespace
 
-TEST_CASE("spoilt f16 programs fail") { tryMutants("f16", 2); }
-TEST_CASE("spoilt bf16 programs fail") { tryMutants("bf16", 100); }
-TEST_CASE("spoilt f32 programs fail") { tryMutants("f32", 200); }
+TEST_CASE("spoilt programs fail") {
+  int mutants = 0, needFurtherRuns = 0, survivors = 0;
+  int64_t latestRun = 0;
+  forEachSubject(42, [&](const Subject &subject) {
+    bundle::Program right = subject.reference();
+    Problem first = Problem::generated(subject.workload, right);
+    std::vector<Problem> further = furtherProblems(first, right);
+    Random random(subject.seed);
+    for (int i = 0; i < 8; ++i, ++mutants) {
+      std::string fault;
+      bundle::Program spoilt = subject.reference([&](mlir::Operation *function) {
+        if (subject.shipped)
+          testing::spellOut(function);
+        fault = testing::spoil(function, random);
+      });
+      CheckResult result = checkAll(first, further, runOf(spoilt)).result;
+      if (result.failure.empty()) {
+        ++survivors;
+        FAIL_CHECK(subject.name << ": " << fault << " passes " << result.runs << " runs");
+      } else if (result.runs > 1) {
+        ++needFurtherRuns;
+        latestRun = std::max(latestRun, result.runs);
+      }
+    }
+  });
+  std::cout << "Of " << mutants << " mutants, " << survivors << " survive. " << needFurtherRuns
+            << " pass the first run and fail a further one, the last in run " << latestRun << ".\n";
+  CHECK(needFurtherRuns > 0);
+}
 
-TEST_CASE("right f16 kernels pass") { tryKernels("f16", 2); }
-TEST_CASE("right bf16 kernels pass") { tryKernels("bf16", 100); }
-TEST_CASE("right f32 kernels pass") { tryKernels("f32", 200); }
+TEST_CASE("right kernels pass") {
+  std::unique_ptr<Device> device = cpu::open();
+  int programs = 0, problems = 0, furtherRuns = 0, accused = 0;
+  forEachSubject(9, [&](const Subject &subject) {
+    const Workload &workload = subject.workload;
+    bundle::Program program = subject.kernelsForCpu();
+    LoadedProgram loaded = loadProgram(*device, program);
+    auto expectRight = [&](const Problem &problem, const std::string &data) {
+      Tensors outputs;
+      std::string failure = runChecked(*device, loaded, problem, outputs).failure;
+      INFO(subject.name << ", " << data << ": " << failure);
+      CHECK(failure.empty());
+      accused += !failure.empty();
+      ++problems;
+    };
+    ++programs;
+    Problem first = Problem::generated(workload, program);
+    expectRight(first, "the usual data");
+    for (const Problem &problem : furtherProblems(first, program)) {
+      expectRight(problem, "a further run");
+      ++furtherRuns;
+    }
+    for (int data = 1; data < (isExtended() && !subject.shipped ? 80 : 20); ++data) {
+      Problem problem{workload, awkwardInputs(workload, 100 * subject.seed + data)};
+      problem.references = runReference(workload, problem.inputs, program);
+      expectRight(problem, cat("data ", data));
+    }
+  });
+  std::cout << "Of " << problems << " problems of " << programs << " programs, " << accused
+            << " are called wrong. " << furtherRuns << " of them are further runs.\n";
+}
+
+TEST_CASE("attention may round its weights before it divides them") {
+  Subject subject("use: attention, batch: 1, heads: 1, kv_heads: 1, q_len: 256, kv_len: 120, "
+                  "head_dim: 32",
+                  0);
+  bundle::Program program = subject.reference();
+  Problem first = Problem::generated(subject.workload, program);
+  std::vector<Problem> further = furtherProblems(first, program);
+  CheckResult result = checkAll(first, further, [](const Problem &problem, Tensors &) {
+                         return check(fusedAttention(problem), problem.references.front());
+                       }).result;
+  CHECK(result.failure == "");
+  CHECK(result.runs > 1);
+}

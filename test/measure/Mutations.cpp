@@ -1,6 +1,7 @@
 #include "measure/Mutations.h"
 
 #include "payload/Source.h"
+#include "payload/reference/Steps.h"
 
 #include <mlir/Dialect/Linalg/IR/Linalg.h>
 
@@ -25,8 +26,10 @@ bool dropStep(Operation *op, Random &random) {
   auto generic = dyn_cast<linalg::GenericOp>(op);
   if (!generic || generic.getNumReductionLoops() == 0)
     return false;
-  yieldAt(generic, generic.getNumLoops() - 1,
-          static_cast<int64_t>(random.below(generic.getStaticLoopRanges().back())),
+  SmallVector<unsigned> loops;
+  generic.getReductionDims(loops);
+  unsigned loop = loops[loops.size() > 1 ? random.below(loops.size()) : 0];
+  yieldAt(generic, loop, static_cast<int64_t>(random.below(generic.getStaticLoopRanges()[loop])),
           generic.getRegionOutputArgs().front());
   return true;
 }
@@ -74,27 +77,63 @@ bool changeConstant(Operation *op, Random &) {
 /// A tile of 4 x 4 holds what the one above it should.
 bool leaveTileStale(Operation *op, Random &random) {
   auto generic = dyn_cast<linalg::GenericOp>(op);
-  if (!generic || generic.getNumParallelLoops() != 2)
+  if (!generic || generic.getNumParallelLoops() < 2)
     return false;
   Value result = op->getResult(0);
   ArrayRef<int64_t> shape = cast<ShapedType>(result.getType()).getShape();
-  auto top = static_cast<int64_t>(random.below(shape[0] - 7));
-  auto left = static_cast<int64_t>(random.below(shape[1] - 3));
+  int64_t rows = shape[shape.size() - 2], columns = shape.back();
+  if (rows < 8 || columns < 4)
+    return false;
+  auto top = static_cast<int64_t>(random.below(rows - 7));
+  auto left = static_cast<int64_t>(random.below(columns - 3));
   SmallVector<OpOperand *> uses = llvm::to_vector(llvm::make_pointer_range(result.getUses()));
   ImplicitLocOpBuilder b(op->getLoc(), op->getNextNode());
-  auto pairOf = [&](int64_t x, int64_t y) {
-    return getAsIndexOpFoldResult(b.getContext(), {x, y});
+  auto endingIn = [&](int64_t before, int64_t x, int64_t y) {
+    SmallVector<int64_t> numbers(shape.size() - 2, before);
+    numbers.append({x, y});
+    return getAsIndexOpFoldResult(b.getContext(), numbers);
   };
-  Value tile =
-      tensor::ExtractSliceOp::create(b, result, pairOf(top, left), pairOf(4, 4), pairOf(1, 1));
-  Value stale = tensor::InsertSliceOp::create(b, tile, result, pairOf(top + 4, left), pairOf(4, 4),
-                                              pairOf(1, 1));
+  SmallVector<OpFoldResult> sizes = endingIn(1, 4, 4), steps = endingIn(1, 1, 1);
+  Value tile = tensor::ExtractSliceOp::create(b, result, endingIn(0, top, left), sizes, steps);
+  Value stale =
+      tensor::InsertSliceOp::create(b, tile, result, endingIn(0, top + 4, left), sizes, steps);
   for (OpOperand *use : uses)
     use->set(stale);
   return true;
 }
 
+void leaveAlone(Operation *op) {
+  op->setLoc(NameLoc::get(StringAttr::get(op->getContext(), "neutral"), op->getLoc()));
+}
+
+/// The maximum of a softmax, and its subtraction.
+void leaveShiftAlone(linalg::GenericOp maximum) {
+  maximum->walk(leaveAlone);
+  for (OpOperand &use : maximum->getUses())
+    for (Operation *user :
+         cast<linalg::LinalgOp>(use.getOwner()).getMatchingBlockArgument(&use).getUsers())
+      leaveAlone(user);
+}
+
 } // namespace
+
+void spellOut(Operation *function) {
+  for (const char *dialect : {"affine", "linalg", "math", "tensor"})
+    function->getContext()->getOrLoadDialect(dialect);
+  payload::reference::generalize(cast<func::FuncOp>(function));
+  payload::reference::markShifts(cast<func::FuncOp>(function));
+  function->walk([](Operation *op) {
+    if (op->removeAttr(payload::reference::anyShift))
+      leaveShiftAlone(op->getParentOfType<linalg::GenericOp>());
+    auto generic = dyn_cast<linalg::GenericOp>(op);
+    if (generic && llvm::none_of(generic.getInputs().getTypes(), llvm::IsaPred<ShapedType>))
+      leaveAlone(op);
+    // An infinity stays one when it is made a quarter larger.
+    auto constant = dyn_cast<arith::ConstantFloatOp>(op);
+    if (constant && !constant.value().isFinite())
+      leaveAlone(op);
+  });
+}
 
 std::string spoil(Operation *function, Random &random) {
   const std::vector<std::pair<std::string, Mutation>> mutations = {

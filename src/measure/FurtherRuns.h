@@ -1,0 +1,27 @@
+// Where a program rounds to a narrow type on its way, the tolerance can be more than one term of a
+// sum is worth. Such a program is checked again, on inputs that make single terms stand out.
+#pragma once
+
+#include "measure/Check.h"
+
+namespace lh {
+
+/// None if the tolerance of `first` is tight. The wider it is, the more work they may take; a
+/// simulator is given far less.
+std::vector<Problem> furtherProblems(const Problem &first, const bundle::Program &program,
+                                     bool simulated = false);
+
+struct Verdict {
+  CheckResult result;
+  /// The one that has failed, or else the first; and what the kernel gave for it.
+  const Problem *problem;
+  Tensors outputs;
+};
+
+/// Runs a kernel on a problem, and leaves its outputs in the tensors.
+using CheckedRun = std::function<CheckResult(const Problem &, Tensors &)>;
+
+/// Runs them in turn, until one fails.
+Verdict checkAll(const Problem &first, const std::vector<Problem> &further, const CheckedRun &run);
+
+} // namespace lh
