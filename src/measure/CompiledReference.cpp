@@ -38,9 +38,11 @@ public:
     }
     current = this;
     enter([&] { entry(arguments.data()); });
-    if (inDoubt)
-      for (Reference &reference : references)
+    for (Reference &reference : references) {
+      reference.idleStep = idleStep;
+      if (inDoubt)
         std::ranges::fill(reference.undecided, 1);
+    }
     return std::move(references);
   }
 
@@ -88,7 +90,7 @@ private:
       inDoubt = true;
       break;
     case Request::Sum:
-      addTerms(takeSum(word));
+      add(takeSum(word));
       break;
     case Request::Result:
       takeResult(references.at(word));
@@ -98,6 +100,11 @@ private:
       break;
     }
     return 0;
+  }
+
+  void add(const Sum &sum) {
+    idleStep = idleStep || hasIdleStep(sum);
+    addTerms(sum);
   }
 
   int64_t allocate(uint64_t bytes) {
@@ -172,6 +179,7 @@ private:
   std::map<int64_t, Block> blocks;
   uint64_t bytesInUse = 0;
   std::atomic<bool> inDoubt = false;
+  bool idleStep = false;
 };
 
 } // namespace

@@ -13,7 +13,8 @@ static int64_t furtherRunsFor(const Problem &first, bool simulated) {
   constexpr double tight = 0x1p-8, widest = 0x1p-3, mostRuns = 32;
   double tolerance = 0;
   for (const Reference &reference : first.references)
-    tolerance = std::max(tolerance, typicalToleranceOf(reference));
+    tolerance =
+        std::max({tolerance, typicalToleranceOf(reference), reference.idleStep ? tight : 0});
   if (tolerance < tight)
     return 0;
   // In flops of the reference. At the widest that is some seconds, and 128 MiB of tensors.

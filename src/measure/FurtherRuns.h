@@ -1,13 +1,14 @@
 // Where a program rounds to a narrow type on its way, the tolerance can be more than one term of a
-// sum is worth. Such a program is checked again, on inputs that make single terms stand out.
+// sum is worth, and a ReLU can turn a term into 0. Such a program is checked again, on inputs that
+// make single terms stand out.
 #pragma once
 
 #include "measure/Check.h"
 
 namespace lh {
 
-/// None if the tolerance of `first` is tight. The wider it is, the more work they may take; a
-/// simulator is given far less.
+/// None if `first` has a tight tolerance and no idle step. The wider the tolerance, the more work
+/// they may take; a simulator is given far less.
 std::vector<Problem> furtherProblems(const Problem &first, const bundle::Program &program,
                                      bool simulated = false);
 

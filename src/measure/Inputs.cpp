@@ -152,6 +152,22 @@ static double sizeOfTerms(const Declaration &input, const Workload &workload) {
   return std::max(gain, 0x1p-20) / std::sqrt(std::max(numberIn(input, "terms", workload), 1.0));
 }
 
+/// Brings every eighth slice of the first long dimension down to the size that its draw calls
+/// `quiet`. The last dimension is the one that a norm runs along.
+static void makeSomeRowsQuiet(Tensor &tensor, const Declaration &input, const Workload &workload) {
+  const std::vector<int64_t> &shape = tensor.spec.shape;
+  auto rows = std::ranges::find_if(shape, [](int64_t size) { return size >= 4; });
+  if (shape.end() - rows < 2 || tensor.size == 1)
+    return;
+  double least = tensor.spec.type == DType::F16 ? 0x1p-12 : 0x1p-24; // most values stay normal
+  double size = std::max(numberIn(input, "quiet", workload), least);
+  double scale = std::exp2(std::round(std::log2(size / sizeOfTerms(input, workload))));
+  int64_t length = TensorSpec{.shape = {rows + 1, shape.end()}}.elements();
+  for (int64_t start = 0, count = tensor.spec.elements(); start < count; start += length)
+    for (int64_t i = start; start / length % *rows % 8 == 2 && i < start + length; ++i)
+      tensor.set(i, tensor.get(i) * scale);
+}
+
 bool hasRange(const Declaration &input) {
   return input.draw.contains("from") || input.draw.contains("to");
 }
@@ -182,6 +198,8 @@ Tensors checkInputs(const Workload &workload, uint64_t seed) {
           spec, seeds, 3, std::lround(std::log2(spreadOfFactors / sizeOfTerms(input, workload)))));
     else
       tensors.push_back(anyFloats(spec, seeds));
+    if (input.draw.contains("quiet"))
+      makeSomeRowsQuiet(tensors.back(), input, workload);
   }
   return tensors;
 }

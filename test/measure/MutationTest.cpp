@@ -123,34 +123,6 @@ Tensors awkwardInputs(const Workload &workload, uint64_t seed) {
   return inputs;
 }
 
-/// As a matrix engine's kernel does it: the powers are rounded, and the division comes last.
-Tensor fusedAttention(const Problem &problem) {
-  const Tensor &q = problem.inputs[0], &k = problem.inputs[1], &v = problem.inputs[2];
-  int64_t keys = k.spec.shape[2], width = k.spec.shape[3];
-  Tensor out(problem.workload.outputs().front()), rounded({"power", q.spec.type, {1}});
-  std::vector<double> queries(q.spec.elements()), ks(keys * width), vs(keys * width);
-  q.read(0, std::ssize(queries), queries.data());
-  k.read(0, keys * width, ks.data());
-  v.read(0, keys * width, vs.data());
-  for (int64_t row = 0; row < q.spec.elements(); row += width) {
-    std::vector<double> scores(keys), sums(width);
-    for (int64_t at = 0; at < keys * width; ++at)
-      scores[at / width] += queries[row + at % width] * ks[at] / std::sqrt(width);
-    double most = std::ranges::max(scores), total = 0;
-    for (int64_t key = 0; key < keys; ++key) {
-      double power = std::exp(scores[key] - most);
-      total += power;
-      rounded.set(0, power);
-      power = rounded.get(0);
-      for (int64_t i = 0; i < width; ++i)
-        sums[i] += power * vs[key * width + i];
-    }
-    for (int64_t i = 0; i < width; ++i)
-      out.set(row + i, sums[i] / total);
-  }
-  return out;
-}
-
 } // namespace
 
 TEST_CASE("spoilt programs fail") {
@@ -213,18 +185,4 @@ TEST_CASE("right kernels pass") {
   });
   std::cout << "Of " << problems << " problems of " << programs << " programs, " << accused
             << " are called wrong. " << furtherRuns << " of them are further runs.\n";
-}
-
-TEST_CASE("attention may round its weights before it divides them") {
-  Subject subject("use: attention, batch: 1, heads: 1, kv_heads: 1, q_len: 256, kv_len: 120, "
-                  "head_dim: 32",
-                  0);
-  bundle::Program program = subject.reference();
-  Problem first = Problem::generated(subject.workload, program);
-  std::vector<Problem> further = furtherProblems(first, program);
-  CheckResult result = checkAll(first, further, [](const Problem &problem, Tensors &) {
-                         return check(fusedAttention(problem), problem.references.front());
-                       }).result;
-  CHECK(result.failure == "");
-  CHECK(result.runs > 1);
 }

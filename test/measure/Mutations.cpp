@@ -128,6 +128,10 @@ void spellOut(Operation *function) {
     auto generic = dyn_cast<linalg::GenericOp>(op);
     if (generic && llvm::none_of(generic.getInputs().getTypes(), llvm::IsaPred<ShapedType>))
       leaveAlone(op);
+    // Where the last group ends is known, so a count of the groups before a row may leave it out.
+    if (generic && generic.getNumReductionLoops() > 0 &&
+        getElementTypeOrSelf(op->getResult(0)).isInteger())
+      leaveAlone(op);
     // An infinity stays one when it is made a quarter larger.
     auto constant = dyn_cast<arith::ConstantFloatOp>(op);
     if (constant && !constant.value().isFinite())

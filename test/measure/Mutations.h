@@ -7,7 +7,7 @@
 namespace lh::testing {
 
 /// Writes a function of named ops with generics, for `spoil`. It names the locations of the ops
-/// that the result provably does not depend on: fills, and the shift of a softmax.
+/// where a fault could provably change nothing, such as fills and the shift of a softmax.
 void spellOut(mlir::Operation *function);
 
 /// Spoils one place of a function of generics, and says how. Ops whose location has a name are

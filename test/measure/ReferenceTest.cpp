@@ -208,6 +208,28 @@ TEST_CASE("the error of a row's maximum counts only where it does not cancel") {
   CHECK(outcome("%powers").passes({std::exp(-1.2), std::exp(-0.2)}));
 }
 
+TEST_CASE("attention may round its powers before it divides them by their sum") {
+  const std::string attention = R"(
+    func.func @f(%scores: tensor<1x33xf32>, %v: tensor<33x1xbf16>) -> tensor<1x1xf32> {
+      %zero = arith.constant dense<0.0> : tensor<1x1xf32>
+      %e = tensor.empty() : tensor<1x33xf32>
+      %weights = linalg.softmax dimension(1) ins(%scores : tensor<1x33xf32>)
+                                outs(%e : tensor<1x33xf32>) -> tensor<1x33xf32>
+      %r = linalg.matmul ins(%weights, %v : tensor<1x33xf32>, tensor<33x1xbf16>)
+                         outs(%zero : tensor<1x1xf32>) -> tensor<1x1xf32>
+      return %r : tensor<1x1xf32>
+    })";
+  // The weights are just under 1/32, where bf16 is finest. The powers are just over a half, where
+  // it is coarsest: all round to 17/32, and the values give each error the same sign.
+  Numbers scores = {0}, values = {0};
+  for (int key = 0; key < 32; ++key) {
+    values.push_back(key % 2 == 0 ? 1 : -1);
+    scores.push_back(std::log(17.0 / 32 + values.back() * 0.4 / 256));
+  }
+  CHECK(Outcome(attention, {scores, values}).passes({0}));
+  CHECK_FALSE(Outcome(attention, {scores, values}).passes({-0.001}));
+}
+
 TEST_CASE("a call that is too close may go either way, and no other") {
   // 0.1 * 3 is within a rounding of the f32 that is nearest to 0.3.
   const std::string product = "%c = arith.constant 0.1 : f32\n%p = arith.mulf %x, %c : f32\n";

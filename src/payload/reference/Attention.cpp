@@ -48,18 +48,26 @@ static OpOperand *weightIn(linalg::GenericOp op) {
   return nullptr;
 }
 
+static void roundLikeTheValues(OpOperand &weight) {
+  Operation *product = weight.getOwner();
+  if (FloatType values = narrowTypeOf(product->getOperand(1 - weight.getOperandNumber()))) {
+    ImplicitLocOpBuilder b(product->getParentOp()->getLoc(), product);
+    Value rounded =
+        arith::TruncFOp::create(b, values.isBF16() ? values : b.getF16Type(), weight.get());
+    weight.set(arith::ExtFOp::create(b, b.getF32Type(), rounded));
+  }
+}
+
 void roundSoftmaxWeights(func::FuncOp function) {
   for (linalg::GenericOp op : collect<linalg::GenericOp>(function)) {
     OpOperand *weight = weightIn(op);
-    if (!weight || !weight->get().getType().isF32() || narrowTypeOf(weight->get()))
+    if (!weight)
       continue;
-    Operation *product = weight->getOwner();
-    if (FloatType values = narrowTypeOf(product->getOperand(1 - weight->getOperandNumber()))) {
-      ImplicitLocOpBuilder b(op.getLoc(), product);
-      Value rounded =
-          arith::TruncFOp::create(b, values.isBF16() ? values : b.getF16Type(), weight->get());
-      weight->set(arith::ExtFOp::create(b, b.getF32Type(), rounded));
-    }
+    if (weight->get().getType().isF32() && !narrowTypeOf(weight->get()))
+      roundLikeTheValues(*weight);
+    for (Value value = weight->get(); value; value = movedFrom(value))
+      if (auto rounding = value.getDefiningOp<arith::TruncFOp>())
+        rounding->setAttr(anyScale, UnitAttr::get(op.getContext()));
   }
 }
 

@@ -12,13 +12,28 @@ namespace {
 
 using namespace reference;
 
+/// A constant, or a root or quotient of constants, as the scale of attention's scores is written.
+std::optional<double> factorIn(Value value) {
+  Operation *op = originOf(value).getDefiningOp();
+  if (!isa_and_present<math::SqrtOp, math::RsqrtOp, arith::DivFOp>(op))
+    return constantIn(value);
+  std::optional<double> first = factorIn(op->getOperand(0));
+  if (!first)
+    return std::nullopt;
+  if (isa<arith::DivFOp>(op)) {
+    std::optional<double> divisor = factorIn(op->getOperand(1));
+    return divisor ? std::optional(*first / *divisor) : std::nullopt;
+  }
+  return std::pow(*first, isa<math::SqrtOp>(op) ? 0.5 : -0.5);
+}
+
 /// If the op multiplies or divides by a constant: its other operand, and the factor.
 std::optional<std::pair<Value, double>> scalingIn(Operation *op) {
   if (!isa_and_present<arith::MulFOp, arith::DivFOp>(op))
     return std::nullopt;
   bool multiplies = isa<arith::MulFOp>(op);
   for (unsigned side = multiplies ? 0 : 1; side < 2; ++side)
-    if (std::optional<double> factor = constantIn(op->getOperand(side));
+    if (std::optional<double> factor = factorIn(op->getOperand(side));
         factor && std::isnormal(*factor))
       return {{op->getOperand(1 - side), std::abs(multiplies ? *factor : 1 / *factor)}};
   return std::nullopt;
@@ -68,6 +83,7 @@ public:
     function.walk([&](Operation *op) {
       noteIndices(op);
       noteDomain(op);
+      noteEpsilon(op);
       if (auto structured = dyn_cast<linalg::LinalgOp>(op))
         noteSums(structured);
     });
@@ -87,6 +103,8 @@ private:
     std::optional<std::pair<double, double>> domain;
     std::string terms;
     double gain = 1;
+    /// The size at which the epsilon of a norm matters, or 0.
+    double quiet = 0;
   };
 
   static Json drawOf(Wish wish, int integerBytes) {
@@ -107,9 +125,11 @@ private:
       double scale = terms.is_number() ? 1 / std::clamp(terms.get<double>(), 1.0, 1024.0) : 1;
       return {{"from", wish.domain->first * scale}, {"to", wish.domain->second * scale}};
     }
-    if (wish.terms.empty())
-      return {};
-    Json draw = {{"terms", terms}};
+    Json draw;
+    if (!wish.terms.empty())
+      draw["terms"] = terms;
+    if (wish.quiet > 0)
+      draw["quiet"] = wish.quiet;
     if (wish.gain != 1)
       draw["gain"] = wish.gain;
     return draw;
@@ -270,6 +290,38 @@ private:
     } else if (isa<arith::FPToUIOp>(op)) {
       within(0, 100);
     }
+  }
+
+  /// The inputs that a value is made of, but for those behind a product with weights.
+  void makeQuiet(Value start, double size) {
+    SetVector<Value> values;
+    values.insert(originOf(start));
+    for (size_t next = 0; next < values.size(); ++next) {
+      if (Wish *wish = wishOf(values[next]))
+        wish->quiet = size;
+      Operation *op = values[next].getDefiningOp();
+      if (isa_and_present<arith::AddFOp, arith::SubFOp>(op)) {
+        for (Value operand : op->getOperands())
+          values.insert(originOf(operand));
+      } else if (auto scaling = scalingIn(op)) {
+        values.insert(originOf(scaling->first));
+      } else if (isa_and_present<arith::DivFOp, math::PowFOp, math::FPowIOp>(op) ||
+                 (isa_and_present<arith::MulFOp>(op) &&
+                  originOf(op->getOperand(0)) == originOf(op->getOperand(1)))) {
+        values.insert(originOf(op->getOperand(0)));
+      }
+    }
+  }
+
+  /// A norm takes the root of a mean square plus an epsilon, which does nothing to numbers near 1.
+  void noteEpsilon(Operation *op) {
+    if (!isa<math::SqrtOp, math::RsqrtOp>(op))
+      return;
+    auto sum = originOf(op->getOperand(0)).getDefiningOp<arith::AddFOp>();
+    for (unsigned side = 0; sum && side < 2; ++side)
+      if (double epsilon = constantIn(sum->getOperand(side)).value_or(0);
+          epsilon > 0 && epsilon < 0x1p-8)
+        makeQuiet(sum->getOperand(1 - side), std::exp2(std::round(std::log2(epsilon) / 2)));
   }
 
   void noteSums(linalg::LinalgOp op) {

@@ -197,9 +197,15 @@ private:
   Scalar truncate(arith::TruncFOp truncation) const {
     Scalar x = used(0);
     auto mode = truncation.getRoundingmode().value_or(arith::RoundingMode::to_nearest_even);
+    Floats floats(b, truncation.getType());
+    if (op->hasAttr(anyScale)) {
+      // A step is from a half to one epsilon of a number, and a kernel's need not be this one's.
+      Real least = finiteSquare(real(x) * (0.75 * floats.epsilon));
+      Real own = square(floats.stepAt(real(x)));
+      x.variance = x.variance + choose(least > own, least - own, 0) * (1.0 / 12);
+    }
     if (mode == arith::RoundingMode::to_nearest_even)
       return {x.value, x.variance, false};
-    Floats floats(b, truncation.getType());
     return stepwise([&](ArrayRef<Real> at) { return floats.round(at[0], mode); }, {x});
   }
 

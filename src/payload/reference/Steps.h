@@ -46,5 +46,7 @@ constexpr auto inChain = "in_chain";
 constexpr auto overPieces = "over_pieces";
 /// Marks a maximum that is only a shift: any number near it gives the same outputs.
 constexpr auto anyShift = "any_shift";
+/// Marks a rounding that a kernel may do at another scale, before it divides by a softmax's sum.
+constexpr auto anyScale = "any_scale";
 
 } // namespace lh::payload::reference
