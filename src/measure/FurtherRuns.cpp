@@ -10,7 +10,7 @@
 namespace lh {
 
 static int64_t furtherRunsFor(const Problem &first, bool simulated) {
-  constexpr double tight = 0x1p-8, widest = 0x1p-3, mostRuns = 32;
+  constexpr double tight = 0x1p-8, widest = 0x1p-3, mostRuns = 64;
   double tolerance = 0;
   for (const Reference &reference : first.references)
     tolerance =

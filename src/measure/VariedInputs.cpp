@@ -25,7 +25,9 @@ Variation chooseVariation(const TensorSpec &spec, double terms, Random &random) 
   bool sparse = random.below(2) == 0;
   // Weights decide how far a function saturates, and how sharp a softmax is.
   if (terms > 1)
-    return {.density = sparse ? std::min(3 / terms, 1.0) : 1, .scale = powerOfTwo(random, -2, 1)};
+    return {.density = sparse ? std::min(3 / terms, 1.0) : 1,
+            .scale = powerOfTwo(random, -2, 0),
+            .rowsDiffer = spec.shape.size() > 1 && random.below(2) == 0};
   // A large bias drowns what it is added to.
   if (spec.shape.size() < 2)
     return {.scale = powerOfTwo(random, -3, 0)};
@@ -36,9 +38,13 @@ Variation chooseVariation(const TensorSpec &spec, double terms, Random &random) 
 void vary(Tensor &tensor, const Variation &variation, Random &random) {
   constexpr double faint = 1.0 / 32;
   double scale = variation.scale / std::sqrt(variation.density), ofRow = 1;
+  const std::vector<int64_t> &shape = tensor.spec.shape;
   for (int64_t i = 0, count = tensor.spec.elements(); i < count; ++i) {
-    if (variation.rowsDiffer && i % tensor.spec.shape.back() == 0)
-      ofRow = powerOfTwo(random, -2, 1);
+    if (variation.rowsDiffer && i % shape.back() == 0) {
+      // The last row is where kernels tend to go wrong.
+      bool isLast = (i / shape.back() + 1) % shape[shape.size() - 2] == 0;
+      ofRow = isLast ? powerOfTwo(random, 1, 4) : powerOfTwo(random, -2, 2);
+    }
     double value = tensor.get(i) * (0.5 + random.uniform()) * scale * ofRow;
     tensor.set(i, random.uniform() < variation.density ? value : value * faint);
   }

@@ -224,7 +224,7 @@ TEST_CASE("attention may round its powers before it divides them by their sum") 
   Numbers scores = {0}, values = {0};
   for (int key = 0; key < 32; ++key) {
     values.push_back(key % 2 == 0 ? 1 : -1);
-    scores.push_back(std::log(17.0 / 32 + values.back() * 0.4 / 256));
+    scores.push_back(std::log(17.0 / 32 + values.back() / 1024));
   }
   CHECK(Outcome(attention, {scores, values}).passes({0}));
   CHECK_FALSE(Outcome(attention, {scores, values}).passes({-0.001}));
