@@ -113,7 +113,7 @@ private:
       problem = folder.empty() ? Problem::generated(workload, program)
                                : Problem::loaded(workload, folder, program);
       if (folder.empty())
-        further = furtherProblems(*problem, program, device->info().simulated);
+        further = furtherProblems(*problem, program);
     }
   }
 

@@ -69,8 +69,7 @@ Json toJson(const CheckResult &result) {
           {"mismatches", result.mismatches},
           {"exact", result.exact},
           {"undecided", result.undecided},
-          {"weak", result.weak.empty() ? Json() : Json(result.weak)},
-          {"runs", result.runs}};
+          {"weak", result.weak.empty() ? Json() : Json(result.weak)}};
 }
 
 std::byte poisonFor(DType type) { return isInteger(type) ? std::byte{0xA5} : std::byte{0xFF}; }

@@ -3,14 +3,28 @@
 #include "bundle/ReferenceCalls.h"
 #include "measure/CompiledReference.h"
 #include "measure/VariedInputs.h"
+#include "support/Error.h"
+#include "support/Text.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 namespace lh {
 
-static int64_t furtherRunsFor(const Problem &first, bool simulated) {
-  constexpr double tight = 0x1p-8, widest = 0x1p-3, mostRuns = 64;
+/// With the first.
+static int mostRuns() {
+  std::string text = environment("LH_CHECK_RUNS", "65");
+  int runs = 0;
+  const char *end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, runs).ptr != end || runs < 1)
+    throw Error(ExitCode::BadInput,
+                cat("LH_CHECK_RUNS is '", text, "'; set it to a whole number of at least 1"));
+  return runs;
+}
+
+static int64_t furtherRunsFor(const Problem &first) {
+  constexpr double tight = 0x1p-8, widest = 0x1p-3;
   double tolerance = 0;
   for (const Reference &reference : first.references)
     tolerance =
@@ -18,9 +32,9 @@ static int64_t furtherRunsFor(const Problem &first, bool simulated) {
   if (tolerance < tight)
     return 0;
   // In flops of the reference. At the widest that is some seconds, and 128 MiB of tensors.
-  double budget = std::min(tolerance, widest) * (simulated ? 0x1p28 : 0x1p37);
+  double budget = std::min(tolerance, widest) * 0x1p37;
   double work = first.workload.flops() + 128 * first.workload.bytes();
-  return static_cast<int64_t>(std::min(budget / work, mostRuns));
+  return static_cast<int64_t>(std::min(budget / work, mostRuns() - 1.0));
 }
 
 /// These inputs are extreme on purpose. Where that leads out of the range of f32, right kernels
@@ -32,13 +46,12 @@ static void leaveExtremesUndecided(Reference &reference) {
       reference.undecided[i] = 1;
 }
 
-std::vector<Problem> furtherProblems(const Problem &first, const bundle::Program &program,
-                                     bool simulated) {
+std::vector<Problem> furtherProblems(const Problem &first, const bundle::Program &program) {
   std::vector<Problem> problems;
   // The other references take the inputs to be the usual ones.
   if (!program.reference || program.reference->entry != bundle::referenceEntry)
     return problems;
-  for (int64_t run = 0, runs = furtherRunsFor(first, simulated); run < runs; ++run) {
+  for (int64_t run = 0, runs = furtherRunsFor(first); run < runs; ++run) {
     Problem problem{first.workload, variedInputs(first.workload, run)};
     try {
       problem.references = runReference(problem.workload, problem.inputs, program);

@@ -8,9 +8,8 @@
 namespace lh {
 
 /// None if `first` has a tight tolerance and no idle step. The wider the tolerance, the more work
-/// they may take; a simulator is given far less.
-std::vector<Problem> furtherProblems(const Problem &first, const bundle::Program &program,
-                                     bool simulated = false);
+/// they may take. Throws `Error` if LH_CHECK_RUNS is no count.
+std::vector<Problem> furtherProblems(const Problem &first, const bundle::Program &program);
 
 struct Verdict {
   CheckResult result;

@@ -32,8 +32,28 @@ LOOK_UP = """func.func @f(%table: tensor<7xi64>, %at: tensor<5xi16>) -> (tensor<
   return %found, %negative : tensor<5xi64>, tensor<5xi1>
 }"""
 
+# The result of tanh is rounded to bf16 on the way, which is worth more than one term of the sum.
+NORM_OF_TANH = """
+#all = affine_map<(i, j) -> (i, j)>
+#row = affine_map<(i, j) -> (i)>
+func.func @f(%x: tensor<24x400xbf16>) -> tensor<24x400xf32> {
+  %narrow = math.tanh %x : tensor<24x400xbf16>
+  %t = arith.extf %narrow : tensor<24x400xbf16> to tensor<24x400xf32>
+  %squares = arith.mulf %t, %t : tensor<24x400xf32>
+  %terms = tensor.extract_slice %squares[0, 0] [24, TERMS] [1, 1] : tensor<24x400xf32> to tensor<24xTERMSxf32>
+  %zeros = arith.constant dense<0.0> : tensor<24xf32>
+  %sums = linalg.reduce {arith.addf} ins(%terms : tensor<24xTERMSxf32>) outs(%zeros : tensor<24xf32>) dimensions = [1]
+  %r = linalg.elementwise kind=#linalg.elementwise_kind<div> indexing_maps = [#all, #row, #all]
+       ins(%t, %sums : tensor<24x400xf32>, tensor<24xf32>) outs(%t : tensor<24x400xf32>) -> tensor<24x400xf32>
+  return %r : tensor<24x400xf32>
+}"""
+
 
 class CheckTest(LhTest):
+    def setUp(self):
+        super().setUp()
+        self.env.pop("LH_CHECK_RUNS", None)
+
     def config(self, workload):
         return self.write("c.yaml", {"schedule": "cpu", "measure": QUICK, "workload": workload})
 
@@ -88,8 +108,25 @@ class Wrong(CheckTest):
         self.assertEqual(self.with_kernels_of(lambda: {"mlir": self.write("f.mlir", whole)},
                                               lambda: {"mlir": self.write("g.mlir", half)}, *flags), "wrong")
 
+    def test_a_term_that_is_worth_less_than_the_rounding(self):
+        def norm(terms):
+            return lambda: {"mlir": self.write(f"{terms}.mlir", NORM_OF_TANH.replace("TERMS", str(terms)))}
+
+        self.assertEqual(self.with_kernels_of(norm(400), norm(399), "--save-tensors", "saved"), "wrong")
+        self.assertRegex(self.results("w.json")["points"][0]["reason"], r"^in run \d+ of the check, ")
+        self.assertGreater(abs(self.saved("out") / self.saved("expected") - 1).max(), 0.02)
+        self.env["LH_CHECK_RUNS"] = "1"
+        self.call("right", "-o", "once.json", program=LH_EXEC)
+        self.env["LH_CHECK_RUNS"] = "few"
+        self.assertIn("LH_CHECK_RUNS is 'few'", self.call("right", "-o", "few.json", program=LH_EXEC, code=2).stderr)
+
 
 class Right(CheckTest):
+    def test_fused_attention_in_every_run(self):
+        workload = {"use": "attention", "batch": 1, "heads": 1, "kv_heads": 1, "q_len": 9, "kv_len": 70, "head_dim": 32}
+        for schedule in ("xegpu", "amdgpu"):
+            self.run_all_ok({"schedule": schedule, "workload": workload}, 1)
+
     def test_the_root_of_a_negative_sum(self):
         random = np.random.default_rng(2)
         a, b = random.normal(size=(16, 64)), random.normal(size=(64, 32))

@@ -128,7 +128,7 @@ Tensors awkwardInputs(const Workload &workload, uint64_t seed) {
 TEST_CASE("spoilt programs fail") {
   int mutants = 0, needFurtherRuns = 0, survivors = 0;
   int64_t latestRun = 0;
-  forEachSubject(42, [&](const Subject &subject) {
+  forEachSubject(63, [&](const Subject &subject) {
     bundle::Program right = subject.reference();
     Problem first = Problem::generated(subject.workload, right);
     std::vector<Problem> further = furtherProblems(first, right);
