@@ -64,8 +64,8 @@ private:
 std::vector<std::string> shippedIn(const std::string &dtype) {
   std::vector<std::string> all = {
       "use: attention, batch: 1, heads: 4, kv_heads: 2, q_len: 33, kv_len: 200, head_dim: 32",
-      "use: attention, batch: 2, heads: 1, kv_heads: 1, q_len: 9, kv_len: 700, head_dim: 64, "
-      "causal: true",
+      cat("use: attention, batch: 2, heads: 1, kv_heads: 1, q_len: 9, kv_len: 700, ",
+          "head_dim: 64, causal: true"),
       "use: conv2d, batch: 2, height: 9, width: 11, channels: 24, filters: 20",
       "use: gated_matmul, m: 19, n: 50, k: 300",
       "use: grouped_matmul, m: 45, n: 30, k: 200, groups: 4",
