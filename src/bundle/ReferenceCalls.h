@@ -48,6 +48,8 @@ enum class Request : int64_t {
   /// After one word: calls the function at this address as f(share, shares, that word), for each
   /// share, on any threads. These may only ask for `Fail` and `Doubt`.
   Share,
+  /// The program chooses between numbers by their size, so some that it computes reach no output.
+  Choose,
 };
 
 enum SumFlags : int64_t { TwoFactors = 1, SharedErrors = 2, ProductTypeUnit = 256 };

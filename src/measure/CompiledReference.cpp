@@ -38,11 +38,9 @@ public:
     }
     current = this;
     enter([&] { entry(arguments.data()); });
-    for (Reference &reference : references) {
-      reference.idleStep = idleStep;
-      if (inDoubt)
+    if (inDoubt)
+      for (Reference &reference : references)
         std::ranges::fill(reference.undecided, 1);
-    }
     return std::move(references);
   }
 
@@ -89,8 +87,12 @@ private:
     case Request::Doubt:
       inDoubt = true;
       break;
+    case Request::Choose:
+      for (Reference &reference : references)
+        reference.afterChoice = true;
+      break;
     case Request::Sum:
-      add(takeSum(word));
+      addTerms(takeSum(word));
       break;
     case Request::Result:
       takeResult(references.at(word));
@@ -100,11 +102,6 @@ private:
       break;
     }
     return 0;
-  }
-
-  void add(const Sum &sum) {
-    idleStep = idleStep || hasIdleStep(sum);
-    addTerms(sum);
   }
 
   int64_t allocate(uint64_t bytes) {
@@ -179,7 +176,6 @@ private:
   std::map<int64_t, Block> blocks;
   uint64_t bytesInUse = 0;
   std::atomic<bool> inDoubt = false;
-  bool idleStep = false;
 };
 
 } // namespace

@@ -28,7 +28,7 @@ static int64_t furtherRunsFor(const Problem &first) {
   double tolerance = 0;
   for (const Reference &reference : first.references)
     tolerance =
-        std::max({tolerance, typicalToleranceOf(reference), reference.idleStep ? tight : 0});
+        std::max({tolerance, typicalToleranceOf(reference), reference.afterChoice ? tight : 0});
   if (tolerance < tight)
     return 0;
   // In flops of the reference. At the widest that is some seconds, and 128 MiB of tensors.

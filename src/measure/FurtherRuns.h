@@ -1,13 +1,13 @@
 // Where a program rounds to a narrow type on its way, the tolerance can be more than one term of a
-// sum is worth, and a ReLU can turn a term into 0. Such a program is checked again, on inputs that
-// make single terms stand out.
+// sum is worth. A ReLU or a maximum can hide a whole column. Such a program is checked again, on
+// inputs that make other terms stand out each time.
 #pragma once
 
 #include "measure/Check.h"
 
 namespace lh {
 
-/// None if `first` has a tight tolerance and no idle step. The wider the tolerance, the more work
+/// None if `first` has a tight tolerance and hides nothing. The wider the tolerance, the more work
 /// they may take. Throws `Error` if LH_CHECK_RUNS is no count.
 std::vector<Problem> furtherProblems(const Problem &first, const bundle::Program &program);
 

@@ -18,8 +18,8 @@ struct Reference {
   Tensor expected, lowest, highest;
   /// Not 0 where a right kernel could give anything.
   std::vector<uint8_t> undecided;
-  /// Whether some step of a sum on the way adds only zeros, so that a kernel could leave it out.
-  bool idleStep = false;
+  /// Whether a maximum or a comparison on the way may have hidden a part of the work.
+  bool afterChoice = false;
 };
 
 /// In the order of `Workload::outputs`.

@@ -273,32 +273,7 @@ void addAsProduct(const Sum &sum, const Space &space, int64_t batch, int64_t top
     }
 }
 
-bool hasIdleStep(const Sum &sum, const View &factor) {
-  Axes depth, others;
-  for (size_t i = 0; i < sum.sizes.size(); ++i)
-    if (factor.strides[i] != 0)
-      (sum.sums.strides[i] == 0 ? depth : others).add(sum.sizes[i], i);
-  for (int64_t k = 0; k < depth.count; k += blockDepth) {
-    std::vector<int64_t> idle = depth.offsets(factor, k, blockDepth);
-    // From the end, since a causal mask leaves the last row whole.
-    for (int64_t line = others.count - 1; line >= 0 && !idle.empty(); --line) {
-      int64_t origin = others.offsets(factor, line, 1).front();
-      std::erase_if(idle, [&](int64_t at) { return factor.unrounded(origin + at).value != 0; });
-    }
-    if (!idle.empty())
-      return true;
-  }
-  return false;
-}
-
 } // namespace
-
-bool hasIdleStep(const Sum &sum) {
-  return std::ranges::count(sum.sizes, 0) == 0 &&
-         std::ranges::any_of(sum.factors, [&](const View &factor) {
-           return factor.estimated && hasIdleStep(sum, factor);
-         });
-}
 
 void addTerms(const Sum &sum) {
   if (std::ranges::count(sum.sizes, 0))

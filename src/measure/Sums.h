@@ -19,7 +19,5 @@ struct Sum {
 };
 
 void addTerms(const Sum &sum);
-/// Whether a computed factor is 0 throughout some step, as after a ReLU that no row passes.
-bool hasIdleStep(const Sum &sum);
 
 } // namespace lh

@@ -81,10 +81,10 @@ std::vector<std::string> shippedIn(const std::string &dtype) {
 }
 
 /// With LH_EXTENDED=1, `count` random programs of each type and the shipped workloads. Else one
-/// program of each type; the narrow ones have faults that a single run cannot see.
+/// program of each type; some of their faults a single run cannot see.
 void forEachSubject(int count, const std::function<void(const Subject &)> &visit) {
   for (auto [dtype, first, usual] :
-       {std::tuple("f16", 2, 14), std::tuple("bf16", 100, 116), std::tuple("f32", 200, 200)}) {
+       {std::tuple("f16", 2, 14), std::tuple("bf16", 100, 116), std::tuple("f32", 200, 253)}) {
     if (!isExtended()) {
       visit(Subject(usual, dtype));
       continue;
@@ -128,7 +128,7 @@ Tensors awkwardInputs(const Workload &workload, uint64_t seed) {
 TEST_CASE("spoilt programs fail") {
   int mutants = 0, needFurtherRuns = 0, survivors = 0;
   int64_t latestRun = 0;
-  forEachSubject(63, [&](const Subject &subject) {
+  forEachSubject(84, [&](const Subject &subject) {
     bundle::Program right = subject.reference();
     Problem first = Problem::generated(subject.workload, right);
     std::vector<Problem> further = furtherProblems(first, right);

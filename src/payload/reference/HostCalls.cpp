@@ -4,6 +4,7 @@
 
 #include <mlir/Dialect/Arith/Utils/Utils.h>
 #include <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
+#include <mlir/Dialect/Math/IR/Math.h>
 #include <mlir/Parser/Parser.h>
 
 namespace lh::payload::reference {
@@ -112,6 +113,18 @@ void pushView(ImplicitLocOpBuilder &b, Value memref, AffineMap map) {
       count -= first;
     askHost(b, Request::Push, offsetOf(indexConstant(b, 0), counts));
   }
+}
+
+void announceChoices(func::FuncOp function) {
+  WalkResult search = function.walk([](Operation *op) {
+    bool chooses = isa<arith::MaximumFOp, arith::MinimumFOp, arith::MaxNumFOp, arith::MinNumFOp,
+                       arith::CmpFOp, math::ClampFOp>(op);
+    return chooses && !op->hasAttr(anyShift) ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  if (!search.wasInterrupted())
+    return;
+  auto b = ImplicitLocOpBuilder::atBlockTerminator(function.getLoc(), &function.front());
+  askHost(b, Request::Choose, intConstant(b, 0, 64));
 }
 
 void handOverResults(func::FuncOp function) {

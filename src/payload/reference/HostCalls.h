@@ -19,6 +19,8 @@ void pushSizes(ImplicitLocOpBuilder &b, ArrayRef<OpFoldResult> sizes);
 /// `map` goes from the request's dimensions to the memref's, and must be linear.
 void pushView(ImplicitLocOpBuilder &b, Value memref, AffineMap map);
 
+/// Tells the host if the function chooses between floats, other than for the shift of a softmax.
+void announceChoices(func::FuncOp function);
 /// Puts requests in the place of the function's results.
 void handOverResults(func::FuncOp function);
 /// And in the place of its asserts.

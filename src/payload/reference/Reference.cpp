@@ -108,6 +108,7 @@ bundle::Program lowerToReference(func::FuncOp function, const Signature &signatu
   bufferize(function);
   guardViews(function, signature);
   connectToHost(function);
+  announceChoices(function);
   splitGroupedProducts(function);
   leaveSumsToHost(function);
   handOverResults(function);
