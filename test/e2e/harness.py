@@ -40,7 +40,7 @@ class LhTest(unittest.TestCase):
             "ZE_ENABLE_PARAMETER_VALIDATION": "1",
         }
         if not EXTENDED:
-            self.env["LH_CHECK_RUNS"] = "1"  # further runs take seconds on the cards that tests put in
+            self.env.setdefault("LH_CHECK_RUNS", "1")  # further runs take seconds on the cards that tests put in
 
     def use_card(self, **settings):
         """Puts in a driver that poses as a card; test/xesim/TestCard.cpp lists the settings."""
