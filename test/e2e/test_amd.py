@@ -24,7 +24,14 @@ class Draws(LhTest):
     def test_random_dynamic_points_are_right(self):
         for seed, chip in enumerate(CHIPS, 2):
             cases = draws.amd_cases(60 if EXTENDED else 2, seed, chip, may_transpose=False)
+            # The high tiles of f64 are illegal for the longest K that a dynamic kernel takes.
+            cases = [case for case in cases if case["workload"]["dtypes"][0] != "f64" or not case["params"]]
             self.check(chip, draws.with_dynamic_sizes(cases, seed))
+
+    def test_a_loop_that_ends_before_its_padded_operands(self):
+        workload = {"sizes": [16, 64, 96], "dtypes": ["f8e5m2", "f32"]}
+        self.check("gfx942", [{"workload": {**workload, "dynamic": dynamic}, "params": {"k_tile": 32, "stages": 2}}
+                              for dynamic in ([], ["k"])])
 
     def test_every_float8_keeps_its_value_where_a_chip_lacks_the_type(self):
         (self.folder / "given").mkdir()

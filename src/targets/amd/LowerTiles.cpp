@@ -144,10 +144,14 @@ private:
   bool takesWholeSteps(const Position &position, scf::ForOp steps, int64_t depth) const {
     Extent size = extentOf(position.whole, -1);
     int64_t trip = pipeline.stages * depth;
-    if (!steps || position.indices.back() == steps.getInductionVar())
-      return size.multipleOf % trip == 0 && (steps || trip == depth);
-    std::optional<int64_t> part = getConstantIntValue(steps.getUpperBound());
-    return part && *part % trip == 0 && size.multipleOf % *part == 0;
+    if (!steps)
+      return trip == depth && size.multipleOf % trip == 0;
+    // The loop may end before the operand does, which its copy has padded.
+    std::optional<int64_t> length = getConstantIntValue(steps.getUpperBound());
+    bool endsWithTrip = length && *length % trip == 0;
+    if (position.indices.back() == steps.getInductionVar())
+      return size.multipleOf % trip == 0 && (endsWithTrip || trip == depth);
+    return endsWithTrip && size.multipleOf % *length == 0;
   }
 
   FailureOr<Panel> panelOf(vector::ContractionOp product, unsigned operand, scf::ForOp steps,
