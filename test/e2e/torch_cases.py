@@ -76,6 +76,18 @@ class Small(Case):
         torch.testing.assert_close(compiled(x), model(x), rtol=1e-4, atol=1e-4)
         self.assertEqual(len(lh.torch.reports), 1)
 
+    def test_ops_that_torch_mlir_alone_gets_wrong(self):
+        def ops(x, image, pixels):
+            extremes = torch.maximum(x, x.flip(0)), x.clamp(-1, 1), F.relu6(x), F.hardsigmoid(x)
+            return F.gelu(x, approximate="tanh"), *extremes, F.adaptive_max_pool2d(image, 3), pixels.sum()
+
+        inputs = torch.tensor([-3, -1.5, 0.5, 7, torch.nan]), torch.randn(1, 4, 9, 11)
+        inputs += (torch.tensor([3, 200], dtype=torch.uint8),)
+        found = torch.compile(ops, backend="lh")(*inputs)
+        torch.testing.assert_close(found, ops(*inputs), rtol=1e-5, atol=1e-6, equal_nan=True)
+        left = [part.ops[0] for part in self.parts("pytorch")]
+        self.assertCountEqual(left, ["aten.adaptive_max_pool2d.default", "aten.sum.default"])
+
     def test_a_kernel_answers_in_kind(self):
         kernel = lh.compile("softmax", rows=3, columns=8)
         x = nn.Parameter(torch.randn(8, 3).bfloat16()).T

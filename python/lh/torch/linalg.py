@@ -27,6 +27,7 @@ from lh import cache
 from lh._native import Error
 from lh.torch.attention import PLAIN_FORMS
 from lh.torch.computation import Computation, Sizes, aten, size_at
+from lh.torch.corrections import CORRECTIONS
 from lh.torch.fused import FUSED_LAYERS
 
 try:
@@ -56,7 +57,8 @@ def _cat(tensors: list[Any], dim: int = 0) -> Any:
 
 
 def _imported(computation: Computation, sizes: Sizes) -> str:
-    instead = PLAIN_FORMS | FUSED_LAYERS | {aten.cat.default: _cat, aten.lift_fresh_copy.default: aten.clone}
+    instead = PLAIN_FORMS | FUSED_LAYERS | CORRECTIONS
+    instead |= {aten.cat.default: _cat, aten.lift_fresh_copy.default: aten.clone}
     # PyTorch is in the middle of tracing the whole graph.
     with tracing(None), unset_fake_temporarily(), torch.no_grad():
         with FakeTensorMode():

@@ -10,6 +10,7 @@ from torch.utils._pytree import tree_leaves
 
 from lh.places import TYPE_NAMES
 from lh.torch.attention import ATTENTION_OPS, arguments_of
+from lh.torch.corrections import fault_in
 from lh.torch.fused import FUSED_LAYERS
 
 aten = torch.ops.aten
@@ -96,6 +97,8 @@ def _obstacle_in_op(node: Node) -> str | None:
             return "it has dropout, or keeps results for a backward pass"
     elif torch.Tag.nondeterministic_seeded in op.tags:
         return "it draws from PyTorch's random numbers"
+    if fault := fault_in(node):
+        return fault
     if family_of(node) in _UNINITIALIZED:
         return "it only allocates"
     if op.is_view and not is_view(node) or _slices_by_size(node):
