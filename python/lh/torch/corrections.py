@@ -51,11 +51,11 @@ def _has_uneven_windows(node: Node) -> bool:
 
 def _widens_bytes(node: Node) -> bool:
     def has_bytes(each: Node) -> bool:
-        return getattr(each.meta.get("val"), "dtype", None) == torch.uint8
+        return getattr(each.meta.get("val"), "dtype", None) is torch.uint8
 
     result = getattr(node.meta.get("val"), "dtype", torch.uint8)
     is_wider = result not in (torch.uint8, torch.bool) and node.target is not aten._to_copy.default
-    return bool(is_wider) and any(map(has_bytes, node.all_input_nodes))
+    return is_wider and any(map(has_bytes, node.all_input_nodes))
 
 
 def fault_in(node: Node) -> str | None:
