@@ -69,7 +69,8 @@ Json toJson(const CheckResult &result) {
           {"mismatches", result.mismatches},
           {"exact", result.exact},
           {"undecided", result.undecided},
-          {"weak", result.weak.empty() ? Json() : Json(result.weak)}};
+          {"weak", result.weak.empty() ? Json() : Json(result.weak)},
+          {"runs", result.runs}};
 }
 
 std::byte poisonFor(DType type) { return isInteger(type) ? std::byte{0xA5} : std::byte{0xFF}; }
