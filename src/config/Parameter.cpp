@@ -60,7 +60,7 @@ static Expression parseUnnamed(Node node, Type type, Scope &scope) {
 }
 
 /// Of a table, the value of its last row.
-static const Node &exampleOf(const Node &node) {
+static Node exampleOf(const Node &node) {
   return node.isTable() ? exampleOf(node.items.back().require("value")) : node;
 }
 

@@ -95,6 +95,7 @@ private:
 
 void listStages(const Part &part, bool withHelp) {
   std::vector<std::vector<std::string>> rows;
+  rows.reserve(part.stages.size());
   for (const Stage &stage : part.stages)
     rows.push_back(withHelp ? std::vector{stage.name, stage.help} : std::vector{stage.name});
   std::cout << formatTable(rows);

@@ -42,7 +42,7 @@ Value createReshaped(ImplicitLocOpBuilder &b, Value tensor, ArrayRef<int64_t> sh
 Value createTransposed(ImplicitLocOpBuilder &b, Value tensor, ArrayRef<int64_t> order);
 
 /// Each returns whether it has replaced the op.
-bool exposeWindows(Factors factors);
+bool exposeWindows(const Factors &factors);
 bool exposeGroups(Factors factors);
 bool exposeCodes(Factors factors);
 

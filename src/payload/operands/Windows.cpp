@@ -269,6 +269,6 @@ private:
 
 } // namespace
 
-bool exposeWindows(Factors factors) { return Convolution(factors).rewrite(); }
+bool exposeWindows(const Factors &factors) { return Convolution(factors).rewrite(); }
 
 } // namespace lh::payload

@@ -11,8 +11,8 @@
 #include <sys/mman.h>
 
 // The C library has it, and declares it in no header.
-extern "C" int arch_prctl(int code,
-                          unsigned long argument); // NOLINT(readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int arch_prctl(int code, unsigned long argument);
 
 namespace lh::cpu {
 namespace {

@@ -247,7 +247,8 @@ public:
 
   std::unique_ptr<Memory> allocate(uint64_t bytes) override {
     if (!session) {
-      ze_device_properties_t properties = {ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES};
+      ze_device_properties_t properties = {.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES,
+                                           .type = ZE_DEVICE_TYPE_GPU};
       ZE(zeDeviceGetProperties, device, &properties);
       auto leaveToCaller = [](ze_context_handle_t) { return ZE_RESULT_SUCCESS; };
       session.emplace(

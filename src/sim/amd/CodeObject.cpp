@@ -59,14 +59,14 @@ private:
   template <typename T>
   T read(uint64_t offset) const {
     T value;
-    std::memcpy(&value, bytesAt(offset, sizeof value).data(), sizeof value);
+    bytesAt(offset, sizeof value).copy(reinterpret_cast<char *>(&value), sizeof value);
     return value;
   }
   template <typename T>
   std::vector<T> table(uint64_t offset, uint64_t count) const {
-    std::vector<T> entries;
-    for (uint64_t i = 0; i < count; ++i)
-      entries.push_back(read<T>(offset + i * sizeof(T)));
+    std::string_view bytes = bytesAt(offset, count * sizeof(T));
+    std::vector<T> entries(bytes.size() / sizeof(T));
+    bytes.copy(reinterpret_cast<char *>(entries.data()), bytes.size());
     return entries;
   }
   template <typename T>

@@ -69,8 +69,8 @@ private:
       return own;
     });
     return loop(whole, depth, lanes, sums, [&](Int k, Sums own) {
-      Value mask =
-          vector::CreateMaskOp::create(b, VectorType::get(lanes, b.getI1Type()), (depth - k.value).value);
+      Value mask = vector::CreateMaskOp::create(b, VectorType::get(lanes, b.getI1Type()),
+                                                (depth - k.value).value);
       addStored(k, mask, own);
       return own;
     });

@@ -10,8 +10,8 @@ namespace lh::cuda {
 ///     as wgmma    16 warp + 8h + lane / 4      8j + 2 (lane % 4)
 ///     swapped     8j + lane / 4                16 warp + 8h + 2 (lane % 4)
 ///
-/// Kernels without a product take the first. But where one only copies 64 columns at a time, piece i
-/// is at row 16 warp + i and column 2 lane, so that a warp reads whole lines.
+/// Kernels without a product take the first. But where one only copies 64 columns at a time, piece
+/// i is at row 16 warp + i and column 2 lane, so that a warp reads whole lines.
 class TileLayout {
 public:
   TileLayout(ImplicitLocOpBuilder &b, gpu::GPUFuncOp kernel);

@@ -191,8 +191,9 @@ HIP_CALL(hipLaunchKernel,
 HIP_CALL(hipFuncSetAttribute, (const void *, int, int))
 // clang-format on
 
-// NOLINTBEGIN(clang-diagnostic-reserved-identifier, readability-identifier-naming): clang calls
-// these
+// A program that clang has compiled calls these names.
+#pragma clang diagnostic ignored "-Wreserved-identifier"
+// NOLINTBEGIN(readability-identifier-naming)
 extern "C" Handle __hipRegisterFatBinary(const void *const *wrapper) {
   Handle binary = nullptr;
   guard(__func__, [&] { binary = add(std::make_shared<FatBinary>(FatBinary{wrapper[1]})); });
@@ -225,6 +226,6 @@ extern "C" Status __hipPopCallConfiguration(Size3 *groups, Size3 *groupSize, siz
   configurations.pop_back();
   return Status::Success;
 }
-// NOLINTEND(clang-diagnostic-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)
 
 } // namespace lh::sim::amd

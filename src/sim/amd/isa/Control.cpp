@@ -15,7 +15,7 @@ static void addBranches(InstructionSet &set) {
       {"s_cbranch_vccnz", [](const Wave &wave) { return wave.pair(Vcc) != 0; }},
       {"s_cbranch_execz", [](const Wave &wave) { return wave.active() == 0; }},
       {"s_cbranch_execnz", [](const Wave &wave) { return wave.active() != 0; }}};
-  for (auto [name, isTaken] : conditions)
+  for (const auto &[name, isTaken] : conditions)
     set[name].run = [isTaken](Wave &wave, const Instruction &branch) {
       if (isTaken(wave))
         wave.jump(addressAfter(branch) + 4 * int64_t{branch.immediate()});

@@ -15,12 +15,17 @@ namespace {
 template <typename T>
 using Computed = std::conditional_t<std::is_same_v<T, Half>, double, T>;
 
+template <typename... T>
+bool hasNan(T... numbers) {
+  return (std::isnan(double(numbers)) || ...);
+}
+
 /// -0 is less than 0, and a NaN loses.
 template <typename T>
 T lesser(T x, T y) {
   if (x == y)
     return fromBits<T>(toBits(x) | toBits(y));
-  return x < y || y != y ? x : y;
+  return x < y || hasNan(y) ? x : y;
 }
 
 template <typename T>
@@ -31,7 +36,7 @@ T greater(T x, T y) {
 /// The same, but a NaN wins.
 template <typename T>
 T minimumOf(T x, T y, T z) {
-  return x != x || y != y || z != z ? T(NAN) : lesser(lesser(x, y), z);
+  return hasNan(x, y, z) ? T(NAN) : lesser(lesser(x, y), z);
 }
 
 template <typename T>
@@ -79,7 +84,7 @@ void addFunctions(InstructionSet &set, const std::string &type) {
       {"log_", [](double x) { return std::log2(x); }},
       {"sin_", [](double x) { return std::sin(turn * std::remainder(x, 1)); }},
       {"cos_", [](double x) { return std::cos(turn * std::remainder(x, 1)); }}};
-  for (auto [name, function] : approximated)
+  for (const auto &[name, function] : approximated)
     addVector(set, name + type, [function](T x) { return flushed(T(function(flushed(x)))); });
   const std::map<std::string, Function> exact = {
       {"trunc_", [](double x) { return std::trunc(x); }},
@@ -90,7 +95,7 @@ void addFunctions(InstructionSet &set, const std::string &type) {
          int exponent = 0;
          return std::frexp(x, &exponent);
        }}};
-  for (auto [name, function] : exact)
+  for (const auto &[name, function] : exact)
     addVector(set, name + type, [function](T x) { return T(function(x)); });
 
   using Exponent = std::conditional_t<sizeof(T) == 2, int16_t, int32_t>;
@@ -137,7 +142,7 @@ void addFloatsOf(InstructionSet &set, const std::string &type) {
     add(
         "med3",
         [](T x, T y, T z) {
-          if (x != x || y != y || z != z)
+          if (hasNan(x, y, z))
             return lesser(lesser(x, y), z);
           return greater(lesser(x, y), lesser(greater(x, y), z));
         },

@@ -216,7 +216,7 @@ void addGlobalMemory(InstructionSet &set) {
     for (const auto &[name, atomic] : globalAtomics())
       set[cat(prefix, "atomic_", name)] = atomicOf(segment, atomic);
   }
-  for (auto [name, transfer] : words)
+  for (const auto &[name, transfer] : words)
     set["global_load_lds_" + name] = {[transfer](Wave &wave, const Instruction &load) {
                                         loadDirectly(wave, load, Segment::Global, transfer);
                                       },

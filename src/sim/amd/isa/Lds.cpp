@@ -121,7 +121,7 @@ void addLds(InstructionSet &set) {
                                                      {"i8_d16_hi", {1, true, Word1}},
                                                      {"b16_d16_hi", {2, false, Word1}},
                                                      {"u16_d16_hi", {2, false, Word1}}};
-  for (auto [name, transfer] : transfers) {
+  for (const auto &[name, transfer] : transfers) {
     auto read = [transfer](Wave &wave, const Instruction &load) {
       readFromLds(wave, ldsAddresses(wave, load.operands[1], load.offset), transfer,
                   load.operands[0].index);

@@ -60,7 +60,7 @@ void addScalarBits(InstructionSet &set) {
   auto add = [&](const std::string &name, auto function) {
     addScalar(set, cat("s_", name, last + 1), function);
   };
-  for (auto [name, combine] : logic)
+  for (const auto &[name, combine] : logic)
     add(name + "_b", [combine](T x, T y) { return testedForZero<T>(combine(x, y)); });
   add("mov_b", [](T x) { return x; });
   add("cmov_b", [](T old, T x, bool scc) { return scc ? x : old; });
@@ -108,7 +108,7 @@ void addScalarArithmetic(InstructionSet &set) {
   addScalarComparisons<int32_t>(set, "i32");
   addScalarComparisons<uint32_t>(set, "u32");
   addScalarComparisons<uint64_t>(set, "u64");
-  for (auto [name, combine] : logic)
+  for (const auto &[name, combine] : logic)
     set[cat("s_", name, "_saveexec_b64")].run = [combine](Wave &wave, const Instruction &save) {
       Mask old = wave.active(), lanes = combine(wave.scalar(save.operands[1], {8}), old);
       wave.setScalar(save.operands[0], old);
