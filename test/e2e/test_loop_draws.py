@@ -140,6 +140,17 @@ class LoopDraws(ProgramTest):
     def test_on_xe(self):
         self.check("xegpu", gpu_params, 2)
 
+    def test_every_rest_of_a_vector_on_xe(self):
+        cases = []
+        for size in range(3, 16):
+            for element in ("f16", "bf16", "i8"):
+                whole = f"tensor<{size}x{element}>"
+                op = "arith.muli" if element == "i8" else "arith.maximumf"
+                text = f"func.func @f(%x: {whole}, %y: {whole}) -> {whole} {{\n%z = {op} %x, %y : {whole}\n"
+                name = self.write(f"rest{size}{element}.mlir", text + f"return %z : {whole}\n}}")
+                cases.append({"workload": {"mlir": name}, "params": {"width": 8}})
+        self.run_all_ok({"schedule": "xegpu", "cases": cases}, len(cases))
+
     def test_on_hopper(self):
         self.check("cuda", hopper_params, 3)
 

@@ -103,7 +103,14 @@ static LogicalResult vectorizeRows(scf::ParallelOp loop, int64_t width, bool win
   Value index = original->getArguments().back();
   Int first{&b, body->getArguments().back()};
 
-  auto runVector = [&](int64_t lanes) { Lanes(b, lanes, index, first, windows).copy(*original); };
+  // SPIR-V has no vectors of 5 to 7 elements. Only a loop without passes leaves a GPU such a rest.
+  bool splitsRest = width <= 8 && original->getOps<scf::ForOp>().empty();
+  auto runVector = [&](int64_t lanes) {
+    int64_t head = splitsRest && lanes > 4 && lanes < 8 ? 4 : lanes;
+    Lanes(b, head, index, first, windows).copy(*original);
+    if (head < lanes)
+      Lanes(b, lanes - head, index, first + head, windows).copy(*original);
+  };
   std::optional<int64_t> size = end.known();
   if (size && (*size % width == 0 || *size < width)) {
     runVector(std::min(*size, width));
