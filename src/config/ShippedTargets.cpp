@@ -5,10 +5,15 @@
 
 namespace lh {
 
-static std::vector<Node> targetFiles() {
+static std::vector<Node> loadTargetFiles() {
   std::vector<Node> files;
   for (const std::string &name : shippedNames("target"))
     files.push_back(loadYaml(locate("target", scalarNode(name, {"target"}))));
+  return files;
+}
+
+static const std::vector<Node> &targetFiles() {
+  static const std::vector<Node> files = loadTargetFiles();
   return files;
 }
 
