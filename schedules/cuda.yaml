@@ -24,6 +24,7 @@ let:
     - {value: (a_rows + b_rows * operands.products) * 128 + 16}
   store_bytes: "tma_store ? wg_tile[0] * 128 + 1024 : 0" # the stores take a second buffer if there is room
   shared_bytes: stages * stage_bytes + store_bytes
+  useful_stages: "quantized ? max(120000 / stage_bytes, 6) : max(165000 / stage_bytes, 10)"
   # TMA takes rows of a multiple of 16 bytes; wgmma takes 8-bit operands only along K.
   a_needs_repack: "(transpose_a ? m : k) * bytes(dtypes.a) % 16 != 0 || transpose_a && (bytes(dtypes.a) == 1 || quantized)"
   b_turns: "!transpose_b && bytes(dtypes.b) == 1"
@@ -34,12 +35,14 @@ let:
   several_waves: clustered_tiles > arch.sms
   fills_most_sms: 2 * clustered_tiles > arch.sms && clustered_tiles < 0.85 * arch.sms
   many_rows: most.m > 768
+  shares_a: quantized && most.m > 64 && n >= 512 # a step then has far more bytes of a than of weights
   heavy_epilogue: accumulate || needs_floats(post_ops) || 'mul' in post_ops || 'residual' in post_ops
   # What a consumer has after the hand-over; and that, less its sums, its addresses and the epilogue's values.
   consumer_registers: "consumers <= 2 ? 240 : 480 / consumers"
   spare_registers: "max(consumer_registers - thread_sums - (heavy_epilogue ? 40 : 16), 0)"
   # A group's own sums, 32 registers of weights, and what decoding them takes.
   decoding_registers: "(operands.scaled && operands.group < k ? thread_sums : 0) + 72"
+  decodes_words: quantized && operands.bits == 4 && operands.group % 32 == 0
   # The bits that TMA has for a window's corners and taps depend on the number of axes.
   farthest_reach: "[0, 32767, 127, 15][operands.axes]"
   swaps:
@@ -86,22 +89,26 @@ params:
     help: how many K steps, of 128 bytes each, shared memory holds
     type: int
     # More than that in flight delays the first steps.
-    default: min((arch.shared_bytes - store_bytes) / stage_bytes, max(165000 / stage_bytes, 10), 16)
+    default: "min((arch.shared_bytes - store_bytes) / stage_bytes, useful_stages, 16)"
     show: true
   code_bytes:
     help: how many bytes of a row of quantized weights one K step takes, 64 or 128
     type: int
-    default: "operands.bits == 4 && most.m > 32 ? 64 : 128"
+    default: "operands.bits == 4 && most.m > 64 ? 64 : 128"
+  warp_mma:
+    help: whether each warp multiplies weights of 4 bits by itself, with mma.sync, which makes their decoding cheaper
+    type: bool
+    default: decodes_words && most.m <= 16
   cluster:
     help: how many blocks, one above the other, share the loads of `b`; 1, 2 or 4
     type: int
     default: auto
-    choices: "many_rows && dynamic.m || most.m <= 32 || grouped ? [1] : [1, 2]"
+    choices: "many_rows && dynamic.m || most.m <= 32 || grouped || shares_a ? [1] : [1, 2]"
     show: true
   cluster_across:
     help: how many blocks, side by side, share the loads of `a`; 1, 2 or 4, with at most 8 blocks in a cluster
     type: int
-    default: 1
+    default: "shares_a ? 2 : 1"
     choices: [1, 2, 4]
   split_k:
     help: how many blocks share the K loop of one tile; above 1, a second kernel adds their sums
@@ -186,6 +193,9 @@ rules:
       !quantized || swap && !repack_b && (code_bytes == 128 || code_bytes == 64) &&
       thread_sums + decoding_registers <= consumer_registers
     else: decoding needs swap, no repack_b, code_bytes of 64 or 128, and ${decoding_registers} registers beside the ${thread_sums} sums of ${wg_tile}
+  warp-weights:
+    holds: "!warp_mma || decodes_words"
+    else: warp_mma is for weights of 4 bits, in groups of a multiple of 32
   window-range:
     holds: "!windows || operands.reach <= farthest_reach && operands.stride <= 8 && !repack_a"
     else: TMA gathers windows that reach ${farthest_reach} pixels with a stride of up to 8, without repack_a; these reach ${operands.reach} with ${operands.stride}
@@ -252,7 +262,7 @@ stages:
     help: takes the product of tiles in shared memory, and leaves wgmma
     transform: |
       %product = transform.structured.match ops{["vector.contract"]} in %root : (!transform.any_op) -> !transform.any_op
-      transform.lh.cuda.mma %product : (!transform.any_op) -> ()
+      transform.lh.cuda.mma %product {in_warps = ${warp_mma}} : (!transform.any_op) -> ()
     passes: [canonicalize]
 
   - name: nvvm

@@ -51,10 +51,13 @@ struct Meeting {
   std::array<uint32_t, 2> offering = {};
 };
 
+/// The registers that each lane gives to a product.
+using Fragments = std::array<std::array<uint32_t, 6>, warpThreads>;
+
 struct Warp {
   std::map<uint32_t, Meeting> meetings;
-  /// The registers that the lanes give a wgmma as its A, likewise for two meetings.
-  std::array<std::array<std::array<uint32_t, 4>, warpThreads>, 2> fragments;
+  /// Likewise for two meetings.
+  std::array<Fragments, 2> fragments;
   /// A bit for each lane that has not ended.
   uint32_t running = 0;
 };

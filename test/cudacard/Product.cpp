@@ -1,10 +1,12 @@
-// wgmma, with B in shared memory, A there or in registers, and sums in f32.
+// Products with sums in f32: wgmma, with B in shared memory and A there or in registers, and mma,
+// with both in registers. Also ldmatrix, which loads the operands of the latter.
 
 #include "cudacard/Machine.h"
 #include "workload/DType.h"
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <numeric>
 
 namespace cudacard {
@@ -79,7 +81,66 @@ lh::DType typeOf(const std::string &name) {
   return lh::parseDType(name[0] == 'e' ? "f8" + name : name).value();
 }
 
-/// Each of a lane's four registers has a word of one row; the four lanes of a quad share two rows.
+/// What all lanes offer for these terms, or null while some have yet to come.
+const Fragments *exchange(Thread &t, std::vector<Term> terms, const std::vector<Term> &more = {}) {
+  terms.insert(terms.end(), more.begin(), more.end());
+  int turn = t.ticket.value_or(t.warp().meetings[UINT32_MAX].gate.openings) % 2;
+  Fragments &fragments = t.warp().fragments[turn];
+  std::ranges::transform(terms, fragments[t.lane()].begin(), [&](Term term) { return t[term]; });
+  return t.meetsWarp() ? &fragments : nullptr;
+}
+
+/// The four lanes of a quad have a row's words in turn, in two registers of each.
+Operand::Row rowOfQuad(const Fragments &fragments, int quad, std::array<int, 2> registers,
+                       lh::DType type) {
+  Operand::Row row = {};
+  const std::vector<float> &values = valuesOf(type);
+  int perWord = 4 / bytesOf(type), bits = 32 / perWord;
+  for (int k = 0; k < 8 * perWord; ++k) {
+    int word = k / perWord;
+    uint32_t packed = fragments[quad * 4 + word % 4][registers[word / 4]];
+    row[k] = values[packed >> k % perWord * bits & (values.size() - 1)];
+  }
+  return row;
+}
+
+Rows rowsOf(const Thread &t, const Fragments &fragments, lh::DType type) {
+  return {rowOfQuad(fragments, t.lane() / 4, {0, 2}, type),
+          rowOfQuad(fragments, t.lane() / 4, {1, 3}, type)};
+}
+
+Step warpProductStep(const Instruction &in) {
+  return [&operands = in.operands, type = typeOf(in.words.end()[-2])](Thread &t) {
+    const Fragments *fragments = exchange(t, operands[1], operands[2]);
+    if (!fragments)
+      return false;
+    Rows rows = rowsOf(t, *fragments, type);
+    for (int i = 0; i < 4; ++i) {
+      Operand::Row column = rowOfQuad(*fragments, t.lane() % 4 * 2 + i % 2, {4, 5}, type);
+      float sum = std::transform_reduce(column.begin(), column.end(), rows[i / 2].begin(),
+                                        std::bit_cast<float>(uint32_t(t[operands[3][i]])));
+      t.registers[operands[0][i].reg] = std::bit_cast<uint32_t>(sum);
+    }
+    return true;
+  };
+}
+
+/// The lanes 8i to 8i + 7 name the rows of matrix i, and a quad gets one row of each.
+Step loadMatricesStep(const Instruction &in) {
+  return [&operands = in.operands](Thread &t) {
+    const Fragments *addresses = exchange(t, operands[1]);
+    if (!addresses)
+      return false;
+    for (size_t i = 0; i < operands[0].size(); ++i) {
+      uint32_t address = (*addresses)[8 * i + t.lane() / 4][0], word = 0;
+      require(address % 16 == 0, "a row of ldmatrix that is not aligned");
+      std::memcpy(&word, t.block.sharedAt(address + t.lane() % 4 * 4, 4), 4);
+      t.registers[operands[0][i].reg] = word;
+    }
+    return true;
+  };
+}
+
 Step fromRegistersStep(const Instruction &in) {
   return [&operands = in.operands, aType = typeOf(in.words.end()[-2]),
           bType = typeOf(in.words.back())](Thread &t) {
@@ -88,20 +149,10 @@ Step fromRegistersStep(const Instruction &in) {
       std::ranges::transform(operands[1], words.begin(), [&](Term term) { return t[term]; });
       return words;
     };
-    int turn = t.ticket.value_or(t.warp().meetings[UINT32_MAX].gate.openings) % 2;
-    auto &fragments = t.warp().fragments[turn];
-    fragments[t.lane()] = own();
-    if (!t.meetsWarp())
+    const Fragments *fragments = exchange(t, operands[1]);
+    if (!fragments)
       return false;
-    Rows rows = {};
-    const std::vector<float> &values = valuesOf(aType);
-    int perWord = 4 / bytesOf(aType), bits = 32 / perWord;
-    for (int row = 0; row < 2; ++row)
-      for (int k = 0; k < 8 * perWord; ++k) {
-        int word = k / perWord;
-        uint32_t packed = fragments[t.lane() / 4 * 4 + word % 4][word / 4 * 2 + row];
-        rows[row][k] = values[packed >> k % perWord * bits & (values.size() - 1)];
-      }
+    Rows rows = rowsOf(t, *fragments, aType);
     bool transposed = operands.size() > 6 && t[operands[6][0]];
     t.products.add([&t, &operands, own, rows, given = own(), adds = t[operands[3][0]] != 0,
                     b = Operand(t[operands[2][0]], bType, transposed)] {
@@ -116,6 +167,10 @@ Step fromRegistersStep(const Instruction &in) {
 
 Step productStep(const Instruction &in) {
   const auto &operands = in.operands;
+  if (in.words[0] == "mma" && in.has("m16n8k16"))
+    return warpProductStep(in);
+  if (in.words[0] == "ldmatrix" && in.has("m8n8") && !in.has("trans"))
+    return loadMatricesStep(in);
   if (in.words[0] != "wgmma")
     return {};
   if (in.has("fence"))

@@ -29,7 +29,7 @@ struct Card {
 
 struct Tuning {
   double rows, columns, stages, down, across, splitK;
-  bool swap, earlyStart, repackA, repackB;
+  bool swap, warpMma, earlyStart, repackA, repackB;
   Form form;
 };
 
@@ -73,8 +73,13 @@ double stepTime(const Card &card, const Matmul &w, const Tuning &t, const Grid &
   // A warpgroup decodes its weights, multiplies, and scales its sums, one after another.
   double decoding =
       t.form.bits > 0 ? (100 + (t.form.scaled ? width / 4 : 16)) / card.cyclesPerUs : 0;
-  return overlapped({warpgroups * multiplying, warpgroups * decoding,
-                     decoding > 0 ? decoding + multiplying + 80 / card.cyclesPerUs : 0,
+  double alone = decoding > 0 ? decoding + multiplying + 80 / card.cyclesPerUs : 0;
+  // With mma.sync, each warp also loads all of a into its registers.
+  if (t.warpMma) {
+    decoding = (65 + 2.5 * width) / card.cyclesPerUs;
+    alone = decoding + 50 / card.cyclesPerUs;
+  }
+  return overlapped({warpgroups * multiplying, warpgroups * decoding, alone,
                      warpgroups * ((decoding > 0 ? 0 : 64) + width) * 128 / card.sharedRate,
                      card.stepLatency, (rows + columns) * 128 / card.loadRate,
                      grid.crowding * grid.blocks / grid.waves * fromL2 * 128 / card.l2Rate,
@@ -117,14 +122,15 @@ Estimator makeEstimator(const Schedule &schedule, const Json &arch) {
   ParameterReader tile(schedule, "wg_tile"), stages(schedule, "stages", 4),
       down(schedule, "cluster", 1), across(schedule, "cluster_across", 1),
       earlyStart(schedule, "early_start", 1), splitK(schedule, "split_k", 1),
-      swap(schedule, "swap"), repackA(schedule, "repack_a"), repackB(schedule, "repack_b");
+      swap(schedule, "swap"), warpMma(schedule, "warp_mma"), repackA(schedule, "repack_a"),
+      repackB(schedule, "repack_b");
   if (!tile)
     return {};
   return [=, card = Card(arch)](const Env &env) {
     return estimate(card, matmulOf(env),
                     {tile(env, 0), tile(env, 1), stages(env), down(env), across(env), splitK(env),
-                     swap(env) != 0, earlyStart(env) != 0, repackA(env) != 0, repackB(env) != 0,
-                     Form(env)});
+                     swap(env) != 0, warpMma(env) != 0, earlyStart(env) != 0, repackA(env) != 0,
+                     repackB(env) != 0, Form(env)});
   };
 }
 

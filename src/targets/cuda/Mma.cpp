@@ -125,11 +125,13 @@ LogicalResult swapOperands(vector::ContractionOp product) {
   return success();
 }
 
-LogicalResult lowerToWgmma(vector::ContractionOp product) {
+LogicalResult lowerToWgmma(vector::ContractionOp product, bool inWarps) {
   auto loaded = product.getRhs().getDefiningOp<UnrealizedConversionCastOp>();
   if (loaded && loaded->getNumOperands() == 4)
     if (std::optional<Quantized> view = Quantized::behind(loaded.getOperand(1)))
-      return lowerToQuantizedWgmma(product, *view);
+      return lowerToQuantizedWgmma(product, *view, inWarps);
+  if (inWarps)
+    return product.emitError("'in_warps' is only for quantized weights");
   return MmaBuilder(product).run();
 }
 

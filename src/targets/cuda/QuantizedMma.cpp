@@ -3,7 +3,8 @@
 
 #include "targets/cuda/Decoder.h"
 #include "targets/cuda/Steps.h"
-#include "targets/cuda/attention/Instructions.h"
+#include "targets/cuda/WarpProducts.h"
+#include "targets/cuda/WeightParameters.h"
 
 #include <numeric>
 
@@ -17,8 +18,8 @@ constexpr int64_t manyRows = 64;
 
 class QuantizedMmaBuilder {
 public:
-  QuantizedMmaBuilder(vector::ContractionOp product, const Quantized &view)
-      : product(product), view(view), b(product.getLoc(), product),
+  QuantizedMmaBuilder(vector::ContractionOp product, const Quantized &view, bool inWarps)
+      : product(product), view(view), inWarps(inWarps), b(product.getLoc(), product),
         emit(b, product.getLhsType().getElementType()),
         codes(product.getRhs().getDefiningOp()->getOperands()),
         tile(cast<VectorType>(product.getType())), type(product.getLhsType().getElementType()),
@@ -33,7 +34,8 @@ public:
     Operation *whole = steps ? steps : product.getOperation();
     Value initial = steps ? steps.getInitArgs()[0] : product.getAcc();
     auto uses = llvm::to_vector(llvm::make_pointer_range(whole->getUses()));
-    b.setInsertionPoint(whole);
+    b.setInsertionPoint(steps ? steps.getOperation() : waitForStage());
+    prepare();
     Value sums = LLVM::ZeroOp::create(b, registers);
     if (steps) {
       steps.getInitArgsMutable().assign(sums);
@@ -47,7 +49,8 @@ public:
       b.setInsertionPointAfter(steps);
     }
     if (view.scale && oneGroup)
-      sums = gathered(addScaled({}, spread(sums), loadParameters(indexOf(b, 0))));
+      sums = gathered(addScaled({}, spread(sums), weightParameters->load(indexOf(b, 0))));
+    sums = gathered(finished(spread(sums)));
     Value result = UnrealizedConversionCastOp::create(b, tile, sums).getResult(0);
     if (!matchPattern(initial, m_AnyZeroFloat()))
       result = arith::AddFOp::create(b, result, initial);
@@ -57,8 +60,7 @@ public:
   }
 
 private:
-  /// For the thread's upper and its lower row.
-  using Parameters = std::array<SmallVector<Value>, 2>;
+  using Parameters = WeightParameters::OfRun;
 
   /// The loop carries the sums as one struct.
   Values spread(Value sums) {
@@ -73,58 +75,65 @@ private:
     return all;
   }
 
-  Int rowInTile() const {
-    return (emit.read<NVVM::ThreadIdXOp>() / warpThreads - warpgroupWarps) * warpRows +
-           (emit.lane() / 4).value;
+  Values finished(Values sums) {
+    if (double factor = Decoder::shortfall(view, type); factor != 1)
+      for (Value &sum : sums)
+        sum =
+            arith::MulFOp::create(b, sum, arith::ConstantOp::create(b, b.getF32FloatAttr(factor)));
+    return inWarps ? warpProducts->inOrder(sums) : sums;
   }
 
-  /// Past an edge, those at the edge. The lanes that share a row also ask for its next sectors.
-  Parameters loadParameters(Int k, bool prefetches = false) {
-    constexpr int64_t sectorBits = 256;
-    Parameters values;
-    for (auto [half, own] : llvm::enumerate(values))
-      for (Value matrix : view.parameters) {
-        auto shape = cast<MemRefType>(matrix.getType());
-        Int row = (rowInTile().as(b.getIndexType()) + codes[2] + int64_t(8 * half))
-                      .min(shape.getDimSize(0) - 1);
-        Int group = k / view.groupOf(matrix);
-        int64_t last = shape.getDimSize(1) - 1,
-                sector = sectorBits / shape.getElementTypeBitWidth();
-        own.push_back(memref::LoadOp::create(b, matrix, ValueRange{row, group.min(last)}));
-        if (!prefetches || last < sector)
-          continue;
-        Int later = ((emit.lane() % 4 + 1) * sector).as(b.getIndexType()) + group.value;
-        memref::PrefetchOp::create(b, matrix, ValueRange{row, later.min(last)}, /*isWrite=*/false,
-                                   /*localityHint=*/3, /*isDataCache=*/true);
-      }
-    return values;
+  /// What does not change along K.
+  void prepare() {
+    Int row = (emit.read<NVVM::ThreadIdXOp>() / warpThreads - warpgroupWarps) * warpRows +
+              (emit.lane() / 4).value;
+    decoder.emplace(emit, view, type, depth * view.bits / 8, row);
+    if (inWarps)
+      warpProducts.emplace(emit, tile.getDimSize(0));
+    weightParameters.emplace(emit, view, row + emit.number(inFirstStep(codes[2])).value,
+                             indexOf(b, inFirstStep(codes[3])), depth, run);
   }
 
-  Values multiply(const Values &sums) {
-    // Before the wait for the stage, so that both waits pass together.
+  /// Computes an index here, before the K loop.
+  Value inFirstStep(Value index) {
+    scf::ForOp steps = kLoopOf(product);
+    if (!steps || steps.isDefinedOutsideOfLoop(index))
+      return index;
+    if (index == steps.getInductionVar())
+      return steps.getLowerBound();
+    IRMapping firsts;
+    for (Value operand : index.getDefiningOp()->getOperands())
+      firsts.map(operand, inFirstStep(operand));
+    return b.clone(*index.getDefiningOp(), firsts)->getResult(0);
+  }
+
+  Operation *waitForStage() const {
     Operation *wait = product;
     while (!isa<NVVM::MBarrierTryWaitParityOp>(wait))
       wait = wait->getPrevNode();
-    b.setInsertionPoint(wait);
-    SmallVector<Parameters> parameters;
-    for (int64_t k = 0; k < depth; k += run)
-      parameters.push_back(loadParameters(indexOf(b, codes[3]) + k, /*prefetches=*/k == 0));
+    return wait;
+  }
 
+  Values multiply(const Values &sums) {
+    b.setInsertionPoint(waitForStage());
+    SmallVector<Parameters> parameters = weightParameters->take(indexOf(b, codes[3]));
     b.setInsertionPoint(product);
-    Decoder decoder(b, view, type, emit.number(codes[0]), depth * view.bits / 8, rowInTile());
+    decoder->readFrom(emit.number(codes[0]));
+    if (inWarps)
+      return multiplyInWarps(parameters, sums);
     if (consumers > 1 && tile.getDimSize(0) >= manyRows)
-      return multiplyInTurns(decoder, parameters, sums);
-    return multiplyWhileDecoding(decoder, parameters, sums);
+      return multiplyInTurns(parameters, sums);
+    return multiplyWhileDecoding(parameters, sums);
   }
 
   /// Decodes the weights from `first` to `end`, and starts their products as one group. `whenReady`
   /// comes between the two.
   Values start(
-      Decoder &decoder, const Parameters &parameters, int64_t first, int64_t end, Values sums,
+      const Parameters &parameters, int64_t first, int64_t end, Values sums,
       function_ref<void()> whenReady = [] {}) {
     SmallVector<SmallVector<Value>> weights;
     for (int64_t k = first; k < end; k += wgmmaDepth)
-      weights.push_back(weightsAt(decoder, k, parameters));
+      weights.push_back(weightsAt(k, parameters));
     whenReady();
     NVVM::WgmmaFenceAlignedOp::create(b);
     for (auto [i, operand] : llvm::enumerate(weights))
@@ -137,19 +146,24 @@ private:
 
   /// One warpgroup decodes while another has the tensor cores. Left to themselves, they would all
   /// do each at the same time.
-  Values multiplyInTurns(Decoder &decoder, ArrayRef<Parameters> parameters, Values sums) {
-    auto own = [&] { return emit.read<NVVM::ThreadIdXOp>() / warpgroupThreads; };
-    auto passOn = [&] { emit.arriveAt(own() % consumers + 1, 2 * warpgroupThreads); };
+  Values multiplyInTurns(ArrayRef<Parameters> parameters, Values sums) {
+    Int own;
+    auto passOn = [&] { emit.arriveAt(own % consumers + 1, 2 * warpgroupThreads); };
     {
       OpBuilder::InsertionGuard guard(b);
       Operation *steps = kLoopOf(product);
       b.setInsertionPoint((steps ? steps : product)->getParentOfType<scf::ForOp>());
-      emitIf(b, emit.number(consumers - 1).below(own().value), passOn);
+      own = emit.warp() / warpgroupWarps;
+      emitIf(b, emit.number(consumers - 1).below(own.value), passOn);
     }
+    // Only the first part is decoded before the turn, and the others beside its products.
+    int64_t part = std::gcd(run, 2 * wgmmaDepth);
     for (int64_t first = 0; first < depth; first += run) {
       const Parameters &ofRun = parameters[first / run];
-      Values partial = start(decoder, ofRun, first, first + run, scalesRuns() ? Values() : sums,
-                             [&] { emit.waitAt(own(), 2 * warpgroupThreads); });
+      Values partial = start(ofRun, first, first + part, scalesRuns() ? Values() : sums,
+                             [&] { emit.waitAt(own, 2 * warpgroupThreads); });
+      for (int64_t k = first + part; k < first + run; k += part)
+        partial = start(ofRun, k, k + part, partial);
       passOn();
       partial = emit.await(partial, 0);
       sums = scalesRuns() ? addScaled(sums, partial, ofRun) : partial;
@@ -159,14 +173,14 @@ private:
 
   /// With few rows, decoding takes longest. So it goes on beside the products, and waits for them
   /// only when their partial sums fill the registers.
-  Values multiplyWhileDecoding(Decoder &decoder, ArrayRef<Parameters> parameters, Values sums) {
+  Values multiplyWhileDecoding(ArrayRef<Parameters> parameters, Values sums) {
     int64_t part = std::gcd(run, panelColumns);
     size_t mostWaiting = std::max<size_t>(manyRows / tile.getDimSize(0), 1);
     SmallVector<std::pair<Values, int64_t>> waiting;
     for (int64_t first = 0; first < depth; first += run) {
       Values partial = scalesRuns() ? Values() : sums;
       for (int64_t k = first; k < first + run; k += part)
-        partial = start(decoder, parameters[first / run], k, k + part, partial);
+        partial = start(parameters[first / run], k, k + part, partial);
       waiting.emplace_back(partial, first / run);
       if (!scalesRuns())
         sums = partial;
@@ -181,19 +195,38 @@ private:
     return sums;
   }
 
+  Values multiplyInWarps(ArrayRef<Parameters> parameters, Values sums) {
+    for (auto [number, ofRun] : llvm::enumerate(parameters)) {
+      Values partial = scalesRuns() ? Values() : sums;
+      for (int64_t within = 0; within < run; within += WarpProducts::depth) {
+        int64_t k = int64_t(number) * run + within;
+        WarpProducts::Weights weights;
+        for (int64_t half : {0, 1})
+          for (auto [i, numbers] : llvm::enumerate(decoder->wordOfNumbersAt(half, k)))
+            weights[half][i] = weigh(numbers, ofRun[half]);
+        partial = warpProducts->multiply(partial, weights, offsetOfA(), k);
+      }
+      sums = scalesRuns() ? addScaled(sums, partial, ofRun) : partial;
+    }
+    return sums;
+  }
+
   bool scalesRuns() const { return view.scale && !oneGroup; }
 
+  /// A register of two weights.
+  Value weigh(Value numbers, ValueRange parameters) {
+    auto pairs = llvm::map_to_vector(parameters, [&](Value value) -> Value {
+      return vector::BroadcastOp::create(b, VectorType::get(2, value.getType()), value);
+    });
+    return LLVM::BitcastOp::create(b, b.getI32Type(), view.weightsOf(b, numbers, pairs));
+  }
+
   /// The four registers of one wgmma.
-  SmallVector<Value> weightsAt(Decoder &decoder, int64_t k, const Parameters &parameters) {
+  SmallVector<Value> weightsAt(int64_t k, const Parameters &parameters) {
     SmallVector<Value> words(4);
-    for (int64_t half : {0, 1}) {
-      auto pairs = llvm::map_to_vector(parameters[half], [&](Value value) -> Value {
-        return vector::BroadcastOp::create(b, VectorType::get(2, value.getType()), value);
-      });
-      for (auto [i, numbers] : llvm::enumerate(decoder.numbersAt(half, k)))
-        words[2 * i + half] =
-            LLVM::BitcastOp::create(b, b.getI32Type(), view.weightsOf(b, numbers, pairs));
-    }
+    for (int64_t half : {0, 1})
+      for (auto [i, numbers] : llvm::enumerate(decoder->numbersAt(half, k)))
+        words[2 * i + half] = weigh(numbers, parameters[half]);
     return words;
   }
 
@@ -209,16 +242,19 @@ private:
     return sums;
   }
 
+  Int offsetOfA() { return emit.number(product.getLhs().getDefiningOp()->getOperand(0)); }
+
   Value descriptorOfA(int64_t k) {
-    Int offset = emit.number(product.getLhs().getDefiningOp()->getOperand(0));
     int64_t panelDistance = tile.getDimSize(0) * rowBytes;
     return emit
-        .descriptors(offset, panelDistance, k / panelColumns * panelDistance + k % panelColumns * 2)
+        .descriptors(offsetOfA(), panelDistance,
+                     k / panelColumns * panelDistance + k % panelColumns * 2)
         .front();
   }
 
   vector::ContractionOp product;
   const Quantized &view;
+  bool inWarps;
   ImplicitLocOpBuilder b;
   Instructions emit;
   /// As the pipeline leaves them: the offset in shared memory, the view, the tile's n and its k.
@@ -229,17 +265,23 @@ private:
   bool oneGroup;
   int64_t run;
   LLVM::LLVMStructType registers;
+  std::optional<Decoder> decoder;
+  std::optional<WarpProducts> warpProducts;
+  std::optional<WeightParameters> weightParameters;
 };
 
 } // namespace
 
-LogicalResult lowerToQuantizedWgmma(vector::ContractionOp product, const Quantized &view) {
+LogicalResult lowerToQuantizedWgmma(vector::ContractionOp product, const Quantized &view,
+                                    bool inWarps) {
   Type type = product.getLhsType().getElementType();
   if (sharedOutOperand(product) != 1 || !liesAlongK(product, 0) ||
       (!type.isF16() && !type.isBF16()) || func::FuncOp(view.weight).getResultTypes()[0] != type)
     return product.emitError("expected a swapped product, of an a along K and of weights that are "
                              "both f16 or both bf16");
-  QuantizedMmaBuilder(product, view).build();
+  if (inWarps && (view.bits != 4 || view.group() % WarpProducts::depth != 0))
+    return product.emitError("'in_warps' takes codes of 4 bits, in groups of a multiple of 32");
+  QuantizedMmaBuilder(product, view, inWarps).build();
   return success();
 }
 

@@ -88,7 +88,8 @@ struct Mma : StepPass<Mma> {
   static constexpr auto summary = "Turn a contraction of tiles in shared memory into wgmma";
 
   static LogicalResult run(Operation *root) {
-    return rewriteEach<vector::ContractionOp>(root, lowerToWgmma);
+    return rewriteEach<vector::ContractionOp>(root,
+                                              [](auto product) { return lowerToWgmma(product); });
   }
 };
 

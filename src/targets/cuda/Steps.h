@@ -15,10 +15,11 @@ LogicalResult makePersistent(gpu::GPUFuncOp kernel, int64_t blocks, Cluster clus
 LogicalResult overlapLaunch(gpu::GPUFuncOp kernel);
 LogicalResult spreadBlocks(gpu::GPUFuncOp kernel, int64_t sms, int64_t sharedBytes);
 LogicalResult pipelineOperands(vector::ContractionOp product, int64_t stages);
-/// Erases the product.
-LogicalResult lowerToWgmma(vector::ContractionOp product);
+/// Erases the product. `inWarps` has each warp multiply quantized weights by itself, by mma.sync.
+LogicalResult lowerToWgmma(vector::ContractionOp product, bool inWarps = false);
 /// What that does where b is quantized.
-LogicalResult lowerToQuantizedWgmma(vector::ContractionOp product, const Quantized &view);
+LogicalResult lowerToQuantizedWgmma(vector::ContractionOp product, const Quantized &view,
+                                    bool inWarps);
 
 struct EpilogueOptions {
   bool byTma, earlyRows;

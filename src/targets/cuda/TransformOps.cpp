@@ -79,7 +79,7 @@ Outcome PipelineOp::applyToOne(Rewriter &, vector::ContractionOp product, Result
 }
 
 Outcome MmaOp::applyToOne(Rewriter &, vector::ContractionOp product, Results &, State &) {
-  return outcomeOf(*this, lowerToWgmma(product));
+  return outcomeOf(*this, lowerToWgmma(product, getInWarps()));
 }
 
 Outcome EpilogueOp::applyToOne(Rewriter &, gpu::GPUFuncOp kernel, Results &, State &) {

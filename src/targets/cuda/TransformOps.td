@@ -60,8 +60,8 @@ def PipelineOp : InPlaceStep<"pipeline", "vector::ContractionOp", (ins AtLeast<2
   let summary = "Loads the product's operands by TMA, in a producer warpgroup";
 }
 
-def MmaOp : Step<"mma", "vector::ContractionOp"> {
-  let summary = "Turns a product of tiles in shared memory into wgmma";
+def MmaOp : Step<"mma", "vector::ContractionOp", (ins Flag:$in_warps)> {
+  let summary = "Turns a product of tiles in shared memory into wgmma, or with `in_warps` into mma.sync";
 }
 
 def EpilogueOp : Step<"epilogue", "gpu::GPUFuncOp",

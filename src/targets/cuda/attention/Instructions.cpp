@@ -54,6 +54,12 @@ Values Instructions::multiply(int64_t columns, ValueRange sums, ValueRange a, Va
   return withSums(text, count, sums, joined({a, {right}}));
 }
 
+Values Instructions::multiplyInWarp(ValueRange sums, ValueRange a, ValueRange right) const {
+  return withSums(cat("mma.sync.aligned.m16n8k16.row.col.f32.", type, '.', type,
+                      ".f32 {$0, $1, $2, $3}, {$4, $5, $6, $7}, {$8, $9}, {$0, $1, $2, $3};"),
+                  sums.size(), sums, joined({a, right}));
+}
+
 Values Instructions::await(ValueRange sums, int64_t running) const {
   NVVM::WgmmaWaitGroupSyncOp::create(b, running);
   return pin(sums);

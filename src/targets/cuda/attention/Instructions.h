@@ -27,10 +27,16 @@ public:
   /// or four registers.
   Values multiply(int64_t columns, ValueRange sums, ValueRange a, Value right,
                   bool rightIsTransposed) const;
+  /// `sums + a b` for 16 x 8 x 16, from four, four and two registers of each lane.
+  Values multiplyInWarp(ValueRange sums, ValueRange a, ValueRange right) const;
   /// Waits until at most `running` groups of products are left, and returns the finished sums.
   Values await(ValueRange sums, int64_t running) const;
   /// No instruction: LLVM must compute the values before this point, and use them only after it.
   Values pin(ValueRange values) const;
+
+  /// The same number, through a shuffle. ptxas must then keep it in a register, and cannot compute
+  /// it again wherever it is used.
+  Int kept(Int value) const { return number(shuffle(value, lane())); }
 
   /// Rounds each two neighbours into one register. Four of those are an A of a wgmma.
   Values roundPairs(ValueRange values) const;
