@@ -62,7 +62,7 @@ let:
     - {value: "concat(8 * one_to_16, 128 + 8 * one_to_16)"}
   # Only an operand that lies along K loads as fast from any row. Groups leave no even waves to aim for.
   widths:
-    - {when: quantized && most.m > 64, value: [128, 64]} # two warpgroups take turns at decoding and multiplying
+    - {when: quantized, value: [128, 64]} # two warpgroups hide each other's waits, and more gain nothing
     - {when: b_along_k && !swap && !grouped, value: "concat(264 - 8 * one_to_16, 8 * [16, 15, 14, 13, 12, 11, 10, 9, 8])"}
     - {value: [256, 192, 128, 64]}
   aligned_rows: (!dynamic.n || n % 16 == 0) && (!dynamic.k || k % 16 == 0)
@@ -291,6 +291,7 @@ stages:
       - {pass: convert-ub-to-llvm, within: gpu.module}
       - convert-cf-to-llvm{index-bitwidth=32}
       - {pass: reconcile-unrealized-casts, within: gpu.module}
+      - lh-cuda-quick-divisions
     translate: llvm
 
   - name: ptx

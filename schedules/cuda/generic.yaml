@@ -59,6 +59,7 @@ stages:
       - {pass: "convert-ub-to-llvm{index-bitwidth=${index_bits}}", within: gpu.module}
       - convert-cf-to-llvm{index-bitwidth=${index_bits}}
       - {pass: reconcile-unrealized-casts, within: gpu.module}
+      - lh-cuda-quick-divisions
     translate: llvm
 
   - name: ptx

@@ -4,6 +4,7 @@
 #include "targets/CodeGen.h"
 #include "targets/cuda/CostModel.h"
 #include "targets/cuda/LoopKernels.h"
+#include "targets/cuda/QuickDivisions.h"
 #include "targets/cuda/Steps.h"
 #include "targets/cuda/attention/Block.h"
 
@@ -41,6 +42,7 @@ public:
   void registerPasses() const override {
     registerStepPasses();
     registerPass(createLoopKernels);
+    registerPass(createQuickDivisions);
     registerPass(createAttention);
     AttributePlace kernel = onOps<FunctionOpInterface>("a kernel");
     declareAttribute(producerAttribute, kernel, flagForm());
