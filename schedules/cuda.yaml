@@ -24,7 +24,8 @@ let:
     - {value: (a_rows + b_rows * operands.products) * 128 + 16}
   store_bytes: "tma_store ? wg_tile[0] * 128 + 1024 : 0" # the stores take a second buffer if there is room
   shared_bytes: stages * stage_bytes + store_bytes
-  useful_stages: "quantized ? max(120000 / stage_bytes, 6) : max(165000 / stage_bytes, 10)"
+  # More than these in flight delay the first steps. With less than half of shared memory, two blocks would share an SM.
+  useful_stages: "quantized ? max(ceil_div(120000, stage_bytes), 6) : max(165000 / stage_bytes, 10)"
   # TMA takes rows of a multiple of 16 bytes; wgmma takes 8-bit operands only along K.
   a_needs_repack: "(transpose_a ? m : k) * bytes(dtypes.a) % 16 != 0 || transpose_a && (bytes(dtypes.a) == 1 || quantized)"
   b_turns: "!transpose_b && bytes(dtypes.b) == 1"
@@ -33,7 +34,7 @@ let:
   resident_blocks: "arch.sms - (cluster * cluster_across > 2 ? arch.sms / 11 : 0)"
   clustered_tiles: 1.0 * round_up(ceil_div(most.m, wg_tile[0]), max(cluster, 1)) * ceil_div(n, wg_tile[1]) * batch
   several_waves: clustered_tiles > arch.sms
-  fills_most_sms: 2 * clustered_tiles > arch.sms && clustered_tiles < 0.85 * arch.sms
+  fills_most_sms: 2 * clustered_tiles * split_k > arch.sms && clustered_tiles * split_k < 0.85 * arch.sms
   many_rows: most.m > 768
   shares_a: quantized && most.m > 64 && n >= 512 # a step then has far more bytes of a than of weights
   heavy_epilogue: accumulate || needs_floats(post_ops) || 'mul' in post_ops || 'residual' in post_ops
@@ -88,7 +89,6 @@ params:
   stages:
     help: how many K steps, of 128 bytes each, shared memory holds
     type: int
-    # More than that in flight delays the first steps.
     default: "min((arch.shared_bytes - store_bytes) / stage_bytes, useful_stages, 16)"
     show: true
   code_bytes:
@@ -103,7 +103,11 @@ params:
     help: how many blocks, one above the other, share the loads of `b`; 1, 2 or 4
     type: int
     default: auto
-    choices: "many_rows && dynamic.m || most.m <= 32 || grouped || shares_a ? [1] : [1, 2]"
+    choices:
+      - {when: many_rows && dynamic.m || most.m <= 32 || grouped || shares_a, value: [1]}
+      # Small tiles are bound by their loads. The card pairs up plain loads by itself, so only a larger cluster gains.
+      - {when: not dynamic.m && m >= 256 && n >= 256 && 1.0 * m * n * batch <= 1.1e6 && k >= 2048, value: [1, 4]}
+      - {value: [1, 2]}
     show: true
   cluster_across:
     help: how many blocks, side by side, share the loads of `a`; 1, 2 or 4, with at most 8 blocks in a cluster
@@ -138,7 +142,7 @@ params:
     help: whether a kernel may set itself up while the one before it ends
     type: bool
     # Such a grid would start on an uneven choice of SMs, which a long K loop pays for.
-    default: "!(split_k == 1 && fills_most_sms && k * bytes(dtypes.a) >= 8192)"
+    default: "!(fills_most_sms && k * bytes(dtypes.a) >= 8192)"
   repack_a:
     help: whether `a` is first copied to aligned scratch, with its rows along K
     type: bool

@@ -28,8 +28,8 @@ struct Card {
 };
 
 struct Tuning {
-  double rows, columns, stages, down, across, splitK;
-  bool swap, warpMma, earlyStart, repackA, repackB;
+  double rows, columns, stages, down, across, splitK, codeBytes;
+  bool swap, warpMma, lateStores, earlyStart, repackA, repackB;
   Form form;
 };
 
@@ -44,10 +44,11 @@ struct Grid {
              cluster * w.batches() * parts;
     double resident = card.sms - (cluster > 2 ? std::floor(card.sms / 11) : 0);
     waves = piecesOf(blocks, resident);
-    // An early start takes the SMs that come free first. Unless two grids fit side by side, those
-    // are spread unevenly over the paths to memory.
+    // An early start takes the SMs that come free first. Unless those are nearly all, or two grids
+    // fit side by side, they are spread unevenly over the paths to memory.
     double idle = card.sms - std::min(blocks, resident);
-    crowding = t.earlyStart && parts == 1 && 2 * idle < card.sms ? 1 + 0.28 * idle / card.sms : 1;
+    bool isUneven = 2 * idle < card.sms && 16 * idle > card.sms;
+    crowding = t.earlyStart && parts == 1 && isUneven ? 1 + 0.28 * idle / card.sms : 1;
     // So are the SMs of a last wave that is not full.
     lastCrowding = waves > 1 ? 1 + 0.28 * (waves * resident - blocks) / card.sms / waves : 1;
   }
@@ -72,18 +73,20 @@ double stepTime(const Card &card, const Matmul &w, const Tuning &t, const Grid &
   double multiplying = 2 * 64 * width * 64 / card.flops;
   // A warpgroup decodes its weights, multiplies, and scales its sums, one after another.
   double decoding =
-      t.form.bits > 0 ? (100 + (t.form.scaled ? width / 4 : 16)) / card.cyclesPerUs : 0;
+      t.form.bits > 0 ? (160 + (t.form.scaled ? width / 4 : 16)) / card.cyclesPerUs : 0;
   double alone = decoding > 0 ? decoding + multiplying + 80 / card.cyclesPerUs : 0;
   // With mma.sync, each warp also loads all of a into its registers.
   if (t.warpMma) {
-    decoding = (65 + 2.5 * width) / card.cyclesPerUs;
-    alone = decoding + 50 / card.cyclesPerUs;
+    decoding = (105 + 3 * width) / card.cyclesPerUs;
+    alone = decoding + 25 / card.cyclesPerUs;
   }
+  // A stage of quantized weights holds several of the steps that are counted here.
+  double steps = t.form.bits > 0 ? t.codeBytes * 8 / t.form.bits / 64 : 1;
   return overlapped({warpgroups * multiplying, warpgroups * decoding, alone,
                      warpgroups * ((decoding > 0 ? 0 : 64) + width) * 128 / card.sharedRate,
-                     card.stepLatency, (rows + columns) * 128 / card.loadRate,
+                     card.stepLatency / steps, (rows + columns) * 128 / card.loadRate,
                      grid.crowding * grid.blocks / grid.waves * fromL2 * 128 / card.l2Rate,
-                     1.5 * card.latency / (t.stages - 1)});
+                     1.5 * card.latency / (t.stages - 1) / steps});
 }
 
 /// Of the kernels that copy an operand, or add the parts of K.
@@ -108,8 +111,10 @@ Estimate estimate(const Card &card, const Matmul &w, const Tuning &t) {
   double storedBytes = grid.parts > 1 ? 4 : bytesOf(w.out) * (t.swap ? 1.25 : 1);
   double store =
       card.latency + std::min<double>(t.rows, w.m) * t.columns * storedBytes / card.storeRate;
+  // Late stores are in part hidden behind the next tile.
+  double stores = 1 + (grid.waves - 1) * (t.lateStores ? 0.5 : 1);
   double total = card.launch * (t.earlyStart ? 1 : 1.75) + overlapped({loop, memory}) +
-                 grid.waves * store + helperTime(card, w, t, grid.parts);
+                 stores * store + helperTime(card, w, t, grid.parts);
   // Busy tensor cores bring the card to its power limit, and so lower its clock.
   double busy = w.flops() * t.form.products * bytesOf(w.a) / 2 / (card.sms * card.flops);
   total += card.powerCost * busy;
@@ -122,15 +127,16 @@ Estimator makeEstimator(const Schedule &schedule, const Json &arch) {
   ParameterReader tile(schedule, "wg_tile"), stages(schedule, "stages", 4),
       down(schedule, "cluster", 1), across(schedule, "cluster_across", 1),
       earlyStart(schedule, "early_start", 1), splitK(schedule, "split_k", 1),
-      swap(schedule, "swap"), warpMma(schedule, "warp_mma"), repackA(schedule, "repack_a"),
+      swap(schedule, "swap"), warpMma(schedule, "warp_mma"), codeBytes(schedule, "code_bytes", 128),
+      lateStores(schedule, "late_stores"), repackA(schedule, "repack_a"),
       repackB(schedule, "repack_b");
   if (!tile)
     return {};
   return [=, card = Card(arch)](const Env &env) {
     return estimate(card, matmulOf(env),
                     {tile(env, 0), tile(env, 1), stages(env), down(env), across(env), splitK(env),
-                     swap(env) != 0, warpMma(env) != 0, earlyStart(env) != 0, repackA(env) != 0,
-                     repackB(env) != 0, Form(env)});
+                     codeBytes(env), swap(env) != 0, warpMma(env) != 0, lateStores(env) != 0,
+                     earlyStart(env) != 0, repackA(env) != 0, repackB(env) != 0, Form(env)});
   };
 }
 
