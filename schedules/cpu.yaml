@@ -106,6 +106,8 @@ params:
     type: [int, int]
     default: auto
     choices:
+      # Whole registers of 4-bit codes need a reordered copy of a, which a wide tile pays for.
+      - {when: prefers_dots && operands.bits == 4 && operands.group % (8 * lanes) == 0, value: "[[dot_rows, 32]]"}
       - {when: prefers_dots, value: "[[dot_rows, lanes]]"}
       - {when: prefers_amx, value: "[[most.m > 16 ? 32 : 16, n > 16 ? 32 : 16]]"}
       - {value: "pairs([6, 5, 4, 8, 12, 3, 2, 1], lanes * (streams && m <= 2 ? [2] : [2, 3, 4, 1, 8]))"}

@@ -148,6 +148,8 @@ stages:
     help: takes the gpu.func of loops, and leaves LLVM IR
     passes:
       - lh-cpu-loop-kernels
+      - {pass: "lh-lower-math{keep=bf16}", within: gpu.module}
+      - lh-cpu-bf16-pairs{lanes=${arch.vector_bytes / 4}}
       - {pass: lh-lower-math, within: gpu.module}
       - convert-scf-to-cf
       - {pass: convert-vector-to-llvm, within: gpu.module}

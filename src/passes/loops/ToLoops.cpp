@@ -196,7 +196,10 @@ private:
     Value tensor = op.getResult(0);
     Type element = getElementTypeOrSelf(tensor);
     bool isCostly = llvm::any_of(*op.getBody(), [](Operation &scalar) {
-      return isa<math::MathDialect>(scalar.getDialect()) && !isa<math::AbsFOp>(scalar);
+      // A rounding to bf16 takes five instructions.
+      return (isa<math::MathDialect>(scalar.getDialect()) && !isa<math::AbsFOp>(scalar)) ||
+             (isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp>(scalar) &&
+              scalar.getResult(0).getType().isBF16());
     });
     if (!isCostly || !numbers || op.getNumResults() > 1 || tensor.hasOneUse() ||
         !isa<FloatType>(element))

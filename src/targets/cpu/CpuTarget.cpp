@@ -91,9 +91,10 @@ public:
   }
 
   void registerPasses() const override {
-    for (auto create : {createRegisterTiles, createPack, createPackGroups, createPackOnce,
-                        createPrefetch, createSplitEdges, createThreads, createUkernel,
-                        createRegisters, createUnroll, createLoopKernels, createAttention})
+    for (auto create :
+         {createRegisterTiles, createPack, createPackGroups, createPackOnce, createPrefetch,
+          createSplitEdges, createThreads, createUkernel, createRegisters, createUnroll,
+          createLoopKernels, createBf16Pairs, createAttention})
       registerPass(create);
     registerPass(createBufferizeProgram);
     AttributePlace loop = onOps<LoopLikeOpInterface>("a loop");

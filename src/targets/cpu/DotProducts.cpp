@@ -1,5 +1,6 @@
 #include "targets/cpu/DotProducts.h"
 
+#include "targets/cpu/NibbleWords.h"
 #include "targets/cpu/Passes.h"
 
 #include <numeric>
@@ -23,6 +24,11 @@ public:
     int64_t room = view ? registers / 2 : registers * 3 / 4;
     width = llvm::bit_floor<uint64_t>(
         std::clamp<int64_t>(room / height, 1, std::min<int64_t>(lanes, view ? 4 : 8)));
+    if (view && view->bits == 4 && trip % (NibbleWords::registers * lanes) == 0) {
+      words.emplace(loader, *view);
+      width = 1; // the masks take most of the registers
+      reorderLeft(step);
+    }
   }
 
   SmallVector<Value> run() {
@@ -49,18 +55,48 @@ private:
   Sums loop(Int from, Int to, int64_t step, const Sums &start,
             function_ref<Sums(Int, const Sums &)> body) const {
     auto op = scf::ForOp::create(b, from, to, indexConstant(b, step), start);
+    op.getBody()->clear(); // a loop without results comes with its yield
     b.setInsertionPointToStart(op.getBody());
     scf::YieldOp::create(b, body({&b, op.getInductionVar()}, Sums(op.getRegionIterArgs())));
     b.setInsertionPointAfter(op);
     return op.getResults();
   }
 
+  Value placeInCopy(int64_t row, Int k) const {
+    Int index = (k * height + row * lanes).as(b.getI64Type());
+    return LLVM::GEPOp::create(b, copy.getType(), type.getElementType(), copy, ValueRange{index});
+  }
+
+  Value rowOfA(int64_t row, Int k, Value mask = nullptr) const {
+    return widen(b, loader.row(left.buffer, indicesOf(left, row, k), lanes, mask),
+                 type.getElementType());
+  }
+
+  /// Copies a to the stack, in the order in which `words` gives b.
+  void reorderLeft(int64_t longest) {
+    auto function = b.getBlock()->getParent()->getParentOfType<FunctionOpInterface>();
+    auto entry = ImplicitLocOpBuilder::atBlockBegin(b.getLoc(), &function.front());
+    copy = LLVM::AllocaOp::create(entry, b.getType<LLVM::LLVMPointerType>(), type,
+                                  intConstant(entry, longest / lanes * height));
+    loop(indexOf(b, 0), depth, NibbleWords::registers * lanes, {}, [&](Int k, const Sums &) {
+      for (int64_t row = 0; row < height; ++row) {
+        NibbleWords::Registers values;
+        for (auto [i, value] : llvm::enumerate(values))
+          value = rowOfA(row, k + int64_t(i) * lanes);
+        for (auto [i, value] : llvm::enumerate(words->reordered(values)))
+          LLVM::StoreOp::create(b, value, placeInCopy(row, k + int64_t(i) * lanes));
+      }
+      return Sums();
+    });
+  }
+
   /// Of `width` rows of b, by the row of a.
   Sums sumBlock() const {
     Sums sums(height * width, zeroOf(b, type));
     if (view)
-      return loop(indexOf(b, 0), depth, trip, sums,
-                  [&](Int k, const Sums &earlier) { return addRun(k, earlier); });
+      return loop(indexOf(b, 0), depth, trip, sums, [&](Int k, const Sums &earlier) {
+        return words ? addRunOfWords(k, earlier) : addRun(k, earlier);
+      });
     Int whole = depth / trip * trip;
     sums = loop(indexOf(b, 0), whole, trip, sums, [&](Int k, Sums own) {
       prefetch(right.buffer, k, 1);
@@ -87,10 +123,8 @@ private:
   }
 
   void addProducts(Int k, Value mask, function_ref<Value(int64_t)> rowOfB, Sums &sums) const {
-    auto factors = llvm::map_to_vector(llvm::seq(height), [&](int64_t i) {
-      return widen(b, loader.row(left.buffer, indicesOf(left, i, k), lanes, mask),
-                   type.getElementType());
-    });
+    auto factors =
+        llvm::map_to_vector(llvm::seq(height), [&](int64_t i) { return rowOfA(i, k, mask); });
     for (int64_t j = 0; j < width; ++j) {
       Value other = rowOfB(j);
       for (int64_t i = 0; i < height; ++i)
@@ -134,11 +168,41 @@ private:
       Value scale = view->scale ? view->scalesOf(b, parameters[j]) : nullptr;
       for (int64_t at = j; at < std::ssize(sums); at += width) {
         Value term = factors ? arith::MulFOp::create(b, partial[at], factors) : partial[at];
-        sums[at] = scale ? vector::FMAOp::create(b, term, scale, sums[at]).getResult()
-                         : arith::AddFOp::create(b, term, sums[at]).getResult();
+        sums[at] = addScaled(sums[at], term, scale);
       }
     }
     return sums;
+  }
+
+  /// The same for whole registers of codes. A single row of a has several sums, to hide their
+  /// latency.
+  Sums addRunOfWords(Int k, Sums sums) const {
+    prefetch(view->codes, k, 2);
+    Int row{&b, right.starts[first].front()}, start = k + right.starts[first].back();
+    SmallVector<Value> parameters = loader.parameters(*view, row, start);
+    int64_t chains = ceilDiv(lanes / 4, height);
+    Sums partial(height * chains, zeroOf(b, type));
+    for (int64_t further = 0; further < trip; further += NibbleWords::registers * lanes)
+      for (auto [i, numbers] : llvm::enumerate(words->numbers(row, start + further))) {
+        Value weights = view->weightsOf(b, numbers, parameters);
+        for (int64_t of = 0; of < height; ++of) {
+          Value factor =
+              LLVM::LoadOp::create(b, type, placeInCopy(of, k + (further + int64_t(i) * lanes)));
+          Value &sum = partial[i % chains * height + of];
+          sum = vector::FMAOp::create(b, factor, weights, sum);
+        }
+      }
+    for (int64_t at = std::ssize(partial) - 1; at >= height; --at)
+      partial[at - height] = arith::AddFOp::create(b, partial[at - height], partial[at]);
+    Value scale = view->scale ? view->scalesOf(b, parameters) : nullptr;
+    for (auto [sum, term] : llvm::zip(sums, partial))
+      sum = addScaled(sum, term, scale);
+    return sums;
+  }
+
+  Value addScaled(Value sum, Value term, Value scale) const {
+    return scale ? vector::FMAOp::create(b, term, scale, sum).getResult()
+                 : arith::AddFOp::create(b, term, sum).getResult();
   }
 
   /// Lane j of the result is the sum of the lanes of register j.
@@ -158,6 +222,9 @@ private:
   Int depth;
   VectorType type;
   std::optional<Quantized> view;
+  std::optional<NibbleWords> words;
+  /// Of a, for those.
+  Value copy;
   /// The rows of a and of b that one loop takes, and the elements along K in a trip of it.
   int64_t height, width, trip;
   /// The first row of b in that loop.

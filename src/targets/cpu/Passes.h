@@ -17,6 +17,7 @@ std::unique_ptr<Pass> createUkernel();
 std::unique_ptr<Pass> createRegisters();
 std::unique_ptr<Pass> createUnroll();
 std::unique_ptr<Pass> createLoopKernels();
+std::unique_ptr<Pass> createBf16Pairs();
 std::unique_ptr<Pass> createAttention();
 
 constexpr int64_t cacheLineBytes = 64;
