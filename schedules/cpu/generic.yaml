@@ -15,6 +15,8 @@ let:
   one_register: (kernel.transposes && reduces) || (kernel.gathers && reduces) || kernel.operations > 32
   registers_down: "kernel.reductions == 1 && kernel.inner >= 64 * lanes * threads ? 32 : 16"
   registers:
+    # Its even and its odd elements each fill registers of their own, and its roundings make long chains.
+    - {when: kernel.in_bf16 && !reduces && !kernel.transposes, value: "kernel.gathers ? 2 : 4"}
     - {when: one_register, value: 1}
     - {when: tiled, value: 4}
     - {when: kernel.along && interleave > 2, value: 1}

@@ -11,6 +11,7 @@ struct Access {
   bool isStored, isWritten;
   double elements;
   int bytes;
+  bool isBf16;
 
   /// Whether neighbours along a dimension lie apart in memory.
   bool stridesAlong(unsigned dimension) const {
@@ -34,7 +35,8 @@ public:
         bool isRead = needsElementsOf(member.op, operand) && !group.computes(operand.get());
         accesses.push_back({member.mapOf(operand, group.sizes.size()), isWritten || isRead,
                             isWritten, shapes.typical(shapes.product(shapes.shape(operand.get()))),
-                            bytesOf(elementOf(operand.get()))});
+                            bytesOf(elementOf(operand.get())),
+                            elementOf(operand.get()) == DType::BF16});
       }
       for (linalg::IndexOp index : collect<linalg::IndexOp>(member.op))
         counted.insert(member.dimensions[index.getDim()]);
@@ -206,6 +208,7 @@ LoopOrder::LoopOrder(const Group &group, Shapes &shapes) {
       {"inner", whole(inner)},
       {"inner_is_static", isa<AffineConstantExpr>(inner)},
       {"element_bytes", largest.bytes},
+      {"in_bf16", largest.isBf16},
       {"transposes", transposes},
       {"gathers", gathers || strided},
       {"operations", static_cast<int64_t>(operations)},
