@@ -17,10 +17,8 @@ endfunction()
 lh_header_set(lh_standard_headers StandardHeaders.h)
 if(LH_COMPILER)
   lh_header_set(lh_mlir_headers MlirHeaders.h mlir_libraries)
-  lh_header_set(lh_target_headers TargetHeaders.h mlir_libraries)
   set(LH_MLIR_OPTIONS -O0 ${LH_LLVM_SUBCLASS_OPTIONS})
   target_compile_options(lh_mlir_headers PRIVATE ${LH_MLIR_OPTIONS})
-  target_compile_options(lh_target_headers PRIVATE ${LH_MLIR_OPTIONS})
 endif()
 
 # lh_start_from(TARGET HEADER_SET)
@@ -39,27 +37,36 @@ function(lh_use_standard_headers target)
   lh_start_from(${target} lh_standard_headers)
 endfunction()
 
-# lh_use_mlir_headers(TARGET [HEADER_SET])
 # Such code spends its time inside MLIR's own libraries, so it is not optimised.
 function(lh_use_mlir_headers target)
-  set(headers lh_mlir_headers)
-  if(ARGN)
-    set(headers ${ARGN})
-  endif()
   target_link_libraries(${target} PRIVATE mlir_libraries)
   target_compile_options(${target} PRIVATE ${LH_MLIR_OPTIONS})
-  lh_start_from(${target} ${headers})
+  lh_start_from(${target} lh_mlir_headers)
 endfunction()
 
-# lh_library(NAME [MLIR [HEADERS HEADER_SET]] USES ...): every source file in and under the current folder.
+# lh_compile_by_folder(TARGET SOURCE...)
+# The files of a folder are compiled as one, so their file-local names must differ.
+function(lh_compile_by_folder target)
+  foreach(source ${ARGN})
+    file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${source})
+    get_filename_component(folder ${path} DIRECTORY)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+
+# lh_library(NAME [MLIR] [EXCEPT FILE...] USES ...): every source file in and under the current folder.
 function(lh_library name)
-  cmake_parse_arguments(ARG "MLIR" "HEADERS" "USES" ${ARGN})
+  cmake_parse_arguments(ARG "MLIR" "" "EXCEPT;USES" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(REMOVE_ITEM sources "" ${ARG_EXCEPT})
   add_library(lh_${name} STATIC ${sources})
   target_include_directories(lh_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(lh_${name} PUBLIC ${ARG_USES})
   if(ARG_MLIR)
-    lh_use_mlir_headers(lh_${name} ${ARG_HEADERS})
+    lh_use_mlir_headers(lh_${name})
+    lh_compile_by_folder(lh_${name} ${sources})
   else()
     lh_use_standard_headers(lh_${name})
   endif()
@@ -67,8 +74,9 @@ endfunction()
 
 # lh_optimize(FILE...): for loops that a user waits for.
 function(lh_optimize)
-  set_source_files_properties(${ARGN} PROPERTIES
-                              COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+  # The headers mean the same at -O1 and -O2, but Clang compares the levels.
+  set(options -O2 "$<$<CXX_COMPILER_ID:Clang>:-Xclang=-fno-validate-pch>")
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS "${options}" SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 # What clang-tidy needs of a build, besides the precompiled headers.

@@ -8,7 +8,7 @@ nanobind_add_module(lh_python BACKEND_MODULE nanobind_backend NOMINSIZE NB_SUPPR
 target_link_libraries(lh_python PRIVATE lh_capi)
 # An RPATH leaves the interpreter's own in force, by which conda's finds its newer C++ runtime.
 target_link_options(lh_python PRIVATE LINKER:--disable-new-dtags)
-add_dependencies(lh_python lh)
+add_dependencies(lh_python lh lh_capi)
 set(package ${PROJECT_BINARY_DIR}/python/lh)
 set_target_properties(lh_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
                       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/_prefix/lib)

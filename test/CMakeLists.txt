@@ -34,18 +34,13 @@ add_library(cuda_test_card MODULE cudacard/Driver.cpp)
 target_link_libraries(cuda_test_card PRIVATE ptx_interpreter)
 set_target_properties(cuda_test_card PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lh)
 
-# The tests of a folder are compiled as one, and are not optimised.
+# The tests are not optimised.
 lh_header_set(lh_test_headers TestHeaders.h Catch2::Catch2)
 target_compile_options(lh_test_headers PRIVATE -O0)
-file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *Test.cpp)
-list(FILTER test_sources EXCLUDE REGEX "^measure/(Mutation|Reference)Test") # a program of their own
-foreach(source ${test_sources})
-  get_filename_component(folder ${source} DIRECTORY)
-  string(MAKE_C_IDENTIFIER "${folder}" group)
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-endforeach()
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *Test.cpp)
+list(FILTER test_sources EXCLUDE REGEX "/measure/(Mutation|Reference)Test") # a program of their own
 add_executable(lh-tests ${test_sources})
-set_target_properties(lh-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+lh_compile_by_folder(lh-tests ${test_sources})
 lh_start_from(lh-tests lh_test_headers)
 target_include_directories(lh-tests PRIVATE .)
 target_compile_options(lh-tests PRIVATE -O0)

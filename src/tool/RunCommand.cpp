@@ -1,6 +1,5 @@
 #include "runtime/Backend.h"
 #include "support/Parallel.h"
-#include "support/Sha256.h"
 #include "sweep/Slurm.h"
 #include "tool/LoadedSizes.h"
 #include "tool/Setup.h"
@@ -13,9 +12,11 @@ namespace lh {
 static Json journalContext(const Setup &setup, const Results &results) {
   Json programs;
   std::error_code ignored;
+  // SHA-256 of these would take a third of a short run.
+  std::hash<std::string> hashOf;
   for (const fs::path &ours :
        {programPath(), execProgramPath(), backendOf(setup.target.name()).simulator()})
-    programs[ours.filename()] = fs::exists(ours, ignored) ? sha256(readFile(ours)) : "";
+    programs[ours.filename()] = fs::exists(ours, ignored) ? cat(hashOf(readFile(ours))) : "";
   // These are too large to hash at every start.
   for (const fs::path &library : mlirLibraries())
     programs.emplace(library.filename(),

@@ -6,7 +6,7 @@
 
 namespace lh::cuda {
 
-constexpr int64_t unitBytes = 16, inBothHalves = 0x10001;
+constexpr int64_t inBothHalves = 0x10001;
 
 /// No power of two in the type is large enough to bring its least subnormal up to 1.
 static std::pair<double, double> largestPowerAndShortfall(Type type) {

@@ -14,6 +14,8 @@ constexpr int64_t warpThreads = 32, warpgroupWarps = 4,
 constexpr int64_t warpRows = 16, warpgroupRows = 64;
 /// A row of shared memory is as wide as the swizzle, and a swizzled tile starts on eight of them.
 constexpr int64_t rowBytes = 128, swizzleAlignment = 8 * rowBytes;
+/// What the swizzle moves as one, and what a descriptor counts in.
+constexpr int64_t unitBytes = 16;
 /// 64 rows of an operand, or 64 of its columns.
 constexpr int64_t panelBytes = 64 * rowBytes;
 

@@ -8,8 +8,6 @@ namespace {
 
 /// Of one wgmma along K.
 constexpr int64_t depthBytes = 32;
-/// What a descriptor counts in.
-constexpr int64_t unitBytes = 16;
 
 class MmaBuilder {
 public:

@@ -5,7 +5,7 @@
 
 namespace lh::cuda {
 
-constexpr int64_t unitBytes = 16, blockRows = 8, blockSums = 4;
+constexpr int64_t blockRows = 8, blockSums = 4;
 
 WarpProducts::WarpProducts(const Instructions &emit, int64_t rows) : emit(emit), rows(rows) {
   Int lane = emit.lane(), row = lane / 4 % 2 * 4 + (lane / 8).value;

@@ -84,7 +84,7 @@ static std::string buildFile(bundle::Program &program, const std::string &file,
   return listings;
 }
 
-static std::string translate(Translation &translation, bool) {
+static std::string translateToIsa(Translation &translation, bool) {
   std::string listings;
   for (const auto &[file, code] : translation.program.files)
     listings +=
@@ -93,7 +93,7 @@ static std::string translate(Translation &translation, bool) {
 }
 
 Translator isaTranslator() {
-  return {"isa", "asm", translate, nullptr, [] { return Ocloc::find().missing; }};
+  return {"isa", "asm", translateToIsa, nullptr, [] { return Ocloc::find().missing; }};
 }
 
 } // namespace lh::xe
