@@ -2,9 +2,8 @@
 
 Usage: tidy.py BUILD FILE...
 
-Each source is checked as a main file of its own, even where the build compiles it in a batch: some
-checks look at nothing else. It starts from the build's precompiled headers. A header is checked
-with one source that includes it.
+A file is checked in one of the build's units that reads it, and so together with the rest of its
+batch. That starts from the build's precompiled headers.
 """
 
 import hashlib
@@ -22,16 +21,17 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-# An empty file for each source that has passed, named by a hash of all that the verdict depends on.
+# An empty file for each unit that has passed, named by a hash of all that the verdict depends on.
 MARKS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lh/tidy"
 TIDY, CLANG, SCAN = "clang-tidy-22", "clang++-22", "clang-scan-deps-22"
 JOBS = int(os.environ.get("LH_JOBS") or len(os.sched_getaffinity(0)))
 STARTED = time.time_ns()
 
 
-@dataclass
+@dataclass(eq=False)
 class Unit:
     source: Path
+    members: list[Path]
     flags: list[str]
     precompiled: Path | None
     reads: list[Path] = field(default_factory=list)
@@ -52,14 +52,15 @@ def split_command(command: str) -> tuple[list[str], Path | None]:
 
 
 def units_of(build: Path) -> dict[Path, Unit]:
+    """By each source that they hold."""
     units = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        sources = [Path(entry["file"])]
-        if sources[0].parent.name == "Unity":
-            sources = [Path(name) for name in re.findall(r'^#include "(.*)"', sources[0].read_text(), re.M)]
-        for source in sources:
-            if source.suffix == ".cpp":
-                units[source.resolve()] = Unit(source.resolve(), *split_command(entry["command"]))
+        file = Path(entry["file"]).resolve()
+        sources = [file]
+        if file.parent.name == "Unity":
+            sources = [Path(name).resolve() for name in re.findall(r'^#include "(.*)"', file.read_text(), re.M)]
+        if sources[0].suffix == ".cpp":
+            units.update(dict.fromkeys(sources, Unit(file, sources, *split_command(entry["command"]))))
     return units
 
 
@@ -93,22 +94,27 @@ def portable(text: str) -> str:
 @cache
 def digest_of(path: Path) -> str:
     contents = path.read_bytes()
-    if path.name.startswith("cmake_pch"):
+    if path.name.startswith(("cmake_pch", "unity_")):
         contents = portable(contents.decode()).encode()
     return portable(str(path)) + hashlib.sha256(contents).hexdigest()
 
 
+def settings_of(unit: Unit) -> list[Path]:
+    """The nearest is first."""
+    files = [folder / ".clang-tidy" for folder in unit.members[0].parents if folder.is_relative_to(ROOT)]
+    return [file for file in files if file.exists()]
+
+
 def mark_of(unit: Unit, version: str) -> Path:
-    settings = [folder / ".clang-tidy" for folder in unit.source.parents if folder.is_relative_to(ROOT)]
-    files = [*unit.reads, *filter(Path.exists, settings), Path(__file__).resolve(),
-             ROOT / "scripts/TidyScope.cpp"]
+    files = [*unit.reads, *settings_of(unit), Path(__file__).resolve(), ROOT / "scripts/TidyScope.cpp"]
     facts = [version, *map(portable, unit.flags), *map(digest_of, files)]
     return MARKS / hashlib.sha256("\n".join(facts).encode()).hexdigest()
 
 
 def passes(unit: Unit, mark: Path, build: Path) -> bool:
     precompiled = ["-Xclang", "-include-pch", "-Xclang", str(unit.precompiled)] if unit.precompiled else []
-    scope = [f"--load={build}/liblh_tidy_scope.so", "--checks=lh-own-code-only"]
+    scope = [f"--load={build}/liblh_tidy_scope.so", f"--config-file={settings_of(unit)[0]}",
+             "--checks=lh-own-code-only,-bugprone-suspicious-include"]
     done = subprocess.run([TIDY, "--quiet", *scope, str(unit.source), "--", *precompiled, *unit.flags],
                           cwd=build, capture_output=True, text=True)
     if done.returncode != 0:
@@ -126,12 +132,12 @@ def choose(files: list[Path], units: dict[Path, Unit], build: Path) -> list[Unit
         sys.exit(f"lint: no target of {build} has {unknown[0]}; configure it with -DLH_TESTS=ON")
     headers = [file for file in files if file not in units]
     owners = [header.with_suffix(".cpp") for header in headers]
-    chosen = [units[file] for file in dict.fromkeys(files + owners) if file in units]
+    chosen = list(dict.fromkeys(units[file] for file in files + owners if file in units))
     find_reads(chosen, build)
     for header in headers:
         if any(header in unit.reads for unit in chosen):
             continue
-        find_reads([unit for unit in units.values() if not unit.reads], build)
+        find_reads([unit for unit in set(units.values()) if not unit.reads], build)
         includer = next((unit for unit in units.values() if header in unit.reads), None)
         if not includer:
             sys.exit(f"lint: nothing includes {header}")
@@ -150,8 +156,9 @@ def main(build: Path, files: list[Path]) -> int:
     chosen = choose(files, units_of(build), build)
     version = subprocess.run([TIDY, "--version"], capture_output=True, text=True, check=True).stdout
     marked = [(unit, mark_of(unit, version)) for unit in chosen]
-    due = sorted((pair for pair in marked if not pair[1].exists()), key=lambda pair: -pair[0].source.stat().st_size)
-    print(f"lint: clang-tidy on {len(due)} files; {len(chosen) - len(due)} more have passed as they are", flush=True)
+    due = [(unit, mark) for unit, mark in marked if not mark.exists()]
+    due.sort(key=lambda pair: -sum(member.stat().st_size for member in pair[0].members))
+    print(f"lint: clang-tidy on {len(due)} units; {len(chosen) - len(due)} more have passed as they are", flush=True)
     if precompiled := {str(unit.precompiled.relative_to(build)) for unit, _ in due if unit.precompiled}:
         ninja(build, *precompiled)
     MARKS.mkdir(parents=True, exist_ok=True)

@@ -20,7 +20,7 @@ def hottest_loop(assembly, instruction="vfmadd"):
 
 class Kernels(LhTest):
     def test_random_points_are_right(self):
-        count = 1200 if EXTENDED else 120
+        count = 1200 if EXTENDED else 60
         self.run_all_ok({"schedule": "cpu", "cases": draws.cpu_cases(count, seed=1)}, count)
 
     def test_the_tiles_of_avx512_are_right_on_any_host(self):

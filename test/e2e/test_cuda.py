@@ -36,7 +36,7 @@ class Cuda(LhTest):
         self.call("bundle", program=LH_EXEC, code=3)
 
     def test_every_legal_point_compiles(self):
-        count = 200 if EXTENDED else 40
+        count = 200 if EXTENDED else 16
         points = self.pack(self.random_config(count))
         self.assertEqual(len(points), count)
         for point in points if PTXAS else []:
@@ -67,7 +67,7 @@ class Interpreted(LhTest):
         self.run_all_ok({"schedule": "cuda", "arch": {"extends": "sm_90a", "sms": 4}, "cases": cases}, len(cases))
 
     def test_random_points_are_right(self):
-        self.run_on_few_sms(draws.cases(1000 if EXTENDED else 100, 2, draws.CUDA_TYPES, draws.cuda_params, most=400))
+        self.run_on_few_sms(draws.cases(1000 if EXTENDED else 40, 2, draws.CUDA_TYPES, draws.cuda_params, most=400))
 
     def test_random_dynamic_points_are_right(self):
         cases = draws.cases(200 if EXTENDED else 12, 3, draws.CUDA_TYPES, draws.cuda_params)

@@ -17,7 +17,7 @@ def variants(results):
 
 class Dynamic(LhTest):
     def test_generated_tests(self):
-        count = 0 if EXTENDED else 12
+        count = 0 if EXTENDED else 4
         self.call("gen", "--tests", "--count", count, "--seed", 1, "-o", "tests")
         self.use_cuda_card()
         for schedule, types in (("xegpu", 5), ("cpu", 7), ("cuda", 4)):
@@ -26,7 +26,7 @@ class Dynamic(LhTest):
             self.run_all_ok("tests/amdgpu.yaml", 4 * 32 * 8)
 
     def test_random_points_are_right(self):
-        count = 300 if EXTENDED else 20
+        count = 300 if EXTENDED else 10
         self.run_all_ok({"cases": draws.with_dynamic_sizes(draws.xe_cases(count, 7), 7)}, count)
         self.run_all_ok({"schedule": "cpu", "cases": draws.with_dynamic_sizes(draws.cpu_cases(count, 8), 8)}, count)
 

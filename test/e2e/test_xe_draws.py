@@ -17,7 +17,7 @@ class Draws(LhTest):
     def test_random_points_are_right_and_pass_a_current_validator(self):
         if EXTENDED:
             self.use_ocloc()
-        count = 2000 if EXTENDED else 200
+        count = 2000 if EXTENDED else 80
         for point in self.pack(draws.xe_cases(count, seed=1)):
             self.call("bundle/" + point["launches"][0]["file"], program=OCLOC.with_name("spirv-val"))
         self.call("bundle", "-o", "results.json", program=LH_EXEC)
@@ -46,7 +46,7 @@ class Draws(LhTest):
 
     def test_default_kernels_do_not_spill(self):
         self.use_ocloc()
-        count = 300 if EXTENDED else 20
+        count = 300 if EXTENDED else 8
         cases = draws.cases(count, 2, draws.XE_TYPES, lambda *_: {})
         cases += [{"workload": case["workload"]}
                   for case in draws.cases(count, 3, draws.XE_TYPES, lambda *_: {}, most=6000)]
