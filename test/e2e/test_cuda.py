@@ -48,7 +48,7 @@ class Cuda(LhTest):
         fused = self.write("fused.yaml", {"schedule": "cuda", "sweep": {"grid": {
             "workload.sizes": [[4096, 4096, 4096], [3786, 3584, 7168]],
             "workload.post_ops": epilogues, "workload.dtypes": [["f16", "f32"], ["bf16", "bf16"]]}}})
-        for config in ("cuda_matmul", "cuda_llm", "cuda_shapes", fused):
+        for config in ["cuda_shapes", fused] + ["cuda_matmul", "cuda_llm"] * EXTENDED:
             for point in self.pack(config):
                 self.assertNotRegex(self.assemble(point), r"C75|\b[1-9]\d* bytes (spill|stack)", point["workload"])
 
@@ -70,7 +70,7 @@ class Interpreted(LhTest):
         self.run_on_few_sms(draws.cases(1000 if EXTENDED else 40, 2, draws.CUDA_TYPES, draws.cuda_params, most=400))
 
     def test_random_dynamic_points_are_right(self):
-        cases = draws.cases(200 if EXTENDED else 12, 3, draws.CUDA_TYPES, draws.cuda_params)
+        cases = draws.cases(200 if EXTENDED else 6, 3, draws.CUDA_TYPES, draws.cuda_params)
         self.run_on_few_sms(draws.with_dynamic_sizes(cases, 3))
 
     def test_a_chosen_cluster_fits_the_card(self):

@@ -11,7 +11,7 @@ from pathlib import Path
 import jsonschema
 import yaml
 
-from harness import BUILD, LH, LH_EXEC, QUICK, SOURCE, TOOLS, LhTest
+from harness import BUILD, EXTENDED, LH, LH_EXEC, QUICK, SOURCE, TOOLS, LhTest
 from listings import Reader, install, steps_of
 
 SCHEMAS = {path.stem: json.loads(path.read_text()) for path in (SOURCE / "schemas").iterdir()}
@@ -212,11 +212,12 @@ class Spellings(LhTest):
             return results["counts"], results["points"]
 
         (self.folder / "examples").symlink_to(SOURCE / "examples")
-        for path in sorted((SOURCE / "configs").iterdir()):
+        for number, path in enumerate(sorted((SOURCE / "configs").iterdir())):
             text = path.read_text()
             value, clean = yaml.safe_load(text), plan(text)
             loud = re.sub(r"\bf(16|32)\b", r"FP\1", re.sub(r"\bbf16\b", "bfloat16", text)).replace("4096", "4_096")
-            for variant in (yaml.safe_dump(value, sort_keys=False, explicit_start=True, explicit_end=True, indent=6),
-                            yaml.safe_dump(value, sort_keys=False, canonical=True), json.dumps(value, indent="\t"),
-                            "\ufeff---\r\n" + loud.replace("\n", "  \r\n") + "\r\n\r\n"):
+            variants = [yaml.safe_dump(value, sort_keys=False, explicit_start=True, explicit_end=True, indent=6),
+                        yaml.safe_dump(value, sort_keys=False, canonical=True), json.dumps(value, indent="\t"),
+                        "\ufeff---\r\n" + loud.replace("\n", "  \r\n") + "\r\n\r\n"]
+            for variant in variants if EXTENDED else [variants[number % len(variants)]]:
                 self.assertEqual(plan(variant), clean, variant)

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from harness import BUILD, QUICK, SOURCE, LhTest
+from harness import BUILD, EXTENDED, QUICK, SOURCE, LhTest
 
 PAYLOADS = SOURCE / "test/payloads"
 SCHEDULES = ("xegpu", "cpu", "cuda")
@@ -162,7 +162,8 @@ class Gen(LhTest):
                          [["a", "b0", "bias0"], ["hidden0", "b1", "bias1"], ["hidden1", "b2", "bias2"]])
         self.call("gen", "mlp", "--layers", "24,50,8", "--dynamic", "m", "-o", "f.mlir")
         for schedule in SCHEDULES:
-            self.run_all_ok({"schedule": schedule, "workload": "mlp"}, 1)
+            if EXTENDED or schedule != "cuda":  # the interpreter is slow at this size
+                self.run_all_ok({"schedule": schedule, "workload": "mlp"}, 1)
             self.run_all_ok({"schedule": schedule, "workload": {"mlir": "f.mlir", "m": 5}}, 1)
             self.run_all_ok({"schedule": schedule, "workload": {"use": "mlp", "layers": [24, 50, 8], "m": 5}}, 1,
                             "--save-tensors", "t")

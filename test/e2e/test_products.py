@@ -36,6 +36,17 @@ class Products(LhTest):
         for seed, chip in ((4, "gfx942"), (5, "gfx950")):
             self.run_draws("amdgpu", 300 if EXTENDED else 6, seed, ["bf16", "f16"], arch=chip)
 
+    def test_int4_in_each_way_on_hopper(self):
+        self.use_cuda_card()
+        cases = [{"workload": {"use": "quantized_matmul", "m": m, "n": 136, "k": k, "group": group, "dtype": dtype},
+                  "params": {"warp_mma": warps, "code_bytes": width, "split_k": parts}}
+                 for m, k, group, dtype, warps, width, parts in (
+                     (1, 128, 128, "bf16", True, 128, 1), (13, 768, 32, "f16", True, 128, 2),
+                     (30, 512, 512, "bf16", True, 64, 1), (9, 2304, 32, "bf16", True, 128, 1),
+                     (5, 512, 16, "f16", False, 128, 1), (70, 384, 128, "bf16", False, 64, 3))]
+        points = self.run_all_ok({"schedule": "cuda", "arch": FEW_SMS, "cases": cases}, len(cases))["points"]
+        self.assertEqual([forms_of(point) for point in points], [["quantized"]] * len(cases))
+
     def test_pytorchs_own_spellings_are_found(self):
         for name, form in (("conv2d", "windows"), ("int4_linear", "quantized"), ("gated_mlp", "gated")):
             self.call("pack", self.write("c.yaml", {
@@ -74,6 +85,7 @@ class Products(LhTest):
                 ("cuda", grouped, {"cluster": 2}, "grouped-tile"),
                 ("cuda", {**quantized, "dtype": "f16", "k": 48, "group": 16}, {}, "quantized-weights"),
                 ("cuda", quantized, {"code_bytes": 32}, "quantized-tile"),
+                ("cuda", {**quantized, "weights": "int8"}, {"warp_mma": True}, "warp-weights"),
                 ("cuda", {**convolution, "stride": 9}, {}, "window-range"),
                 ("xegpu", quantized, {"k_tile": 32}, "quantized-weights"),
                 ("xegpu", convolution, {"repack_a": True}, "stored-operands"),
@@ -116,6 +128,13 @@ class CpuStrategies(LhTest):
             draws.CPU_TYPES[:9], {"transpose_a": False, "transpose_b": True},
             lambda draw: {"pack_a": False, "pack_b": False, "reg_tile": [draw.randint(1, 5), 16],
                           "k_tile": draw.choice([7, 64, 1000])}))
+
+    def test_whole_registers_of_int4_at_both_widths(self):
+        cases = [{"workload": {"use": "quantized_matmul", "m": m, "n": n, "k": k, "group": group, "dtype": dtype}}
+                 for m, n, k, group, dtype in ((1, 70, 384, 128, "f32"), (3, 33, 512, 512, "bf16"),
+                                               (8, 5, 2304, 256, "f16"))]
+        for arch in ("avx2", {"extends": "avx512", "features": ["avx2", "fma", "f16c"]}):
+            self.assertEqual({point["params"]["reg_tile"][1] for point in self.run_cases(cases, arch=arch)}, {32})
 
     def test_a_constant_b_is_packed_once(self):
         cases = self.cases(draws.CPU_TYPES[:9], {"constant": ["b"], "batch": None, "transpose_a": True}, lambda _: {})

@@ -41,7 +41,7 @@ class Draws(LhTest):
         self.assert_all_ok(draws.cases(300 if EXTENDED else 24, 6, types, draws.xe_params))
 
     def test_shipped_configs(self):
-        for config, count in (("xegpu_matmul", 1), ("xegpu_llm", 12), ("xegpu_first_sweep", 6)):
+        for config, count in [("xegpu_matmul", 1), ("xegpu_first_sweep", 6)] + [("xegpu_llm", 12)] * EXTENDED:
             self.assertEqual(self.run_lh(config)["counts"]["ok"], count)
 
     def test_default_kernels_do_not_spill(self):
