@@ -13,7 +13,7 @@ let:
   tile_side: min(tile_rows, 256)
   # Several registers hide the latency of a sum. Down long columns, many make a row's part worth fetching.
   one_register: (kernel.transposes && reduces) || (kernel.gathers && reduces) || kernel.operations > 32
-  registers_down: "kernel.reductions == 1 && kernel.inner >= 64 * lanes * threads ? 32 : 16"
+  registers_down: "kernel.reductions > 1 ? 8 : kernel.inner >= 64 * lanes * threads ? 32 : 16"
   registers:
     # Its even and its odd elements each fill registers of their own, and its roundings make long chains.
     - {when: kernel.in_bf16 && !reduces && !kernel.transposes, value: "kernel.gathers ? 2 : 4"}

@@ -47,19 +47,37 @@ void prefetchAt(ImplicitLocOpBuilder &b, const Access &stream, scf::ParallelOp r
   prefetchLines(b, stream, recompute(b, stream.offset, mapping, rows), bytes);
 }
 
+int64_t workOf(scf::ForOp pass) {
+  // A function takes about as long as so many plain ops.
+  constexpr int64_t functionWork = 12;
+  int64_t work = 0;
+  for (Operation &op : *pass.getBody())
+    if (llvm::any_of(op.getResultTypes(), llvm::IsaPred<VectorType>))
+      work += op.getDialect()->getNamespace() == "math" ? functionWork : 1;
+  return work;
+}
+
+/// The busiest later pass down the columns fetches the columns beside them.
+void prefetchNextColumns(scf::ParallelOp rows, ArrayRef<scf::ForOp> passes, const Access &stream) {
+  scf::ForOp first = passOf(stream), busiest = first;
+  for (scf::ForOp pass : passes)
+    if (pass->getBlock() == first->getBlock() && pass.getUpperBound() == first.getUpperBound() &&
+        workOf(pass) > workOf(busiest))
+      busiest = pass;
+  if (!first->isBeforeInBlock(busiest))
+    return;
+  auto b = ImplicitLocOpBuilder::atBlockBegin(busiest.getLoc(), busiest.getBody());
+  prefetchAt(b, stream, rows, Int{&b, rows.getInductionVars().back()} + rows.getStep().back(),
+             busiest.getInductionVar(), stream.bytes());
+}
+
 /// Each pass fetches a part of a later row, in proportion to its work.
 void prefetchRows(scf::ParallelOp rows, ArrayRef<scf::ForOp> passes, ArrayRef<Access> streams,
                   int64_t ahead) {
-  // A function takes about as long as so many plain ops.
-  constexpr int64_t functionWork = 12, parts = 16;
+  constexpr int64_t parts = 16;
   SmallVector<int64_t> workBefore = {0};
-  for (scf::ForOp pass : passes) {
-    int64_t work = 0;
-    for (Operation &op : *pass.getBody())
-      if (llvm::any_of(op.getResultTypes(), llvm::IsaPred<VectorType>))
-        work += op.getDialect()->getNamespace() == "math" ? functionWork : 1;
-    workBefore.push_back(workBefore.back() + work);
-  }
+  for (scf::ForOp pass : passes)
+    workBefore.push_back(workBefore.back() + workOf(pass));
   for (size_t i = 0; i < passes.size(); ++i) {
     scf::ForOp pass = passes[i];
     int64_t first = parts * workBefore[i] / workBefore.back(),
@@ -94,6 +112,7 @@ void prefetch(scf::ParallelOp rows, int64_t ahead) {
     ImplicitLocOpBuilder b(pass.getLoc(), stream.op);
     prefetchAt(b, stream, rows, rows.getInductionVars().back(),
                Int{&b, pass.getInductionVar()} + ahead, stream.bytes());
+    prefetchNextColumns(rows, passes, stream);
   }
   // A single pass leaves no time in which the memory idles.
   if (passes.size() > 1 && !along.empty())
