@@ -21,3 +21,5 @@ cases:
   - {name: conv-14, workload: {use: conv2d, height: 14, width: 14, channels: 256, filters: 256}}
   - {name: conv-stride, workload: {use: conv2d, channels: 128, filters: 128, stride: 2}}
   - {name: conv-128, workload: {use: conv2d, batch: 2, height: 128, width: 128, channels: 320, filters: 320}}
+  - {name: conv-stem, workload: {<<: &image {use: conv2d, batch: 32, height: 224, width: 224, channels: 3}, filters: 64, kernel: 7, stride: 2, padding: 3}}
+  - {name: conv-patches, workload: {<<: *image, filters: 768, kernel: 16, stride: 16, padding: 0}}

@@ -47,6 +47,17 @@ class Products(LhTest):
         points = self.run_all_ok({"schedule": "cuda", "arch": FEW_SMS, "cases": cases}, len(cases))["points"]
         self.assertEqual([forms_of(point) for point in points], [["quantized"]] * len(cases))
 
+    def test_the_first_layers_of_vision_models(self):
+        self.use_cuda_card()
+        image = {"use": "conv2d", "batch": 2, "height": 28, "width": 42, "channels": 3, "filters": 16}
+        cases = [{"workload": {**image, "kernel": 7, "stride": 2, "padding": 3}},
+                 {"workload": {**image, "kernel": 14, "stride": 14, "padding": 0, "dtype": "f16"}}]
+        for schedule in ("cpu", "xegpu", "cuda", "amdgpu"):
+            points = self.run_all_ok({"schedule": schedule, "cases": cases}, 2)["points"]
+            self.assertEqual([forms_of(point) for point in points], [["windows"]] * 2, schedule)
+            # A line of taps, padded to 16 bytes, for each line of the filter.
+            self.assertEqual([point["kernels"][-1]["sizes"]["k"] for point in points], [7 * 24, 14 * 48])
+
     def test_pytorchs_own_spellings_are_found(self):
         for name, form in (("conv2d", "windows"), ("int4_linear", "quantized"), ("gated_mlp", "gated")):
             self.call("pack", self.write("c.yaml", {

@@ -88,6 +88,51 @@ Value createLengthened(ImplicitLocOpBuilder &b, Value tensor, size_t dimension, 
   return longer;
 }
 
+/// Makes each window's taps along the last axis the channels of one pixel, with zeros up to
+/// `width`. That axis then has a pixel for each window, and a single tap.
+void joinLastTaps(ImplicitLocOpBuilder &b, Windows &windows, int64_t width) {
+  Windows::Axis last = windows.axes.back();
+  int64_t channels = windows.channels();
+  auto type = cast<RankedTensorType>(windows.image.getType());
+  SmallVector<int64_t> shape(type.getShape().drop_back(2));
+  shape.append({last.windows, width});
+  auto elementAt = [&](OpBuilder &body, Location place, ValueRange indices) {
+    ImplicitLocOpBuilder in(place, body);
+    Int window{&in, indices.end()[-2]}, column{&in, indices.back()};
+    Int pixel = window * last.stride + (column / channels * last.dilation).value - last.padding;
+    SmallVector<Value> source(indices.drop_back(2));
+    source.append({pixel, column % channels});
+    Value inside =
+        arith::AndIOp::create(in, column.below(last.taps * channels), pixel.below(last.size));
+    auto branch = scf::IfOp::create(in, type.getElementType(), inside, /*withElseRegion=*/true);
+    tensor::YieldOp::create(in, branch.getResult(0));
+    in.setInsertionPointToStart(branch.thenBlock());
+    scf::YieldOp::create(in, tensor::ExtractOp::create(in, windows.image, source).getResult());
+    in.setInsertionPointToStart(branch.elseBlock());
+    scf::YieldOp::create(in, zeroOf(in, type.getElementType()));
+  };
+  auto joined = tensor::GenerateOp::create(b, type.clone(shape), ValueRange(), elementAt);
+  windows.image = createGather(b, joined);
+  joined.erase();
+  windows.axes.back() = {last.windows, last.windows, 1, 1, 1, 0};
+}
+
+/// Windows that tile the first axis, as the patches of a vision transformer do, can each have an
+/// image of their own. That rids the axis of a stride too large for a gather in hardware.
+void splitIntoBands(ImplicitLocOpBuilder &b, Windows &windows) {
+  constexpr int64_t smallStride = 8;
+  Windows::Axis &first = windows.axes.front();
+  if (first.stride <= smallStride || first.padding != 0 ||
+      first.size != first.windows * first.stride ||
+      (first.taps - 1) * first.dilation >= first.stride)
+    return;
+  SmallVector<int64_t> shape(cast<ShapedType>(windows.image.getType()).getShape());
+  shape[0] *= first.windows;
+  shape[1] = first.stride;
+  windows.image = createReshaped(b, windows.image, shape);
+  first = {first.stride, 1, first.taps, 1, first.dilation, 0};
+}
+
 class Convolution {
 public:
   explicit Convolution(const Factors &factors)
@@ -193,10 +238,23 @@ private:
   }
 
   /// Tensor cores load pixels of whole units of 16 bytes.
-  int64_t storedChannels() const {
+  int64_t channelsInUnit() const {
     int64_t bytes = getElementTypeOrSelf(image).getIntOrFloatBitWidth() / 8;
-    return bytes < 4 ? roundUp(sizeOf(channels), 16 / bytes) : sizeOf(channels);
+    return bytes < 4 ? 16 / bytes : 1;
   }
+
+  /// A pixel of less than a unit, as of a colour image, is copied anyway and would fill a K step
+  /// with zeros. So the copy puts the taps of the last axis side by side, if a step holds them.
+  int64_t joinedTaps() const {
+    constexpr int64_t unitsInStep = 8;
+    std::optional<unsigned> tap = dimensions[axes.back()].tap;
+    bool joins = tap && axes.size() > 1 && sizeOf(channels) < channelsInUnit() &&
+                 trips[*tap] * sizeOf(channels) <= unitsInStep * channelsInUnit();
+    return joins ? trips[*tap] : 1;
+  }
+
+  int64_t usedChannels() const { return joinedTaps() * sizeOf(channels); }
+  int64_t storedChannels() const { return roundUp(usedChannels(), channelsInUnit()); }
 
   Windows createWindows() {
     Windows windows;
@@ -211,8 +269,12 @@ private:
     shape.push_back(sizeOf(channels));
     Value ordered =
         createTransposed(b, image, llvm::to_vector(llvm::concat<int64_t>(images, axes, channels)));
-    windows.image =
-        createLengthened(b, createReshaped(b, ordered, shape), shape.size() - 1, storedChannels());
+    windows.image = createReshaped(b, ordered, shape);
+    if (joinedTaps() > 1)
+      joinLastTaps(b, windows, storedChannels());
+    else
+      windows.image = createLengthened(b, windows.image, shape.size() - 1, storedChannels());
+    splitIntoBands(b, windows);
     return windows;
   }
 
@@ -227,7 +289,7 @@ private:
                                        return int64_t(llvm::find(given, loop) - given.begin());
                                      }));
     SmallVector<int64_t> shape = factors.tripsOf(factors.n), byTap = shape;
-    byTap.insert(depthFirst ? byTap.begin() : byTap.end(), {tapCount, sizeOf(channels)});
+    byTap.insert(depthFirst ? byTap.begin() : byTap.end(), {tapCount, usedChannels()});
     shape.insert(depthFirst ? shape.begin() : shape.end(), tapCount * storedChannels());
     Value longer = createLengthened(b, createReshaped(b, ordered, byTap),
                                     depthFirst ? 1 : byTap.size() - 1, storedChannels());

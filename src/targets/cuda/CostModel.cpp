@@ -47,8 +47,9 @@ struct Grid {
     // An early start takes the SMs that come free first. Unless those are nearly all, or two grids
     // fit side by side, they are spread unevenly over the paths to memory.
     double idle = card.sms - std::min(blocks, resident);
-    bool isUneven = 2 * idle < card.sms && 16 * idle > card.sms;
-    crowding = t.earlyStart && parts == 1 && isUneven ? 1 + 0.28 * idle / card.sms : 1;
+    // With a split K, the launch before is the small one that adds the parts.
+    bool isUneven = (2 * idle < card.sms || parts > 1) && 16 * idle > card.sms;
+    crowding = t.earlyStart && isUneven ? 1 + 0.28 * idle / card.sms : 1;
     // So are the SMs of a last wave that is not full.
     lastCrowding = waves > 1 ? 1 + 0.28 * (waves * resident - blocks) / card.sms / waves : 1;
   }
