@@ -19,4 +19,4 @@ step_latency_us: 0.09 # the least time of a K step
 launch_us: 0.85
 
 # Fitted to an H200, which has the same processor, by scripts/fit-hopper-model.py.
-power_cost: 0.2 # the share of the tensor cores' busy time that the power limit adds
+power_cost: 0.12 # the share of the tensor cores' busy time that the power limit adds

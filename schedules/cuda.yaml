@@ -112,7 +112,7 @@ params:
   cluster_across:
     help: how many blocks, side by side, share the loads of `a`; 1, 2 or 4, with at most 8 blocks in a cluster
     type: int
-    default: "shares_a ? 2 : 1"
+    default: "shares_a && cluster == 1 ? 2 : 1"
     choices: [1, 2, 4]
   split_k:
     help: how many blocks share the K loop of one tile; above 1, a second kernel adds their sums

@@ -16,7 +16,7 @@ import numpy as np
 
 Point = dict[str, Any]
 
-START = {"power_cost": 0.2, "shared_gb_per_s": 230, "load_gb_per_s": 225, "store_gb_per_s": 30, "l2_gb_per_s": 10400,
+START = {"power_cost": 0.12, "shared_gb_per_s": 230, "load_gb_per_s": 225, "store_gb_per_s": 30, "l2_gb_per_s": 10400,
          "memory_efficiency": 0.87, "memory_latency_us": 0.55, "step_latency_us": 0.09, "launch_us": 0.85}
 DESCRIPTIONS = ("payload", "signature")
 

@@ -54,9 +54,13 @@ void Node::overlay(const Node &over) {
 
 void Node::allowKeys(std::string_view what, const std::vector<std::string> &known) const {
   for (const Entry &item : asMap())
-    if (!std::ranges::count(known, item.key))
+    if (!std::ranges::count(known, item.key)) {
+      bool isRestOfCall = item.value.isNull() && item.key.find(')') != std::string::npos;
       badInput(item.place, "unknown key '", item.key, "' in ", what, "; ",
-               suggest(item.key, known));
+               isRestOfCall
+                   ? "a comma ends a value between { and }, so put the expression in quotes"
+                   : suggest(item.key, known));
+    }
 }
 
 const std::vector<Node::Entry> &Node::asMap() const {

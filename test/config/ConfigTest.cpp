@@ -65,6 +65,8 @@ TEST_CASE_METHOD(ConfigFixture, "bad configs name place, cause and cure") {
       {"params:\n  sg_tiles: [8, 16]",
        "c.yaml:2:3: schedule 'xegpu' has no parameter 'sg_tiles'; did you mean 'sg_tile'?"},
       {"worklaod: {}", "c.yaml:1:1: unknown key 'worklaod' in a config; did you mean 'workload'?"},
+      {"sweep: {where: max(m, n) > 4}",
+       "c.yaml:1:23: unknown key 'n) > 4' in sweep; a comma ends a value"},
       {"workload: {sizes: [1, 2]}", "c.yaml:1:19: expected a list of 3 whole numbers"},
       {"workload: {m: 0}", "0 is too small"},
       {"workload: {post_ops: [rellu]}", "did you mean 'relu'?"},

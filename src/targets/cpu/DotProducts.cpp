@@ -24,7 +24,9 @@ public:
     int64_t room = view ? registers / 2 : registers * 3 / 4;
     width = llvm::bit_floor<uint64_t>(
         std::clamp<int64_t>(room / height, 1, std::min<int64_t>(lanes, view ? 4 : 8)));
-    if (view && view->bits == 4 && trip % (NibbleWords::registers * lanes) == 0) {
+    constexpr int64_t longestCopy = 128 << 10; // it lies on the stack
+    if (view && view->bits == 4 && trip % (NibbleWords::registers * lanes) == 0 &&
+        step * height <= longestCopy) {
       words.emplace(loader, *view);
       width = 1; // the masks take most of the registers
       reorderLeft(step);
