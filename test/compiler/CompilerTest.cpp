@@ -35,6 +35,7 @@ TEST_CASE("each Hopper rule refuses with the value and the limit") {
       {"cluster-shape", {"params: {cluster: 4, cluster_across: 4}", "not 4 by 4"}},
       {"split-range", {"params: {split_k: 65}", "split_k is 65"}},
       {"tma-alignment", {"workload: {k: 33}\nparams: {repack_a: false}", "a multiple of 16 bytes"}},
+      {"warp-weights", {"params: {warp_mma: true}", "for weights of 4 bits"}},
       {"swapped-store", {"params: {swap: true, tma_store: true}", "leave tma_store"}},
       {"shared-memory", {"params: {wg_tile: 128x256, stages: 5}", "in 232448 bytes, and 5 take"}}};
   checkEveryRule("cuda", cases);
