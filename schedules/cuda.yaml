@@ -37,6 +37,9 @@ let:
   fills_most_sms: 2 * clustered_tiles * split_k > arch.sms && clustered_tiles * split_k < 0.85 * arch.sms
   many_rows: most.m > 768
   shares_a: quantized && most.m > 64 && n >= 512 # a step then has far more bytes of a than of weights
+  # One wave of these is bound by its loads. The card pairs up plain loads by itself, so only a cluster of four gains.
+  small_tiles: "!dynamic.m && !quantized && !grouped && min(m, n) >= 256 && k >= 2048 && 1.0 * m * n * batch <= (k >= 8192 ? 1.8e6 : 1.1e6)"
+  square_cluster_pays: small_tiles && k >= 8192 && !transpose_a && arch.sms >= 16
   heavy_epilogue: accumulate || needs_floats(post_ops) || 'mul' in post_ops || 'residual' in post_ops
   # What a consumer has after the hand-over; and that, less its sums, its addresses and the epilogue's values.
   consumer_registers: "consumers <= 2 ? 240 : 480 / consumers"
@@ -105,14 +108,17 @@ params:
     default: auto
     choices:
       - {when: many_rows && dynamic.m || most.m <= 32 || grouped || shares_a, value: [1]}
-      # Small tiles are bound by their loads. The card pairs up plain loads by itself, so only a larger cluster gains.
-      - {when: not dynamic.m && m >= 256 && n >= 256 && 1.0 * m * n * batch <= 1.1e6 && k >= 2048, value: [1, 4]}
+      - {when: square_cluster_pays, value: [1, 2, 4]}
+      - {when: small_tiles, value: [1, 4]}
       - {value: [1, 2]}
     show: true
   cluster_across:
     help: how many blocks, side by side, share the loads of `a`; 1, 2 or 4, with at most 8 blocks in a cluster
     type: int
-    default: "shares_a && cluster == 1 ? 2 : 1"
+    default:
+      - {when: shares_a && cluster == 1, value: 2}
+      - {when: square_cluster_pays && cluster == 2, value: 2}
+      - {value: 1}
     choices: [1, 2, 4]
   split_k:
     help: how many blocks share the K loop of one tile; above 1, a second kernel adds their sums
