@@ -74,9 +74,13 @@ endfunction()
 
 # lh_optimize(FILE...): for loops that a user waits for.
 function(lh_optimize)
-  # The headers mean the same at -O1 and -O2, but Clang compares the levels.
-  set(options -O2 "$<$<CXX_COMPILER_ID:Clang>:-Xclang=-fno-validate-pch>")
-  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS "${options}" SKIP_UNITY_BUILD_INCLUSION ON)
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O2 SKIP_UNITY_BUILD_INCLUSION ON)
+  # The headers were compiled at -O1. Clang can be told that this does not matter, but GCC 12 crashes.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -Xclang=-fno-validate-pch)
+  else()
+    set_property(SOURCE ${ARGN} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+  endif()
 endfunction()
 
 # What clang-tidy needs of a build, besides the precompiled headers.
