@@ -10,8 +10,7 @@ struct Access {
   AffineMap map;
   bool isStored, isWritten;
   double elements;
-  int bytes;
-  bool isBf16;
+  DType type;
 
   /// Whether neighbours along a dimension lie apart in memory.
   bool stridesAlong(unsigned dimension) const {
@@ -35,8 +34,7 @@ public:
         bool isRead = needsElementsOf(member.op, operand) && !group.computes(operand.get());
         accesses.push_back({member.mapOf(operand, group.sizes.size()), isWritten || isRead,
                             isWritten, shapes.typical(shapes.product(shapes.shape(operand.get()))),
-                            bytesOf(elementOf(operand.get())),
-                            elementOf(operand.get()) == DType::BF16});
+                            elementOf(operand.get())});
       }
       for (linalg::IndexOp index : collect<linalg::IndexOp>(member.op))
         counted.insert(member.dimensions[index.getDim()]);
@@ -183,7 +181,7 @@ LoopOrder::LoopOrder(const Group &group, Shapes &shapes) {
   double writtenBytes = 0;
   for (const Access &access : analysis.accesses)
     if (access.isWritten)
-      writtenBytes += access.elements * access.bytes;
+      writtenBytes += access.elements * bytesOf(access.type);
   int64_t reductions = llvm::count_if(
       group.members, [](const Group::Member &member) { return !isElementwise(member.op); });
   bool endsAlongRow = llvm::any_of(analysis.accesses, [&](const Access &access) {
@@ -207,8 +205,8 @@ LoopOrder::LoopOrder(const Group &group, Shapes &shapes) {
       {"shareable", shareable},
       {"inner", whole(inner)},
       {"inner_is_static", isa<AffineConstantExpr>(inner)},
-      {"element_bytes", largest.bytes},
-      {"in_bf16", largest.isBf16},
+      {"element_bytes", bytesOf(largest.type)},
+      {"in_bf16", largest.type == DType::BF16},
       {"transposes", transposes},
       {"gathers", gathers || strided},
       {"operations", static_cast<int64_t>(operations)},

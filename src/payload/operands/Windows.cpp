@@ -96,24 +96,23 @@ void joinLastTaps(ImplicitLocOpBuilder &b, Windows &windows, int64_t width) {
   auto type = cast<RankedTensorType>(windows.image.getType());
   SmallVector<int64_t> shape(type.getShape().drop_back(2));
   shape.append({last.windows, width});
-  auto elementAt = [&](OpBuilder &body, Location place, ValueRange indices) {
-    ImplicitLocOpBuilder in(place, body);
-    Int window{&in, indices.end()[-2]}, column{&in, indices.back()};
+  auto elementAt = [&](ValueRange indices) -> Value {
+    Int window{&b, indices.end()[-2]}, column{&b, indices.back()};
     Int pixel = window * last.stride + (column / channels * last.dilation).value - last.padding;
     SmallVector<Value> source(indices.drop_back(2));
     source.append({pixel, column % channels});
     Value inside =
-        arith::AndIOp::create(in, column.below(last.taps * channels), pixel.below(last.size));
-    auto branch = scf::IfOp::create(in, type.getElementType(), inside, /*withElseRegion=*/true);
-    tensor::YieldOp::create(in, branch.getResult(0));
-    in.setInsertionPointToStart(branch.thenBlock());
-    scf::YieldOp::create(in, tensor::ExtractOp::create(in, windows.image, source).getResult());
-    in.setInsertionPointToStart(branch.elseBlock());
-    scf::YieldOp::create(in, zeroOf(in, type.getElementType()));
+        arith::AndIOp::create(b, column.below(last.taps * channels), pixel.below(last.size));
+    auto branch = scf::IfOp::create(b, type.getElementType(), inside, /*withElseRegion=*/true);
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(branch.thenBlock());
+    scf::YieldOp::create(b, tensor::ExtractOp::create(b, windows.image, source).getResult());
+    b.setInsertionPointToStart(branch.elseBlock());
+    scf::YieldOp::create(b, zeroOf(b, type.getElementType()));
+    return branch.getResult(0);
   };
-  auto joined = tensor::GenerateOp::create(b, type.clone(shape), ValueRange(), elementAt);
-  windows.image = createGather(b, joined);
-  joined.erase();
+  windows.image = createFromIndices(b, getAsIndexOpFoldResult(b.getContext(), shape),
+                                    type.getElementType(), elementAt);
   windows.axes.back() = {last.windows, last.windows, 1, 1, 1, 0};
 }
 

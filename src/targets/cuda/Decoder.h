@@ -1,7 +1,7 @@
 #pragma once
 
 #include "passes/views/Views.h"
-#include "targets/cuda/attention/Instructions.h"
+#include "targets/cuda/Instructions.h"
 
 namespace lh::cuda {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "targets/cuda/attention/Instructions.h"
+#include "targets/cuda/Instructions.h"
 
 namespace lh::cuda {
 

@@ -1,7 +1,7 @@
 #include "targets/cuda/attention/Block.h"
 
+#include "targets/cuda/Instructions.h"
 #include "targets/cuda/Steps.h"
-#include "targets/cuda/attention/Instructions.h"
 
 #include <mlir/Dialect/Math/IR/Math.h>
 

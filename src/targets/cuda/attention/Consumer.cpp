@@ -1,8 +1,8 @@
 // For each block of keys a warpgroup starts two products: the scores of that block, and the sums
 // with the weights of the block before. It makes the next weights while the second still runs.
 
+#include "targets/cuda/Instructions.h"
 #include "targets/cuda/attention/Block.h"
-#include "targets/cuda/attention/Instructions.h"
 
 namespace lh::cuda {
 namespace {

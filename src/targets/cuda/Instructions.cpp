@@ -1,4 +1,4 @@
-#include "targets/cuda/attention/Instructions.h"
+#include "targets/cuda/Instructions.h"
 
 #include "support/Text.h"
 

@@ -1,5 +1,5 @@
-// The PTX of attention that NVVM has no op for. Its wgmma takes A only from shared memory, and the
-// weights of a softmax are in registers.
+// The PTX that NVVM has no op for. Its wgmma takes A only from shared memory, and the weights of a
+// softmax, like decoded ones, are in registers.
 #pragma once
 
 #include "passes/Control.h"
