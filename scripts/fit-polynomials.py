@@ -69,6 +69,10 @@ def fits(precision: int) -> Iterator[Fit]:
               lambda x: (mp.expm1(x) - x) / x**2, -0.347 * one, 0.347 * one, lambda x: x * x / mp.expm1(x), 0.4)
     yield Fit("exp2Tail", "2^x = 1 + x P(x), for |x| up to 1/2.",
               lambda x: (2**x - 1) / x, -one / 2, one / 2, lambda x: x / 2**x)
+    yield Fit("roughExp2Tail", "The same, with an error of up to 2 units.",
+              lambda x: (2**x - 1) / x, -one / 2, one / 2, lambda x: x / 2**x, 4)
+    yield Fit("logToOneTail", "log(1 + x) = x + x^2 P(x), for x from 0 to 1.",
+              lambda x: (mp.log1p(x) - x) / x**2, zero, one, lambda x: x * x / mp.log1p(x), 1.5)
     yield Fit("logTail", "log(1 + x) = x + x^2 P(x), for 1 + x between sqrt(1/2) and sqrt(2).",
               lambda x: (mp.log1p(x) - x) / x**2, mp.sqrt(0.5) - 1, mp.sqrt(2) - 1, lambda x: x * x / mp.log1p(x))
     yield Fit("atanhTail", "atanh(x) = x + x^3 / 3 + x^5 P(x^2), for |x| up to 0.172, with ten bits to spare.",

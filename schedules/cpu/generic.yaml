@@ -11,6 +11,13 @@ let:
   # Transposed inputs are turned over in tiles, unless they are reduced.
   tiled: kernel.transposes && kernel.reductions == 0 && tile_rows > 1
   tile_side: min(tile_rows, 256)
+  # A single pass down long columns reads a page or two of each row at a time, if that leaves work for all threads.
+  sweeps_down: reduces && !kernel.along && kernel.passes == 1 && kernel.inner_columns == kernel.columns
+  strips_per_row: "max(ceil_div(kernel.inner * kernel.element_bytes, 8192), ceil_div(threads * kernel.inner, max(kernel.rows, 1)), 1)"
+  widest_strip: 64 * ceil_div(kernel.inner, 64 * strips_per_row)
+  in_strips: sweeps_down && strip > 0
+  rows_together: "kernel.operations > 16 ? 2 : 8"
+  on_columns: kernel.along || tiled || in_strips
   # Several registers hide the latency of a sum. Down long columns, many make a row's part worth fetching.
   one_register: (kernel.transposes && reduces) || (kernel.gathers && reduces) || kernel.operations > 32
   registers_down: "kernel.reductions > 1 ? 8 : kernel.inner >= 64 * lanes * threads ? 32 : 16"
@@ -18,16 +25,18 @@ let:
     # Its even and its odd elements each fill registers of their own, and its roundings make long chains.
     - {when: kernel.in_bf16 && !reduces && !kernel.transposes, value: "kernel.gathers ? 2 : 4"}
     - {when: one_register, value: 1}
+    - {when: in_strips, value: "8 / min(kernel.element_bytes, 4)"}
     - {when: tiled, value: 4}
     - {when: kernel.along && interleave > 2, value: 1}
-    # Halves that are converted at every op would also be split and joined.
-    - {when: not reduces && kernel.element_bytes == 2 && kernel.operations > 8, value: 1}
-    - {when: not reduces, value: 2}
+    # A vector that lies across the joint of two tensors is loaded lane by lane.
+    - {when: not reduces && kernel.gathers && kernel.inner % (8 * lanes) != 0, value: "kernel.element_bytes == 2 ? 1 : 2"}
+    - {when: not reduces, value: 4}
     - {when: kernel.along || kernel.inner_columns < 256, value: 4}
     - {value: registers_down}
   rows_per_trip:
     - {when: kernel.along, value: interleave}
     - {when: tiled, value: "tile_side * min(tile_side, max(kernel.inner, 1))"}
+    - {when: in_strips, value: strip * interleave}
     - {value: width * interleave}
   per_trip: max(kernel.columns, 1) * rows_per_trip
   all_trips: ceil_div(kernel.rows, rows_per_trip)
@@ -63,6 +72,22 @@ params:
       - {when: reduces, value: 64 / kernel.element_bytes}
       - {value: "min(512 / kernel.element_bytes, 256)"}
     min: 1
+  strip:
+    help: how many columns a single pass down them takes at a time, with its results on the stack; with 0 they stay in registers
+    type: int
+    default:
+      - {when: not sweeps_down || kernel.gathers || kernel.transposes || kernel.columns < 16, value: 0}
+      - {when: widest_strip * kernel.element_bytes < 1024, value: 0}
+      - {value: widest_strip}
+    min: 0
+  read_ahead:
+    help: how many bytes ahead of its loads a kernel with windows or with a single pass prefetches; 0 turns that off
+    type: int
+    default:
+      - {when: kernel.along, value: "kernel.passes == 1 ? 512 : 0"}
+      - {when: kernel.gathers && reduces, value: 4096}
+      - {value: 0}
+    min: 0
   prefetch:
     help: how many rows ahead to prefetch, or how many steps down a column; 0 turns that off
     type: int
@@ -77,6 +102,12 @@ params:
     type: int
     default: "kernel.along && kernel.passes == 1 && kernel.columns >= 256 && kernel.rows >= 16 * threads && not one_register ? 4 : 1"
     min: 1
+  share_tables:
+    help: the most rows that a thread takes side by side because they read the same part of a large input
+    type: int
+    # It pays where the table has to be widened. A streamed store must fill its line before the next row's comes.
+    default: "!reduces && !tiled && kernel.element_bytes == 2 && width >= 32 && kernel.operations <= 32 ? 4 : 1"
+    min: 1
   stream:
     help: whether the results are stored without going through the caches
     type: bool
@@ -90,6 +121,9 @@ rules:
   interleaved-rows:
     holds: interleave <= 16
     else: interleave is ${interleave}, and at most 16
+  strip-width:
+    holds: strip <= 8192
+    else: strip is ${strip}, and at most 8192
   thread-count:
     holds: threads <= 4096
     else: threads is ${threads}, and at most 4096
@@ -110,11 +144,17 @@ stages:
       - when: kernel.along || tiled
         transform: |
           %columns = transform.structured.match attributes {columns} in %root : (!transform.any_op) -> !transform.any_op
-          transform.lh.loops.vectorize %columns {width = ${width}} : (!transform.any_op) -> ()
-      - when: not (kernel.along || tiled)
+          transform.lh.loops.vectorize %columns {width = ${width}, sum_width = ${lanes}} : (!transform.any_op) -> ()
+      - when: in_strips
         transform: |
           %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
-          transform.lh.loops.vectorize %rows {width = ${width}, windows = ${kernel.gathers && width <= 16}}
+          %strips, %columns = transform.lh.loops.sweep_strips %rows {strip = ${strip}, together = ${rows_together}}
+              : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+          transform.lh.loops.vectorize %columns {width = ${width}} : (!transform.any_op) -> ()
+      - when: not on_columns
+        transform: |
+          %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
+          transform.lh.loops.vectorize %rows {width = ${width}, windows = ${kernel.gathers && width <= (reduces ? 16 : 64)}}
               : (!transform.any_op) -> ()
 
   - name: streams
@@ -124,7 +164,12 @@ stages:
         transform: |
           %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
           transform.lh.loops.keep_columns %rows {bytes = 524288} : (!transform.any_op) -> ()
-      - when: prefetch > 0 && reduces
+      - when: read_ahead > 0
+        transform: |
+          %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
+          transform.lh.loops.read_ahead %rows {bytes = ${read_ahead}, cached_bytes = ${arch.l3_kib * 256}}
+              : (!transform.any_op) -> ()
+      - when: prefetch > 0 && reduces && !in_strips
         transform: |
           %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
           transform.lh.loops.prefetch %rows {ahead = ${prefetch}} : (!transform.any_op) -> ()
@@ -136,6 +181,11 @@ stages:
         transform: |
           %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
           transform.lh.loops.interleave %rows {most = ${interleave}} : (!transform.any_op) -> ()
+      - when: share_tables > 1
+        transform: |
+          %rows = transform.structured.match ops{["scf.parallel"]} in %root : (!transform.any_op) -> !transform.any_op
+          transform.lh.loops.share_tables %rows {most = ${share_tables}, cached_bytes = ${arch.l2_kib * 512}}
+              : (!transform.any_op) -> ()
 
   - name: threads
     help: takes the scf.parallel, and leaves a gpu.func that runs one task, and its launch

@@ -102,7 +102,8 @@ def cpu_params(draw):
     return {"width": draw.choice([1, 4, 16, 64]), "task": draw.choice([1, 3, 100]),
             "tile_rows": draw.choice([1, 4, 16]), "threads": draw.choice([1, 2, 3]),
             "prefetch": draw.choice([0, 1, 3]), "stream": draw.choice([False, True]),
-            "interleave": draw.choice([1, 2, 4])}
+            "interleave": draw.choice([1, 2, 4]), "strip": draw.choice([0, 5, 64, 1024]),
+            "read_ahead": draw.choice([0, 512])}
 
 
 def gpu_params(draw):

@@ -57,7 +57,7 @@ gpu::GPUFuncOp addJoiningKernel(const Function &function, int64_t subgroup) {
   if (subgroup > 0)
     emitIf(b, kernel.item().below(columns.value), [&] { join(kernel.item()); });
   else
-    (void)loops::vectorize(emitFor(kernel.index(0), columns, 1, join), width);
+    (void)loops::vectorize(emitFor(kernel.index(0), columns, 1, join), {width});
   return kernel.op;
 }
 

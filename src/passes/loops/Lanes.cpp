@@ -234,28 +234,75 @@ SmallVector<Value> Lanes::branchOn(Value condition, TypeRange scalars,
   return branch.getResults();
 }
 
+/// Null unless the branch chooses between one element of a buffer and a padding.
+static memref::LoadOp paddedLoadOf(scf::IfOp branch) {
+  auto loads = llvm::to_vector(branch.thenBlock()->getOps<memref::LoadOp>());
+  if (loads.size() != 1 || branch.getNumResults() != 1 ||
+      !llvm::hasSingleElement(*branch.elseBlock()) ||
+      !llvm::all_of(branch.thenBlock()->without_terminator(),
+                    [&](Operation &op) { return &op == loads[0] || isPure(&op); }))
+    return nullptr;
+  return loads[0];
+}
+
+SmallVector<Value> Lanes::copyElse(scf::IfOp branch) {
+  return branch.elseBlock() ? copy(*branch.elseBlock()) : SmallVector<Value>();
+}
+
+/// For when some lane does not take the first side.
+SmallVector<Value> Lanes::copyUnlessAll(scf::IfOp branch) {
+  Value any =
+      vector::ReductionOp::create(b, vector::CombiningKind::OR, vectorOf(branch.getCondition()));
+  return branchOn(
+      any, branch.getResultTypes(), [&] { return copyForEachLane(*branch); },
+      [&] { return copyElse(branch); });
+}
+
+/// Lanes that lie in the padding may read what is next to the row, as long as that is in the
+/// buffer.
+SmallVector<Value> Lanes::copyAtEdge(scf::IfOp branch) {
+  memref::LoadOp load = paddedLoadOf(branch);
+  if (!load || !load.getMemRefType().hasStaticShape() || load.getIndices().size() != 1)
+    return copyUnlessAll(branch);
+  Block &inside = *branch.thenBlock();
+  for (Operation &op : llvm::make_range(inside.begin(), load->getIterator()))
+    copy(op);
+  Value offset = load.getIndices()[0];
+  if (formOf(offset).isVector())
+    return copyUnlessAll(branch);
+  auto isInBuffer = [&](int64_t lane) {
+    return Int{&b, laneOf(offset, b.getIndexAttr(lane))}.below(
+        load.getMemRefType().getNumElements());
+  };
+  Value inFirst = isInBuffer(0);
+  auto blend = [&]() -> SmallVector<Value> {
+    Value read = copy(inside)[0], padding = copy(*branch.elseBlock())[0];
+    return {arith::SelectOp::create(b, vectorOf(branch.getCondition()), read, padding)};
+  };
+  return branchOn(arith::AndIOp::create(b, inFirst, isInBuffer(width - 1)), branch.getResultTypes(),
+                  blend, [&] { return copyForEachLane(*branch); });
+}
+
 void Lanes::copyBranch(scf::IfOp branch) {
   auto first = [&] { return copy(*branch.thenBlock()); };
-  auto second = [&] {
-    return branch.elseBlock() ? copy(*branch.elseBlock()) : SmallVector<Value>();
-  };
+  auto second = [&] { return copyElse(branch); };
   TypeRange types = branch.getResultTypes();
   Form condition = formOf(branch.getCondition());
+  Value inAll = condition.isUniform() ? condition.value : inAllLanes.lookup(branch.getCondition());
+  if (windows && inAll && paddedLoadOf(branch))
+    insideTests.insert(inAll);
   if (condition.isUniform())
-    return setVectors(branch.getResults(), branchOn(condition.value, types, first, second));
-  if (Value all = inAllLanes.lookup(branch.getCondition()); all)
+    return setVectors(branch.getResults(), branchOn(inAll, types, first, second));
+  if (inAll)
     return setVectors(branch.getResults(),
-                      branchOn(all, types, first, [&] { return copyForEachLane(*branch); }));
+                      branchOn(inAll, types, first, [&] { return copyAtEdge(branch); }));
   if (width <= fewLanes)
     return setVectors(branch.getResults(), copyForEachLane(*branch));
 
   // Away from an edge, all lanes take the same side.
   Value all = vector::ReductionOp::create(b, vector::CombiningKind::AND, condition.value);
-  setVectors(branch.getResults(), branchOn(all, types, first, [&] {
-               Value any =
-                   vector::ReductionOp::create(b, vector::CombiningKind::OR, condition.value);
-               return branchOn(any, types, [&] { return copyForEachLane(*branch); }, second);
-             }));
+  setVectors(branch.getResults(),
+             branchOn(all, types, first, [&] { return copyUnlessAll(branch); }));
 }
 
 SmallVector<Value> Lanes::copyForEachLane(Operation &op) {

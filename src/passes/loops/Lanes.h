@@ -10,12 +10,16 @@ int64_t knownMultipleOf(Value integer);
 /// Copies scalar code so that it runs for several neighbouring values of one index at once.
 class Lanes {
 public:
-  /// The lanes have `first`, `first + 1` and so on for `index`. `vectorize` describes `windows`.
+  /// The lanes have `first`, `first + 1` and so on for `index`. `Vectors` describes `windows`.
   Lanes(ImplicitLocOpBuilder &b, int64_t width, Value index, Value first, bool windows);
 
   void setVector(Value scalar, Value vector) { values[scalar] = {vector}; }
+  void setVectors(ValueRange scalars, ValueRange vectors);
   /// Returns vectors for what the terminator yields.
   SmallVector<Value> copy(Block &block);
+
+  /// The conditions of copied branches that fail only at the edge of a padded tensor.
+  SetVector<Value> insideTests;
 
 private:
   /// A vector; or the first lane's scalar, and what each further lane adds to it.
@@ -49,8 +53,10 @@ private:
                               function_ref<SmallVector<Value>()> first,
                               function_ref<SmallVector<Value>()> second);
   void copyBranch(scf::IfOp branch);
+  SmallVector<Value> copyElse(scf::IfOp branch);
+  SmallVector<Value> copyUnlessAll(scf::IfOp branch);
+  SmallVector<Value> copyAtEdge(scf::IfOp branch);
   SmallVector<Value> copyForEachLane(Operation &op);
-  void setVectors(ValueRange scalars, ValueRange vectors);
 
   ImplicitLocOpBuilder &b;
   int64_t width;

@@ -47,17 +47,35 @@ FailureOr<SmallVector<scf::ForOp>> shareColumns(scf::ParallelOp rows, ArrayRef<s
 /// transposed first. The columns that it returns run along a tile's row.
 FailureOr<Nest> tileTransposes(scf::ParallelOp rows, int64_t side);
 
-/// Runs `width` trips at once: of an scf.for, or of the last dimension of an scf.parallel. With
-/// `windows`, short loops inside are unrolled, and loads with a small stride become shuffles.
-LogicalResult vectorize(Operation *loop, int64_t width, bool windows = false);
+/// Of rows with a single pass: cuts the last dimension into strips, and takes the pass through a
+/// whole strip at a time, `together` trips at once. The columns that it returns run along a strip.
+FailureOr<Nest> sweepStrips(scf::ParallelOp rows, int64_t strip, int64_t together);
+
+struct Vectors {
+  int64_t width;
+  /// Whether short loops inside are unrolled, and loads with a small stride become shuffles.
+  bool windows = false;
+  /// Above 0: a sum of exponentials is carried in about so many lanes.
+  int64_t sumWidth = 0;
+};
+
+/// Runs several trips at once: of an scf.for, or of the last dimension of an scf.parallel.
+LogicalResult vectorize(Operation *loop, Vectors shape);
 
 /// Lets each trip take up to `most` rows side by side, from equal parts of the last dimension: as
 /// many as divide it, if its size is known.
 void interleaveRows(scf::ParallelOp rows, int64_t most);
 
-/// These three take vectorized rows. Passes along rows prefetch the row that is so many `ahead`,
+/// The same along the dimension where the rows read the most tables alike, so that they load those
+/// only once. A table is an input of more than `cachedBytes`, such as the angles of each position.
+void shareTables(scf::ParallelOp rows, int64_t most, int64_t cachedBytes);
+
+/// These four take vectorized rows. Passes along rows prefetch the row that is so many `ahead`,
 /// and a pass down columns the step.
 void prefetch(scf::ParallelOp rows, int64_t ahead);
+/// Loads that move forwards through a buffer of more than `cachedBytes` prefetch what lies so many
+/// `bytes` further on.
+void readAhead(scf::ParallelOp rows, int64_t bytes, int64_t cachedBytes);
 /// Lines that lie a row apart share few sets of the cache. So the first pass down columns copies
 /// them to the stack for the later ones, if they take at most so many bytes.
 void keepColumns(scf::ParallelOp rows, int64_t bytes);

@@ -54,7 +54,7 @@ struct Extension : transform::TransformDialectExtension<Extension> {
     declareGeneratedDialect<vector::VectorDialect>();
     registerTransformOps<FromLinalgOp, ShareColumnsOp, VectorizeOp, MapToTasksOp, MapToThreadsOp,
                          TileTransposesOp, InterleaveOp, KeepColumnsOp, PrefetchOp, StreamStoresOp,
-                         ReuseLoadsOp>();
+                         ReuseLoadsOp, SweepStripsOp, ReadAheadOp, ShareTablesOp>();
   }
 };
 
@@ -74,11 +74,34 @@ Outcome TileTransposesOp::apply(Rewriter &, Results &results, State &state) {
   return returnNest(*this, results, tileTransposes(rows, int64_t(getSide())));
 }
 
+Outcome SweepStripsOp::apply(Rewriter &, Results &results, State &state) {
+  auto rows = onlyOp<scf::ParallelOp>(state, getRows());
+  if (!rows)
+    return doesNotApply(*this);
+  return returnNest(*this, results, sweepStrips(rows, int64_t(getStrip()), int64_t(getTogether())));
+}
+
+Outcome ReadAheadOp::apply(Rewriter &, Results &, State &state) {
+  auto rows = onlyOp<scf::ParallelOp>(state, getRows());
+  if (!rows)
+    return doesNotApply(*this);
+  readAhead(rows, int64_t(getBytes()), int64_t(getCachedBytes()));
+  return Outcome::success();
+}
+
 Outcome InterleaveOp::apply(Rewriter &, Results &, State &state) {
   auto rows = onlyOp<scf::ParallelOp>(state, getRows());
   if (!rows)
     return doesNotApply(*this);
   interleaveRows(rows, int64_t(getMost()));
+  return Outcome::success();
+}
+
+Outcome ShareTablesOp::apply(Rewriter &, Results &, State &state) {
+  auto rows = onlyOp<scf::ParallelOp>(state, getRows());
+  if (!rows)
+    return doesNotApply(*this);
+  shareTables(rows, int64_t(getMost()), int64_t(getCachedBytes()));
   return Outcome::success();
 }
 
@@ -137,7 +160,7 @@ Outcome ShareColumnsOp::apply(Rewriter &, Results &results, State &state) {
 
 Outcome VectorizeOp::apply(Rewriter &, Results &, State &state) {
   for (Operation *loop : llvm::to_vector(state.getPayloadOps(getLoops())))
-    if (failed(vectorize(loop, int64_t(getWidth()), getWindows())))
+    if (failed(vectorize(loop, {int64_t(getWidth()), getWindows(), int64_t(getSumWidth())})))
       return doesNotApply(*this);
   return Outcome::success();
 }

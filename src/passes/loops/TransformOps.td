@@ -34,7 +34,8 @@ def ShareColumnsOp : LoopStep<"share_columns"> {
 
 def VectorizeOp : LoopStep<"vectorize"> {
   let summary = "Runs several trips of each loop at once";
-  let arguments = (ins Handle:$loops, Count:$width, Flag:$windows);
+  let arguments = (ins Handle:$loops, Count:$width, Flag:$windows,
+                       DefaultValuedAttr<I64Attr, "0">:$sum_width);
 }
 
 def TileTransposesOp : LoopStep<"tile_transposes"> {
@@ -43,14 +44,30 @@ def TileTransposesOp : LoopStep<"tile_transposes"> {
   let results = (outs Handle:$tiles, Handle:$columns);
 }
 
+def SweepStripsOp : LoopStep<"sweep_strips"> {
+  let summary = "Takes a pass down columns through a wide strip at a time, with its results on the stack";
+  let arguments = (ins Handle:$rows, Count:$strip, CountOrOne:$together);
+  let results = (outs Handle:$strips, Handle:$columns);
+}
+
 def InterleaveOp : LoopStep<"interleave"> {
   let summary = "Takes several rows that lie far apart side by side";
   let arguments = (ins Handle:$rows, Count:$most);
 }
 
+def ShareTablesOp : LoopStep<"share_tables"> {
+  let summary = "Takes several rows side by side that read the same part of a large input";
+  let arguments = (ins Handle:$rows, Count:$most, CountOrOne:$cached_bytes);
+}
+
 def PrefetchOp : LoopStep<"prefetch"> {
   let summary = "Prefetches a later row, or a later step down a column";
   let arguments = (ins Handle:$rows, Count:$ahead);
+}
+
+def ReadAheadOp : LoopStep<"read_ahead"> {
+  let summary = "Prefetches ahead of each load that moves forwards through a large buffer";
+  let arguments = (ins Handle:$rows, Count:$bytes, CountOrOne:$cached_bytes);
 }
 
 def KeepColumnsOp : LoopStep<"keep_columns"> {

@@ -39,9 +39,16 @@ public:
       side->most = std::clamp<int64_t>(endOf(*side).known().value_or(side->most), 1, side->most);
       steps[side->dimension] = indexConstant(b, side->most);
     }
-    auto tiles = scf::ParallelOp::create(b, rows.getLowerBound(), rows.getUpperBound(), steps);
+    goesDown = readsOnlyAcross();
+    auto swapped = [&](SmallVector<Value> values) {
+      if (goesDown)
+        std::swap(values[down.dimension], values[across.dimension]);
+      return values;
+    };
+    auto tiles = scf::ParallelOp::create(b, rows.getLowerBound(), swapped(rows.getUpperBound()),
+                                         swapped(steps));
     b.setInsertionPointToStart(tiles.getBody());
-    place.map(rows.getInductionVars(), tiles.getInductionVars());
+    place.map(rows.getInductionVars(), swapped(tiles.getInductionVars()));
     for (Side *side : {&down, &across}) {
       Int end = endOf(*side);
       side->size = end.known() && *end.known() % side->most == 0
@@ -60,6 +67,9 @@ public:
     }
 
     Int row = enterLoop(indexOf(b, 0), down.size, 1);
+    for (memref::LoadOp load : rows.getOps<memref::LoadOp>())
+      if (turned.contains(load))
+        prefetchNextTile(*Access::of(load), row);
     Int column = enterLoop(indexOf(b, 0), across.size, 1);
     IRMapping mapping = at(row, column);
     for (Operation &op : rows.getBody()->without_terminator()) {
@@ -87,6 +97,13 @@ private:
     return stepAlong(load.offset, down.index) == 1 && dependsOn(load.offset, across.index) &&
            stepAlong(load.offset, across.index) != 1 && !load.type.isInteger(1) &&
            std::min(down.most, across.most) * load.elementBytes() >= squareRowBytes;
+  }
+
+  bool readsOnlyAcross() const {
+    return llvm::all_of(accessesIn(rows), [&](const Access &access) {
+      return access.stores || liesAcross(access) || !dependsOn(access.offset, down.index) ||
+             !dependsOn(access.offset, across.index);
+    });
   }
 
   Int enterLoop(Value first, Value end, int64_t step) {
@@ -122,12 +139,27 @@ private:
     for (int64_t i = 0; i < side; ++i)
       vectors.push_back(vector::LoadOp::create(b, VectorType::get(side, load.type), load.memory,
                                                offsetOf(load, row, column + i)));
-    // Four squares share their lines. Each fetches a quarter of those that a later strip needs.
-    Int quarter = row / side % 4;
-    for (int64_t i = 0; i < side; i += 4)
-      prefetchLines(b, load, offsetOf(load, row, column + quarter.value + (2 * side + i)), 1);
     for (auto [i, vector] : llvm::enumerate(transposeSquare(b, vectors)))
       vector::StoreOp::create(b, vector, tile, offsetInTile(row + int64_t(i), column));
+  }
+
+  /// Memory would be read only while a tile is turned. So each row of results fetches some of the
+  /// input's rows for the tile after it.
+  void prefetchNextTile(const Access &load, Int row) {
+    const Side &fast = goesDown ? down : across, &slow = goesDown ? across : down;
+    Int start{&b, place.lookup(fast.index)};
+    Value goesOn = (start + fast.most).below(endOf(fast).value);
+    auto choose = [&](Int here, Int wrapped) {
+      return Int{&b, arith::SelectOp::create(b, goesOn, here.value, wrapped.value)};
+    };
+    Int top = choose(indexOf(b, fast.most), indexOf(b, 0) - start.value);
+    Int column = choose(indexOf(b, 0), indexOf(b, slow.most));
+    if (!goesDown)
+      std::swap(top, column);
+    int64_t share = ceilDiv(across.most, down.most);
+    for (int64_t i = 0; i < share; ++i)
+      prefetchLines(b, load, offsetOf(load, top, column + (row * share + i).value),
+                    down.most * load.elementBytes());
   }
 
   void turnElements(const Access &load, Value tile, Value top, Value left, Value right) {
@@ -152,6 +184,9 @@ private:
   scf::ParallelOp rows;
   ImplicitLocOpBuilder b;
   Side down, across;
+  /// Whether the tiles follow each other along the rows of the turned inputs, and not of the
+  /// result. It pays more to read a page to its end than to write one.
+  bool goesDown = false;
   /// From the scalar loop's indices to those of the tile's corner.
   IRMapping place;
 };

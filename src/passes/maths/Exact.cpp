@@ -26,10 +26,15 @@ Number extreme(Test wins, Number x, Number y) {
 
 /// Of 16 bits, and on the bits, so that nothing is widened. As signed integers, floats are in order
 /// unless both are negative, and a positive NaN is the largest.
-Number narrowMaximum(Number x, Number y, uint64_t minusInfinity) {
-  Number larger = x.apply<arith::MaxSIOp>(y), farthest = x.apply<arith::MaxUIOp>(y);
+Number narrowMaximum(Number largest, Number smallest, Number farthest, uint64_t minusInfinity) {
   return select(compare(arith::CmpIPredicate::ugt, farthest, minusInfinity), farthest,
-                select(larger < 0, x.apply<arith::MinSIOp>(y), larger));
+                select(largest < 0, smallest, largest));
+}
+
+Number extremeOfTwo(bool isMaximum, Number x, Number y) {
+  RunningExtreme running(isMaximum, x);
+  running.take(y);
+  return running.result();
 }
 
 uint64_t minusInfinityLike(Number x) { return 0xFFFF >> x.fractionBits() << x.fractionBits(); }
@@ -47,17 +52,50 @@ Fields fieldsOf(Number size) {
 } // namespace
 
 Number maximum(Number x, Number y) {
-  if (x.width() > 16)
-    return extreme(Test::UGT, x, y);
-  return narrowMaximum(x.bits(), y.bits(), minusInfinityLike(x)).asFloat(x.element());
+  return x.width() > 16 ? extreme(Test::UGT, x, y) : extremeOfTwo(/*isMaximum=*/true, x, y);
 }
 
 Number minimum(Number x, Number y) {
-  if (x.width() > 16)
-    return extreme(Test::ULT, x, y);
-  constexpr uint64_t sign = 0x8000;
-  return (narrowMaximum(x.bits() ^ sign, y.bits() ^ sign, minusInfinityLike(x)) ^ sign)
-      .asFloat(x.element());
+  return x.width() > 16 ? extreme(Test::ULT, x, y) : extremeOfTwo(/*isMaximum=*/false, x, y);
+}
+
+RunningExtreme::RunningExtreme(bool isMaximum, Number first) : isMaximum(isMaximum), first(first) {
+  if (first.width() == 16) {
+    largest = smallest = farthest = keyOf(first);
+    return;
+  }
+  chosen = first;
+  signs = first.bits();
+  hasNaN = isNaN(first);
+}
+
+Number RunningExtreme::keyOf(Number x) const { return isMaximum ? x.bits() : x.bits() ^ 0x8000; }
+
+void RunningExtreme::take(Number x) {
+  if (x.width() == 16) {
+    Number key = keyOf(x);
+    largest = largest.apply<arith::MaxSIOp>(key);
+    farthest = farthest.apply<arith::MaxUIOp>(key);
+    smallest = smallest.apply<arith::MinSIOp>(key);
+    return;
+  }
+  chosen = select(isMaximum ? x > chosen : x < chosen, x, chosen);
+  // A maximum is negative only if all are, and a minimum if any is.
+  signs = isMaximum ? signs & x.bits() : signs | x.bits();
+  if (untested)
+    hasNaN = hasNaN | compare(Test::UNO, *untested, x);
+  untested = untested ? std::nullopt : std::optional(x);
+}
+
+Number RunningExtreme::result() const {
+  uint64_t sign = uint64_t{1} << (first.width() - 1);
+  if (first.width() == 16) {
+    Number key = narrowMaximum(largest, smallest, farthest, minusInfinityLike(first));
+    return (isMaximum ? key : key ^ sign).asFloat(first.element());
+  }
+  Number bits = isMaximum ? chosen.bits() & (signs | (sign - 1)) : chosen.bits() | (signs & sign);
+  Number isUnordered = untested ? hasNaN | isNaN(*untested) : hasNaN;
+  return (bits | isUnordered.to<arith::ExtSIOp>(bits.element())).asFloat(first.element());
 }
 
 /// With significands a and m, and exponents d apart, it is a 2^d mod m; 2^d comes by squaring.

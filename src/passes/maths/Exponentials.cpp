@@ -63,6 +63,28 @@ Number moderateExpm1(Number x) {
 /// Beyond it, 1 vanishes beside e^x.
 double saturation(Number x) { return (x.fractionBits() + 4) * M_LN2; }
 
+/// With a polynomial scaled down by 2^64, one power of two reaches the subnormals of f32.
+constexpr int headroom = 64;
+
+/// At the least x that power is zero.
+Number withinHeadroom(Number x) { return atLeast(x, -(x.bias() + headroom) * M_LN2); }
+
+/// The whole number n nearest to x log2(e), and 2^(n + headroom).
+std::pair<Number, Number> wholeAndPower(Number x) {
+  // Adding it rounds, and leaves the power's exponent field in the lowest bits.
+  double shift = std::ldexp(1.5, x.fractionBits()) + x.bias() + headroom;
+  Number shifted = fma(x, M_LOG2E, shift);
+  return {shifted - shift, (shifted.bits() << x.fractionBits()).asFloat(x.element())};
+}
+
+/// `leading` are the coefficients before those of `tail`.
+Polynomial scaledDown(std::vector<double> leading, const Polynomial &tail) {
+  llvm::append_range(leading, tail.f32);
+  for (double &coefficient : leading)
+    coefficient = std::ldexp(coefficient, -headroom);
+  return {leading};
+}
+
 /// e^|x| / 2, which is finite a little longer than e^|x|.
 Number halfExp(Number x) { return scaledExp(atMost(abs(x), expLimit(x)), -1); }
 
@@ -91,16 +113,15 @@ Number expByExp2(Number x) {
 }
 
 Number expOfNonPositive(Number x) {
-  // With the polynomial scaled down by 2^64, one power of two reaches the subnormals. At the least
-  // x that power is zero.
-  constexpr int headroom = 64;
-  x = atLeast(x, -(x.bias() + headroom) * M_LN2);
-  Exponent exponent(x, M_LOG2E);
-  Polynomial scaled = {{1, 1}};
-  llvm::append_range(scaled.f32, expTail.f32);
-  for (double &coefficient : scaled.f32)
-    coefficient = std::ldexp(coefficient, -headroom);
-  return scaled(reduced(x, exponent.whole())) * exponent.power(headroom);
+  x = withinHeadroom(x);
+  auto [whole, power] = wholeAndPower(x);
+  return scaledDown({1, 1}, expTail)(reduced(x, whole)) * power;
+}
+
+Number roughExpOfNonPositive(Number x) {
+  x = withinHeadroom(x);
+  auto [whole, power] = wholeAndPower(x);
+  return scaledDown({1}, roughExp2Tail)(fma(x, M_LOG2E, -whole)) * power;
 }
 
 Number exp2(Number x) {

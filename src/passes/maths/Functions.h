@@ -14,6 +14,9 @@ Number exp(Pair x);
 Number expByExp2(Number x);
 /// A shorter form for an f32 that is not positive, with the same results.
 Number expOfNonPositive(Number x);
+/// Shorter again, and for a softmax. Its error is up to 3 units, and a quarter more for each 1 in
+/// |x|.
+Number roughExpOfNonPositive(Number x);
 Number exp2(Number x);
 Number expm1(Number x);
 Number sinh(Number x);
@@ -27,6 +30,8 @@ Number log(Number x);
 Number log2(Number x);
 Number log10(Number x);
 Number log1p(Number x);
+/// log(1 + e^x) of an f32, given e^-|x|. It overflows where e^x does.
+Number softplus(Number x, Number decay);
 Number asinh(Number x);
 Number acosh(Number x);
 Number atanh(Number x);
@@ -45,6 +50,26 @@ Number atan2(Number y, Number x);
 // Exact.cpp
 Number maximum(Number x, Number y);
 Number minimum(Number x, Number y);
+/// The maximum or minimum of many, in fewer instructions than one of those for each.
+class RunningExtreme {
+public:
+  RunningExtreme(bool isMaximum, Number first);
+  void take(Number x);
+  Number result() const;
+
+private:
+  /// Of 16 bits: an integer whose maximum is looked for.
+  Number keyOf(Number x) const;
+
+  bool isMaximum;
+  Number first;
+  /// Of 16 bits: the extremes of the keys, as signed and as unsigned integers.
+  Number largest = 0, smallest = 0, farthest = 0;
+  /// Of wider floats: the extreme but for NaN and the sign of zero, and what mends those.
+  Number chosen = 0, signs = 0, hasNaN = 0;
+  /// One test finds a NaN in either of two.
+  std::optional<Number> untested;
+};
 Number truncatedRemainder(Number x, Number y);
 Number integerPower(Number x, Number y);
 Number countOnes(Number x);

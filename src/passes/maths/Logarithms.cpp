@@ -112,6 +112,12 @@ Number log1p(Number x) {
                 logPlus(sum.high, partsOfNormal(sum.high), sum.low / sum.high));
 }
 
+Number softplus(Number x, Number decay) {
+  constexpr double lastFinite = 0x1.62e42ep6;
+  Number linear = select(x > lastFinite, INFINITY, atLeast(x, 0));
+  return fma(fma(logToOneTail(decay), decay, 1), decay, linear);
+}
+
 Number asinh(Number x) {
   Number size = abs(x);
   return copySign(areaFunction(size, fma(size, size / (1 + sqrt(fma(x, x, 1))), size)), x);

@@ -251,7 +251,22 @@ void carryBf16AsIntegers(Operation *op) {
     }
 }
 
+/// log1p(exp(x)) needs neither function's whole range.
+void fuseSoftplus(math::Log1pOp logarithm, ArrayRef<std::string> kept) {
+  auto power = logarithm.getOperand().getDefiningOp<math::ExpOp>();
+  if (!power || !power->hasOneUse() || !getElementTypeOrSelf(power).isF32() ||
+      llvm::is_contained(kept, "log1p"))
+    return;
+  ImplicitLocOpBuilder b(logarithm.getLoc(), logarithm);
+  Number x(b, power.getOperand()), negative = -abs(x);
+  bool inHardware = llvm::is_contained(kept, "exp") || llvm::is_contained(kept, "exp2");
+  Number decay = inHardware ? negative.apply<math::ExpOp>() : expOfNonPositive(negative);
+  logarithm.replaceAllUsesWith(softplus(x, decay).get());
+}
+
 LogicalResult lowerMath(Operation *root, ArrayRef<std::string> kept) {
+  for (math::Log1pOp logarithm : collect<math::Log1pOp>(root))
+    fuseSoftplus(logarithm, kept);
   RewritePatternSet patterns(root->getContext());
   patterns.add<LowerOp>(root->getContext(), kept);
   arith::populateExpandScalingExtTruncPatterns(patterns);

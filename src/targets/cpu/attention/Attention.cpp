@@ -116,7 +116,7 @@ private:
                                    first + key.value);
         memref::StoreOp::create(b, score, task.scores, offset);
       });
-      (void)loops::vectorize(overRows, task.rows);
+      (void)loops::vectorize(overRows, {task.rows});
     });
   }
 
@@ -182,7 +182,7 @@ private:
                                                  (row * function.valueSize + column.value).value));
             kernel.store((sum * result.factor).get(), result.buffer, result.offset + column.value);
           });
-      (void)loops::vectorize(columns, 2 * task.lanes);
+      (void)loops::vectorize(columns, {2 * task.lanes});
     });
   }
 
