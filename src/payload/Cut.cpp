@@ -57,6 +57,10 @@ public:
     noteRoots(root);
     dropAssertions(function, /*atTheTop=*/true);
 
+    if (result.payload.keepsItsOps) {
+      rewrite({spellAsGenerics});
+      return false;
+    }
     simplifyDynamicViews(function, shapes);
     rewrite({convertToGenerics, normalizeSums});
     return mayHaveAttention(function);
@@ -70,10 +74,8 @@ public:
 
   /// With `fusesOperands`, contractions may have other forms than the plain one.
   Cut finish(bool fusesOperands) {
-    rewrite({fuseIntoProducts});
-    if (fusesOperands)
-      rewrite({exposeOperands});
-    rewrite({fuse, splitLongReductions});
+    if (!result.payload.keepsItsOps)
+      fuseOps(fusesOperands);
     shapes.forget();
     nameBuffers();
     for (const Group &group : findGroups(function, shapes, fusesOperands))
@@ -88,6 +90,13 @@ private:
       step(function);
       parsed.require(verify(function));
     }
+  }
+
+  void fuseOps(bool fusesOperands) {
+    rewrite({fuseIntoProducts});
+    if (fusesOperands)
+      rewrite({exposeOperands});
+    rewrite({fuse, splitLongReductions});
   }
 
   static bool isComputed(Value tensor) {

@@ -246,22 +246,6 @@ std::string functionText(const std::string &name, const std::vector<std::string>
 
 } // namespace
 
-std::string payloadText(const Matmul &workload) {
-  Product whole = productsOf(workload).front();
-  ProductText product(whole, "");
-  std::vector<std::string> arguments;
-  for (size_t i = 0; i < product.output(); ++i) {
-    std::vector<std::string> facts;
-    for (const std::string &axis : product.axesOf(i))
-      facts.push_back(workload.isDynamic(axis) ? cat("{name = \"", axis, "\"}") : "{}");
-    std::string type = product.typeOf(i);
-    arguments.push_back(
-        cat(product.valueOf(i), ": ", type,
-            type.find('?') == std::string::npos ? "" : cat(" {lh.sizes = [", join(facts), "]}")));
-  }
-  return functionText("matmul", arguments, product.text(false), product.typeOf(product.output()));
-}
-
 std::string generatedText(const Matmul &workload, bool generics) {
   std::vector<std::string> arguments;
   std::string body, result;

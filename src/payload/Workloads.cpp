@@ -9,9 +9,12 @@ namespace lh::payload {
 Payload payloadOf(const Workload &workload) {
   Payload payload;
   if (workload.source.is_null()) {
-    payload.source.append(generatedText(*workload.matmul, /*generics=*/false), {"the workload"});
+    payload.source.append(generatedText(*workload.matmul, /*generics=*/false),
+                          {"the workload", 1, 1});
     for (const TensorSpec &input : workload.inputs())
       payload.inputNames.push_back(input.name);
+    // Rules and ids go by its keys, so its kernel must have just those sizes and types.
+    payload.keepsItsOps = workload.isPlainMatmul();
   } else if (workload.source.contains("named")) {
     payload.source = readPayloadFile(fs::proximate(plainText(workload.source["file"])));
   } else {
@@ -30,22 +33,19 @@ static std::optional<Payload> referenceOf(const Workload &workload) {
   return Payload{readPayloadFile(fs::proximate(plainText(file)))};
 }
 
-/// Its text has the form of a contraction kernel already, and a sweep may have millions of them.
-static Cut cutOfMatmul(const Matmul &matmul) {
-  Kernel kernel{"contraction", payloadText(matmul), matmul.signature()};
-  for (const TensorSpec &tensor : productsOf(matmul).front().tensors())
-    kernel.buffers.push_back(tensor.name);
-  for (const std::string &name : sizeNames())
-    if (name != "batch" || matmul.batch)
-      kernel.sizes[name] = matmul.isDynamic(name) ? Json(name) : Json(matmul.sizes().at(name));
-  kernel.matmul = matmul;
-  return {.signature = kernel.signature, .kernels = {kernel}, .needsReference = false};
+/// The ops do not tell `accumulate` from a residual, so schedules hear of the epilogue from the
+/// keys.
+static void describeProduct(const Matmul &keys, Cut &cut) {
+  Kernel &kernel = cut.kernels.front();
+  kernel.matmul->accumulate = keys.accumulate;
+  kernel.matmul->postOps = keys.postOps;
+  kernel.postOps.clear();
+  kernel.traits.erase("has_epilogue");
+  // The check has a quicker reference for it, which is exact on made-up inputs.
+  cut.needsReference = false;
 }
 
 std::shared_ptr<const Cut> cutOf(const Workload &workload) {
-  if (workload.source.is_null() && workload.isPlainMatmul())
-    return std::make_shared<Cut>(cutOfMatmul(*workload.matmul));
-
   // The points of a sweep over parameters or dynamic sizes share one text.
   static std::map<std::string, std::shared_ptr<const Cut>> known;
   constexpr size_t mostKnown = 64;
@@ -55,9 +55,9 @@ std::shared_ptr<const Cut> cutOf(const Workload &workload) {
     badInput(payload.source.lines.front(),
              "this payload launches kernels of its own, so nothing says what is right; give the "
              "workload a 'reference': a file of linalg that computes the same");
-  std::string key =
-      compactJson({payload.source.lines.front().file, payload.entry, payload.inputNames}) +
-      payload.source.text + (reference ? '\0' + reference->source.text : "");
+  std::string key = compactJson({payload.source.lines.front().file, payload.entry,
+                                 payload.inputNames, payload.keepsItsOps}) +
+                    payload.source.text + (reference ? '\0' + reference->source.text : "");
   if (!known.contains(key)) {
     auto fresh = std::make_shared<const Cut>(reference ? cutWithReference(payload, *reference)
                                                        : cutIfPossible(payload));
@@ -65,10 +65,13 @@ std::shared_ptr<const Cut> cutOf(const Workload &workload) {
       known.clear();
     known[key] = fresh;
   }
-  if (!workload.keys.contains("use"))
+  if (!workload.keys.contains("use") && !workload.isPlainMatmul())
     return known[key];
   auto described = std::make_shared<Cut>(*known[key]);
-  WorkloadFile::of(workload).describe(workload, described->signature);
+  if (workload.isPlainMatmul())
+    describeProduct(*workload.matmul, *described);
+  else
+    WorkloadFile::of(workload).describe(workload, described->signature);
   return described;
 }
 

@@ -89,8 +89,7 @@ Json traitsOf(const Kernel &kernel, const std::set<std::string> &constants) {
   if (!kernel.matmul)
     return kernel.traits;
   Json traits = plainOperands();
-  // A workload's own product has no traits, and b is its second input.
-  traits.update(kernel.traits.is_null() ? Json{{"inputs_of_b", {1}}} : kernel.traits);
+  traits.update(kernel.traits);
   const Json &inputs = member(traits, "inputs_of_b");
   traits["constant_b"] = !inputs.empty() && std::ranges::all_of(inputs, [&](const Json &number) {
     return constants.contains(kernel.buffers[number.get<size_t>()]);
@@ -407,17 +406,6 @@ std::string noteOn(const Kernel *refused, const Cut &cut, const std::string &why
 }
 
 } // namespace
-
-Parts singlePart(const Schedule &schedule, const std::shared_ptr<const Cut> &cut, const Env &env,
-                 const Estimator &estimator) {
-  Parts parts{cut, {{0, &cut->kernels.front(), &schedule}}, {0}};
-  addStages(parts.all.front(), env);
-  parts.kernels.push_back(
-      recordOf(parts.all.front(), schedule.accepts, parametersIn(schedule, env), {}));
-  if (estimator)
-    parts.estimate = estimator(env);
-  return parts;
-}
 
 Parts planParts(const Schedule &schedule, const Workload &workload,
                 const std::shared_ptr<const Cut> &cut, const Json &named, const Model &model,

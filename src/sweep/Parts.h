@@ -13,11 +13,7 @@ struct Model {
   std::function<Json(const Workload &)> peak;
 };
 
-/// Of a static `matmul`, whose parameters all have their values in `env`.
-Parts singlePart(const Schedule &schedule, const std::shared_ptr<const Cut> &cut, const Env &env,
-                 const Estimator &estimator);
-
-/// Of any workload. What `named` leaves open is chosen for each kernel and variant by itself, and
+/// What `named` leaves open is chosen for each kernel and variant by itself, and
 /// never depends on the value of a dynamic size. Fails at `place` if no kernel has a named
 /// parameter.
 Parts planParts(const Schedule &schedule, const Workload &workload,

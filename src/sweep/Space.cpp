@@ -367,6 +367,7 @@ void Space::describeParts(Point &point, const Json &named) const {
   description.peak = model.peak(description.workload);
 }
 
+/// Whether the grid's `where` may bear on the open parameters, since they are those of one kernel.
 static bool isSinglePart(const Workload &workload, const Schedule &schedule) {
   bool hasTuned = schedule.variants.front().name.empty();
   return workload.isPlainMatmul() && workload.dynamic().empty() &&
@@ -381,12 +382,13 @@ Point Space::resolve(const Indices &point) {
   Json named = namedParameters();
   bool namesOthers = std::ranges::any_of(
       schedule.otherParameters, [&](const Parameter &other) { return named.contains(other.name); });
+  Json given = named;
   if (isSinglePart(workload, schedule) && !namesOthers) {
     defaults->choose(env, estimator);
-    result.parts = singlePart(schedule, cut, env, estimator);
-  } else {
-    result.parts = planParts(schedule, workload, cut, named, model, grid.place);
+    for (const Parameter *parameter : open)
+      given[parameter->name] = env[parameter->slot];
   }
+  result.parts = planParts(schedule, workload, cut, given, model, grid.place);
   describeParts(result, named);
 
   if (owner.grids.size() > 1)

@@ -21,7 +21,7 @@ Signature signatureAt(Signature signature, const Sizes &sizes) {
 }
 
 static Kernel wholeKernelAt(const Workload &workload, const Cut &cut) {
-  Kernel kernel = cut.whole ? *cut.whole : Kernel{programKind, cut.kernels.front().text};
+  Kernel kernel = *cut.whole;
   kernel.signature = signatureAt(cut.signature, workload.sizes());
   for (const bundle::Buffer &buffer : bundle::buffersOf(kernel.signature))
     kernel.buffers.push_back(buffer.tensor.name);

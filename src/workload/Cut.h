@@ -31,6 +31,9 @@ struct Payload {
   std::string entry;
   /// Empty for arg0, arg1 and so on.
   std::vector<std::string> inputNames;
+  /// Whether its ops are grouped as they stand. Any other payload is simplified first, which may
+  /// drop a dimension of 1 or widen a type.
+  bool keepsItsOps = false;
 };
 
 /// The kind of a payload that is not cut: its one kernel is the module as its user wrote it.
@@ -99,8 +102,7 @@ struct Cut {
   /// own, for when no schedule takes it whole.
   std::shared_ptr<const Cut> unfused;
 
-  /// The payload as one kernel of the kind `program`; null where `kernels` has it as it was
-  /// written.
+  /// The payload as one kernel of the kind `program`.
   std::shared_ptr<const Kernel> whole;
   /// Whether the payload launches kernels of its own. `payload` is then its reference.
   bool isKernel = false;

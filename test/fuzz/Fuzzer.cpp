@@ -120,10 +120,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   cutWorkload = [](const Workload &workload) {
     if (!workload.source.is_null())
       badInput({"payload"}, "this needs MLIR");
-    Kernel kernel{.kind = "contraction", .matmul = workload.matmul};
+    Kernel kernel{.kind = "contraction", .traits = Json::object(), .matmul = workload.matmul};
     for (const std::string &size : workload.matmul->dynamic)
       kernel.sizes[size] = size;
-    return std::make_shared<const Cut>(Cut{.signature = workload.signature(), .kernels = {kernel}});
+    return std::make_shared<const Cut>(Cut{.signature = workload.signature(),
+                                           .kernels = {kernel},
+                                           .whole = std::make_shared<const Kernel>(kernel)});
   };
   readUkernelKeys = [](const std::string &, const std::string &) {
     return std::vector<std::string>{"cpu f32 6x16"};

@@ -16,6 +16,8 @@ void flattenControlFlow(func::FuncOp function);
 void convertToTensors(func::FuncOp function);
 
 /// Spells every op that makes a tensor as a linalg.generic, slices and padding included.
+void spellAsGenerics(func::FuncOp function);
+/// The same, and drops the loops of a single trip and whatever else is needless.
 void convertToGenerics(func::FuncOp function);
 
 /// Keeps narrow sums in 32 bits, and adds what a sum starts from after it.

@@ -190,8 +190,7 @@ static SmallVector<unsigned> loopsThatMayGo(Operation *any) {
   return loops;
 }
 
-void convertToGenerics(func::FuncOp function) {
-  MLIRContext *context = function.getContext();
+void spellAsGenerics(func::FuncOp function) {
   decomposeAggregates(function);
   for (Operation &op : llvm::make_early_inc_range(function.front()))
     if (makesTensor(op))
@@ -207,8 +206,11 @@ void convertToGenerics(func::FuncOp function) {
   inlineIntoGathers(function);
   for (GenericOp op : function.getOps<GenericOp>())
     passSingleElementsAsOperands(op);
+}
 
-  RewritePatternSet patterns(context);
+void convertToGenerics(func::FuncOp function) {
+  spellAsGenerics(function);
+  RewritePatternSet patterns(function.getContext());
   linalg::ControlDropUnitDims control;
   control.controlFn = loopsThatMayGo;
   linalg::populateFoldUnitExtentDimsPatterns(patterns, control);
