@@ -138,11 +138,12 @@ def stages(name: str) -> str:
     return table(("stage", "what it does"), rows)
 
 
-def passes(lh: str) -> str:
+def passes(lh: str, aliases: bool) -> str:
     rows = []
     found = re.findall(r"^ {6}--(lh-\S+) +- +(.*)\n((?: {8}--.*\n)*)", printed(lh, "opt", "--help"), re.M)
     for name, summary, options in found:
-        rows.append((f"`{name}`", sentence(summary), codes(re.findall(r"^ +--([\w-]+)", options, re.M))))
+        if summary.startswith("An alias") == aliases:
+            rows.append((f"`{name}`", sentence(summary), codes(re.findall(r"^ +--([\w-]+)", options, re.M))))
     return table(("pass", "what it does", "options"), rows)
 
 
@@ -159,7 +160,8 @@ def transform_ops(folder: str) -> str:
 def main(lh: str, check: bool) -> int:
     makers: dict[str, Callable[..., str]] = {
         "commands": lambda: commands(lh),
-        "passes": lambda: passes(lh),
+        "passes": lambda: passes(lh, aliases=False),
+        "aliases": lambda: passes(lh, aliases=True),
         "configs": shipped_configs,
         "workloads": shipped_workloads,
         "keys": keys,

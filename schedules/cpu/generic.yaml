@@ -119,8 +119,8 @@ rules:
     holds: is_pow2(width) && width <= 1024
     else: a vector has a power of two of elements, up to 1024, not ${width}
   interleaved-rows:
-    holds: interleave <= 16
-    else: interleave is ${interleave}, and at most 16
+    holds: interleave * share_tables <= 64 && interleave <= 16
+    else: interleave is ${interleave}, and at most 16; with share_tables, ${share_tables}, at most 64 rows go side by side
   strip-width:
     holds: strip <= 8192
     else: strip is ${strip}, and at most 8192

@@ -8,14 +8,14 @@ namespace lh::bundle {
 
 Json toJson(const Description &description) {
   return {{"id", description.id},
-          {"case", description.caseName.empty() ? Json() : Json(description.caseName)},
+          {"case", textOrNull(description.caseName)},
           {"schedule", description.schedule},
           {"workload", lh::toJson(description.workload)},
           {"params", description.params},
           {"shown", description.shown},
           {"estimate", description.estimate},
           {"peak", description.peak},
-          {"variant", description.variant.empty() ? Json() : Json(description.variant)},
+          {"variant", textOrNull(description.variant)},
           {"kernels", description.kernels}};
 }
 

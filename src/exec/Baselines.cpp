@@ -124,7 +124,7 @@ Json Baselines::report(std::span<const Timing> timings, double ownMs) const {
          {"time_ms", baseline.timed ? Json(ms) : Json()},
          {"speedup", baseline.timed && baseline.reason.empty() ? Json(ms / ownMs) : Json()},
          {"check", baseline.check},
-         {"reason", baseline.reason.empty() ? Json() : Json(baseline.reason)}});
+         {"reason", textOrNull(baseline.reason)}});
   }
   return entries;
 }

@@ -69,7 +69,7 @@ Json toJson(const CheckResult &result) {
           {"mismatches", result.mismatches},
           {"exact", result.exact},
           {"undecided", result.undecided},
-          {"weak", result.weak.empty() ? Json() : Json(result.weak)},
+          {"weak", textOrNull(result.weak)},
           {"runs", result.runs}};
 }
 

@@ -46,6 +46,11 @@ private:
   static inline int64_t identity = 0;
 };
 
+template <typename... Passes>
+void registerEach() {
+  (registerPass([] { return std::make_unique<Passes>(); }), ...);
+}
+
 /// The ops of a type under `root`, gathered first so that they can be replaced.
 template <typename OpType>
 SmallVector<OpType> collect(Operation *root) {

@@ -15,8 +15,6 @@ double gflopsAt(const Workload &workload, double timeMs) {
   return workload.flops() / timeMs * 1e-6;
 }
 
-static Json textOrNull(const std::string &text) { return text.empty() ? Json() : Json(text); }
-
 static double gigabytesPerSecondOf(const Record &record) {
   return record.point.workload.bytes() / *record.timeMs * 1e-6;
 }

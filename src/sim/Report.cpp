@@ -64,11 +64,11 @@ void report(const Finding &finding, Severity severity) {
                isError ? "" : "warning: ", finding.message().c_str());
   Json entry = {{"kind", nameOf(finding.problem)},
                 {"severity", isError ? "error" : "warning"},
-                {"kernel", finding.kernel.empty() ? Json() : Json(finding.kernel)},
+                {"kernel", textOrNull(finding.kernel)},
                 {"workgroup", finding.workgroup ? Json(*finding.workgroup) : Json()},
                 {"work_item", finding.workItem ? Json(*finding.workItem) : Json()},
                 {"address", finding.address ? Json(hexAddress(*finding.address)) : Json()},
-                {"source", finding.source.empty() ? Json() : Json(finding.source)},
+                {"source", textOrNull(finding.source)},
                 {"cause", finding.cause}};
   appendToReport({{"finding", entry}});
 }

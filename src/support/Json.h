@@ -33,6 +33,7 @@ template <typename T>
 Json orNull(const std::optional<T> &value) {
   return value ? Json(*value) : Json();
 }
+inline Json textOrNull(const std::string &text) { return text.empty() ? Json() : Json(text); }
 
 /// For people: strings without quotes, and lists as "1,2".
 std::string plainText(const Json &value);

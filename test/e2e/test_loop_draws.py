@@ -70,6 +70,13 @@ class Program:
         whole = self.tensor(self.shape)
         return self.function(whole, f"%y = arith.negf %x : {whole}")
 
+    def joint(self):
+        """The tensor and its negation, end to end."""
+        whole = self.tensor(self.shape)
+        result = self.tensor([size * (2 if axis == self.axis else 1) for axis, size in enumerate(self.shape)])
+        return self.function(result, f"""%minus = arith.negf %x : {whole}
+            %y = tensor.concat dim({self.axis}) %x, %minus : ({whole}, {whole}) -> {result}""")
+
     def pool(self):
         """Maxima of padded windows along the last two dimensions."""
         window, stride, padding = self.draw.choice([2, 3]), self.draw.choice([1, 2, 3]), self.draw.choice([1, 2])
@@ -120,7 +127,7 @@ class LoopDraws(ProgramTest):
     def cases(self, params, seed):
         draw = random.Random(seed)
         families = (Program.softmax, Program.total, None, Program.position_of_maximum, None, Program.transpose,
-                    None, Program.softmax, Program.pool, Program.negation)
+                    None, Program.softmax, Program.pool, Program.negation, Program.joint)
         cases = []
         for number in range(1500 if EXTENDED else 40):
             family = families[number % len(families)]

@@ -103,6 +103,12 @@ class Docs(LhTest):
                               capture_output=True, text=True)
         self.assertEqual(done.returncode, 0, f"run ./dev reference\n{done.stdout}{done.stderr}")
 
+    def test_each_pass_has_a_test_of_its_own(self):
+        tests = "".join(path.read_text() for path in (SOURCE / "test/lit").rglob("*.*") if path.is_file())
+        names = re.findall(r"^ {6}--(lh-\S+)", self.call("opt", "--help").stdout, re.M)
+        self.assertGreater(len(names), 30)
+        self.assertEqual([name for name in names if not re.search(rf"(--|\(){name}(?![\w-])", tests)], [])
+
     def test_links(self):
         broken, reached = [], set()
         for page in PAGES:

@@ -4,6 +4,7 @@
 #include "maths/Lowered.h"
 
 #include <bit>
+#include <cfloat>
 
 using namespace lh::test;
 using lh::cat;
@@ -291,6 +292,19 @@ TEST_CASE("exp keeps its bound where it goes by the hardware's exp2") {
   Words x = sweep("f32", samples("f32"));
   checkBound(
       unaryOp("math.exp", "f32"), x, x, 2.5, [](Real a, Real) { return expl(a); }, "keep=exp2");
+}
+
+TEST_CASE("the logarithm of one plus an exponential keeps its bound, and overflows with it") {
+  Snippet softplus = {"%power = math.exp %x : $X\n%r = math.log1p %power : $X", "f32", "f32",
+                      "f32"};
+  Words x = sweep("f32", samples("f32"));
+  // On both sides of the overflow.
+  x.end()[-2] = bitsOf(formatOf("f32"), 0x1.62e42ep6);
+  x.end()[-1] = bitsOf(formatOf("f32"), 0x1.62e430p6);
+  for (const char *options : {"", "keep=exp2"})
+    checkBound(
+        softplus, x, x, 3,
+        [](Real a, Real) { return expl(a) > FLT_MAX ? HUGE_VALL : log1pl(expl(a)); }, options);
 }
 
 TEST_CASE("powers keep their bound where the exponent is an integer, is constant, or is large") {

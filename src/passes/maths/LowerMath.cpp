@@ -304,7 +304,8 @@ struct LowerMath : SimplePass<LowerMath, math::MathDialect> {
 /// The name in schedules that lower bf16 themselves.
 struct ApproximateMath : SimplePass<ApproximateMath, math::MathDialect> {
   static constexpr auto name = "lh-approximate-math";
-  static constexpr auto summary = "lh-lower-math, but for bf16's casts and the maxima and minima";
+  static constexpr auto summary =
+      "An alias of lh-lower-math that leaves bf16's casts, maxima and minima";
 
   ListOption<std::string> only{*this, "only",
                                llvm::cl::desc("The functions of f32 to replace; by default all")};

@@ -92,11 +92,11 @@ public:
 
   void registerPasses() const override {
     for (auto create :
-         {createRegisterTiles, createPack, createPackGroups, createPackOnce, createPrefetch,
-          createSplitEdges, createThreads, createUkernel, createRegisters, createUnroll,
-          createLoopKernels, createBf16Pairs, createAttention})
+         {createPackOnce, createSplitEdges, createThreads, createUkernel, createRegisters,
+          createUnroll, createLoopKernels, createBf16Pairs, createAttention})
       registerPass(create);
     registerPass(createBufferizeProgram);
+    registerAliases();
     AttributePlace loop = onOps<LoopLikeOpInterface>("a loop");
     declareAttribute(loopAttribute, loop, oneOfForm({"rows", "columns", "depth", "copy"}));
     declareAttribute(spanAttribute, loop, positiveForm());

@@ -55,7 +55,7 @@ FailureOr<Nest> Nest::around(vector::ContractionOp product) {
         !op->hasAttrOfType<IntegerAttr>(spanAttribute) || !readOf(product.getLhs()) ||
         !readOf(product.getRhs()))
       return product.emitError(
-          "expected the loops of lh-cpu-register-tiles, not yet canonicalized");
+          "expected the loops of transform.lh.cpu.register_tiles, not yet canonicalized");
   }
   return nest;
 }

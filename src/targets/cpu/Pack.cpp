@@ -29,18 +29,6 @@ void pack(vector::ContractionOp product, Nest nest, unsigned side, int64_t lanes
     takeBAcrossK(product);
 }
 
-struct Pack : SimplePass<Pack, affine::AffineDialect, memref::MemRefDialect, scf::SCFDialect> {
-  static constexpr auto name = "lh-cpu-pack";
-  static constexpr auto summary = "Copy an operand's tiles to scratch, in the order of their use";
-  Option<std::string> operand{*this, "operand", llvm::cl::desc("a or b")};
-  Option<int64_t> lanes{*this, "lanes", llvm::cl::desc("Sums in a register"), llvm::cl::init(8)};
-
-  LogicalResult run(Operation *root) {
-    return rewriteEach<vector::ContractionOp>(
-        root, [&](auto product) { return packOperand(product, operand, lanes); });
-  }
-};
-
 } // namespace
 
 LogicalResult packOperand(vector::ContractionOp product, StringRef operand, int64_t lanes) {
@@ -56,7 +44,5 @@ LogicalResult packOperand(vector::ContractionOp product, StringRef operand, int6
   pack(product, *nest, operand == "b", lanes);
   return success();
 }
-
-std::unique_ptr<Pass> createPack() { return std::make_unique<Pack>(); }
 
 } // namespace lh::cpu

@@ -171,20 +171,6 @@ bool suitsAmx(vector::ContractionOp product, Type narrow, int64_t words) {
          llvm::all_of(cast<VectorType>(product.getType()).getShape(), fits);
 }
 
-struct PackGroups
-    : SimplePass<PackGroups, affine::AffineDialect, memref::MemRefDialect, scf::SCFDialect> {
-  static constexpr auto name = "lh-cpu-pack-groups";
-  static constexpr auto summary = "Pack both operands as words of neighbours along K";
-  Option<int64_t> size{*this, "size", llvm::cl::desc("Neighbours in a word"), llvm::cl::init(2)};
-  Option<int64_t> lanes{*this, "lanes", llvm::cl::desc("Sums in a register"), llvm::cl::init(8)};
-  Option<bool> amx{*this, "amx", llvm::cl::desc("Multiply in AMX's registers")};
-
-  LogicalResult run(Operation *root) {
-    return rewriteEach<vector::ContractionOp>(
-        root, [&](auto product) { return packGroups(product, size, lanes, amx); });
-  }
-};
-
 } // namespace
 
 LogicalResult packGroups(vector::ContractionOp product, int64_t size, int64_t lanes, bool byAmx) {
@@ -205,7 +191,5 @@ LogicalResult packGroups(vector::ContractionOp product, int64_t size, int64_t la
   Grouper(product, *nest, lanes, narrow).run(byAmx);
   return success();
 }
-
-std::unique_ptr<Pass> createPackGroups() { return std::make_unique<PackGroups>(); }
 
 } // namespace lh::cpu

@@ -6,11 +6,7 @@
 
 namespace lh::cpu {
 
-std::unique_ptr<Pass> createRegisterTiles();
-std::unique_ptr<Pass> createPack();
-std::unique_ptr<Pass> createPackGroups();
 std::unique_ptr<Pass> createPackOnce();
-std::unique_ptr<Pass> createPrefetch();
 std::unique_ptr<Pass> createSplitEdges();
 std::unique_ptr<Pass> createThreads();
 std::unique_ptr<Pass> createUkernel();
@@ -42,7 +38,7 @@ bool isTransposed(vector::ContractionOp product, unsigned operand);
 void takeBAcrossK(vector::ContractionOp product);
 void markInBounds(VectorTransferOpInterface transfer);
 
-/// The loops that lh-cpu-register-tiles has put around a product.
+/// The loops that `tileForRegisters` has put around a product.
 struct Nest {
   /// Reports an error if they are not there.
   static FailureOr<Nest> around(vector::ContractionOp product);

@@ -117,22 +117,6 @@ private:
   ImplicitLocOpBuilder b;
 };
 
-struct Prefetch
-    : SimplePass<Prefetch, affine::AffineDialect, memref::MemRefDialect, scf::SCFDialect> {
-  static constexpr auto name = "lh-cpu-prefetch";
-  static constexpr auto summary = "Prefetch the output, and the next parts of a and b";
-  Option<bool> a{*this, "a", llvm::cl::desc("The next rows of a")};
-  Option<bool> b{*this, "b", llvm::cl::desc("The next K step of b")};
-  Option<bool> out{*this, "out", llvm::cl::desc("The tile's output, and what its epilogue reads")};
-
-  Option<int64_t> ahead{*this, "ahead", llvm::cl::desc("The row of b that is so many steps ahead")};
-
-  LogicalResult run(Operation *root) {
-    return rewriteEach<vector::ContractionOp>(
-        root, [&](auto product) { return prefetchAround(product, {a, b, out, ahead}); });
-  }
-};
-
 } // namespace
 
 LogicalResult prefetchAround(vector::ContractionOp product, const Prefetches &wanted) {
@@ -152,7 +136,5 @@ LogicalResult prefetchAround(vector::ContractionOp product, const Prefetches &wa
     prefetcher.laterRowOfB(wanted.ahead);
   return success();
 }
-
-std::unique_ptr<Pass> createPrefetch() { return std::make_unique<Prefetch>(); }
 
 } // namespace lh::cpu

@@ -3,8 +3,6 @@
 
 #include "targets/cpu/Steps.h"
 
-#include <mlir/Transforms/RegionUtils.h>
-
 namespace lh::cpu {
 namespace {
 
@@ -290,24 +288,6 @@ private:
   IRMapping small;
 };
 
-struct RegisterTiles
-    : SimplePass<RegisterTiles, affine::AffineDialect, memref::MemRefDialect, scf::SCFDialect> {
-  static constexpr auto name = "lh-cpu-register-tiles";
-  static constexpr auto summary = "Walk each cache tile in tiles whose sums stay in registers";
-  ListOption<int64_t> tile{*this, "tile", llvm::cl::desc("Rows and columns")};
-  Option<bool> alongK{*this, "along-k",
-                      llvm::cl::desc("Multiply rows of a and of a transposed b, as dot products")};
-
-  LogicalResult run(Operation *root) {
-    if (failed(rewriteEach<vector::ContractionOp>(
-            root, [&](auto op) { return tileForRegisters(op, tile, alongK); })))
-      return failure();
-    IRRewriter rewriter(root->getContext());
-    (void)runRegionDCE(rewriter, root->getRegions());
-    return success();
-  }
-};
-
 } // namespace
 
 LogicalResult tileForRegisters(Operation *op, ArrayRef<int64_t> tile, bool alongK) {
@@ -323,7 +303,5 @@ LogicalResult tileForRegisters(Operation *op, ArrayRef<int64_t> tile, bool along
     return success();
   return Retiler(task, tile, alongK).run();
 }
-
-std::unique_ptr<Pass> createRegisterTiles() { return std::make_unique<RegisterTiles>(); }
 
 } // namespace lh::cpu

@@ -300,7 +300,8 @@ private:
         Value &sum = (*sums)[i * row->size() + j];
         sum = word ? addProductsOfGroups(b, sum, word, piece, ofB.element) : nullptr;
         if (!sum)
-          return product.emitError("expected the product of lh-cpu-pack-groups, and 8 or 16 lanes");
+          return product.emitError(
+              "expected the product of transform.lh.cpu.pack_groups, and 8 or 16 lanes");
       }
     }
     bind(product.getResult(), *sums);

@@ -1,4 +1,4 @@
-// The steps on one product that a schedule places by itself, as transform ops or as passes.
+// The steps on one product that a schedule places by itself, as transform ops.
 #pragma once
 
 #include "targets/cpu/Passes.h"
@@ -25,6 +25,7 @@ LogicalResult packOperand(vector::ContractionOp product, StringRef operand, int6
 /// Packs both operands, as words of `size` neighbours along K.
 LogicalResult packGroups(vector::ContractionOp product, int64_t size, int64_t lanes, bool byAmx);
 
+void registerAliases();
 void registerTransformOps(DialectRegistry &registry);
 
 } // namespace lh::cpu

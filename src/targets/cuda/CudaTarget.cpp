@@ -40,7 +40,8 @@ public:
   std::string defaultArch() const override { return "sm_90a"; }
 
   void registerPasses() const override {
-    registerStepPasses();
+    registerAliases();
+    registerPass(createStackProducts);
     registerPass(createLoopKernels);
     registerPass(createQuickDivisions);
     registerPass(createAttention);

@@ -22,7 +22,7 @@ static Value stackedOperand(ImplicitLocOpBuilder &b, ArrayRef<vector::Contractio
   return stack;
 }
 
-LogicalResult stackProducts(scf::ForallOp tiles) {
+static LogicalResult stackProducts(scf::ForallOp tiles) {
   SmallVector<vector::ContractionOp> products = collect<vector::ContractionOp>(tiles);
   if (products.size() < 2)
     return success();
@@ -83,5 +83,22 @@ LogicalResult stackProducts(scf::ForallOp tiles) {
     product.erase();
   return success();
 }
+
+namespace {
+
+struct StackProducts : SimplePass<StackProducts, NVVM::NVVMDialect, LLVM::LLVMDialect,
+                                  affine::AffineDialect, memref::MemRefDialect, scf::SCFDialect> {
+  static constexpr auto name = "lh-cuda-stack-products";
+  static constexpr auto summary = "Make one wide product of several on the same a";
+
+  static LogicalResult run(Operation *root) {
+    return rewriteEach<scf::ForallOp>(
+        root, [](auto tiles) { return hasProduct(tiles) ? stackProducts(tiles) : success(); });
+  }
+};
+
+} // namespace
+
+std::unique_ptr<Pass> createStackProducts() { return std::make_unique<StackProducts>(); }
 
 } // namespace lh::cuda

@@ -1,13 +1,13 @@
 #pragma once
 
-// The way from whole tiles to Hopper's instructions, in order. Each step is a transform op; most
-// are also a pass, which applies it wherever it fits.
+// The way from whole tiles to Hopper's instructions, in order. Each step but the first is a
+// transform op.
 
 #include "targets/cuda/Kernels.h"
 
 namespace lh::cuda {
 
-LogicalResult stackProducts(scf::ForallOp tiles);
+std::unique_ptr<Pass> createStackProducts();
 LogicalResult swapOperands(vector::ContractionOp product);
 LogicalResult shiftEdges(scf::ForallOp tiles);
 LogicalResult clusterTiles(scf::ForallOp tiles, Cluster cluster);
@@ -31,7 +31,7 @@ struct EpilogueOptions {
 /// Replaces the kernel with an llvm.func.
 LogicalResult lowerEpilogue(gpu::GPUFuncOp kernel, const EpilogueOptions &options);
 
-void registerStepPasses();
+void registerAliases();
 void registerTransformOps(DialectRegistry &registry);
 
 } // namespace lh::cuda

@@ -9,7 +9,7 @@
 namespace lh::xe {
 namespace {
 
-constexpr Pair usualBlock = {maxBlockRows, 32}, alongRows = {1, 0};
+constexpr Pair alongRows = {1, 0};
 
 Pair swapped(Pair pair) { return {pair[1], pair[0]}; }
 
@@ -136,50 +136,6 @@ LogicalResult requireBlock(Operation *access, Pair block) {
   return success();
 }
 
-struct AssignLayouts : SimplePass<AssignLayouts, xegpu::XeGPUDialect> {
-  static constexpr auto name = "lh-xe-assign-layouts";
-  static constexpr auto summary = "Share each kernel's tiles among subgroups, and size its launch";
-  ListOption<int32_t> subgroupTile{*this, "sg-tile",
-                                   llvm::cl::desc("One subgroup's part of the result")};
-  ListOption<int32_t> loadA{*this, "load-a", llvm::cl::desc("The largest block in one load of a")};
-  ListOption<int32_t> loadB{*this, "load-b", llvm::cl::desc("The largest block in one load of b")};
-  ListOption<int32_t> prefetchA{*this, "prefetch-a",
-                                llvm::cl::desc("The same for a prefetch of a")};
-  ListOption<int32_t> prefetchB{*this, "prefetch-b",
-                                llvm::cl::desc("The same for a prefetch of b")};
-  Option<int> registers{*this, "registers", llvm::cl::desc("128 or 256"), llvm::cl::init(128)};
-
-  static Pair pairOr(ArrayRef<int32_t> given, Pair fallback = usualBlock) {
-    return given.size() == 2 && given[0] > 0 && given[1] > 0 ? Pair{given[0], given[1]} : fallback;
-  }
-
-  LogicalResult assignOperand(Value operand, Pair loadBlock, Pair prefetchBlock) {
-    xegpu::LoadNdOp load = OperandLoad(operand).load;
-    if (!load)
-      return success();
-    for (xegpu::PrefetchNdOp prefetch : prefetchesFor(load))
-      if (failed(sharePrefetch(prefetch, prefetchBlock)))
-        return failure();
-    return limitBlocks(load, loadBlock);
-  }
-
-  LogicalResult assign(gpu::GPUFuncOp kernel) {
-    if (failed(shareTiles(kernel, pairOr(subgroupTile, {}), registers)))
-      return failure();
-    for (auto dpas : collect<xegpu::DpasOp>(kernel))
-      if (failed(assignOperand(dpas.getLhs(), pairOr(loadA), pairOr(prefetchA))) ||
-          failed(assignOperand(dpas.getRhs(), pairOr(loadB), pairOr(prefetchB))))
-        return failure();
-    return rewriteEach<xegpu::PrefetchNdOp>(
-        kernel, [&](auto prefetch) { return sharePrefetch(prefetch, pairOr(prefetchB)); });
-  }
-
-  LogicalResult run(Operation *root) {
-    return rewriteEach<gpu::GPUFuncOp>(
-        root, [&](gpu::GPUFuncOp kernel) { return launchOf(kernel) ? assign(kernel) : success(); });
-  }
-};
-
 } // namespace
 
 LogicalResult shareTiles(gpu::GPUFuncOp kernel, Pair tile, int64_t registers) {
@@ -240,7 +196,5 @@ LogicalResult sharePrefetch(xegpu::PrefetchNdOp prefetch, Pair block) {
   layOutAccess(prefetch, layout);
   return success();
 }
-
-std::unique_ptr<Pass> createAssignLayouts() { return std::make_unique<AssignLayouts>(); }
 
 } // namespace lh::xe

@@ -39,7 +39,8 @@ public:
   LogicalResult run() {
     DenseI32ArrayAttr blockSize = kernel.getKnownBlockSizeAttr();
     if (!blockSize)
-      return kernel.emitError("the kernel's block size is unknown; run lh-xe-assign-layouts first");
+      return kernel.emitError(
+          "the kernel's block size is unknown; apply transform.lh.xe.share_tiles first");
     FailureOr<LLVM::LLVMFuncOp> function = lowerKernel();
     if (failed(function))
       return failure();

@@ -9,8 +9,6 @@
 namespace lh::xe {
 
 std::unique_ptr<Pass> createVectorToXeGPU();
-std::unique_ptr<Pass> createPrefetch();
-std::unique_ptr<Pass> createAssignLayouts();
 std::unique_ptr<Pass> createDistribute();
 std::unique_ptr<Pass> createLowerToLanes();
 std::unique_ptr<Pass> createXeVMToCalls();

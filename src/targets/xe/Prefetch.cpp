@@ -46,31 +46,6 @@ void prefetchAt(ImplicitLocOpBuilder &b, xegpu::LoadNdOp load, scf::ForOp loop, 
   xegpu::PrefetchNdOp::create(b, descriptor, offsets, nullptr, nullptr, nullptr, nullptr);
 }
 
-struct Prefetch : SimplePass<Prefetch> {
-  static constexpr auto name = "lh-xe-prefetch";
-  static constexpr auto summary = "Prefetch the operands of DPAS some K steps ahead";
-  Option<int64_t> steps{
-      *this, "steps", llvm::cl::init(1),
-      llvm::cl::desc("K steps that one prefetch covers; the loop is unrolled by it")};
-  Option<int64_t> depth{*this, "depth", llvm::cl::init(1),
-                        llvm::cl::desc("Prefetches that are kept in flight")};
-
-  LogicalResult insertInto(scf::ForOp loop) {
-    SmallVector<PrefetchedLoad> loads;
-    for (auto dpas : loop.getOps<xegpu::DpasOp>())
-      for (Value operand : {dpas.getLhs(), dpas.getRhs()})
-        if (xegpu::LoadNdOp load = OperandLoad(operand).load)
-          loads.push_back({load, depth});
-    return prefetchLoads(loop, loads, steps);
-  }
-
-  LogicalResult run(Operation *root) {
-    if (steps < 1 || depth < 0)
-      return root->emitError("'steps' must be at least 1, and 'depth' at least 0");
-    return rewriteEach<scf::ForOp>(root, [&](auto loop) { return insertInto(loop); });
-  }
-};
-
 } // namespace
 
 LogicalResult prefetchLoads(scf::ForOp loop, ArrayRef<PrefetchedLoad> given, int64_t steps,
@@ -125,7 +100,5 @@ SmallVector<xegpu::PrefetchNdOp> prefetchesFor(xegpu::LoadNdOp load) {
         return matrixOf(prefetch.getTensorDesc()) == matrixOf(load.getTensorDesc());
       });
 }
-
-std::unique_ptr<Pass> createPrefetch() { return std::make_unique<Prefetch>(); }
 
 } // namespace lh::xe

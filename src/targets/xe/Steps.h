@@ -1,4 +1,4 @@
-// The steps at workgroup level that a schedule places by itself, as transform ops or as passes.
+// The steps at workgroup level that a schedule places by itself, as transform ops.
 #pragma once
 
 #include "targets/xe/Passes.h"
@@ -7,6 +7,8 @@ namespace lh::xe {
 
 /// Rows and columns.
 using Pair = std::array<int32_t, 2>;
+/// What one instruction moves, unless a schedule says otherwise.
+constexpr Pair usualBlock = {maxBlockRows, 32};
 
 /// A load in a K loop, and how many prefetches to keep in flight for it.
 struct PrefetchedLoad {
@@ -29,6 +31,7 @@ LogicalResult sharePrefetch(xegpu::PrefetchNdOp prefetch, Pair block);
 /// Those of the load's kernel that fetch from its matrix.
 SmallVector<xegpu::PrefetchNdOp> prefetchesFor(xegpu::LoadNdOp load);
 
+void registerAliases();
 void registerTransformOps(DialectRegistry &registry);
 
 } // namespace lh::xe

@@ -28,11 +28,11 @@ public:
   std::string defaultArch() const override { return "b580"; }
 
   void registerPasses() const override {
-    for (auto create :
-         {createVectorToXeGPU, createPrefetch, createAssignLayouts, createDistribute,
-          createLowerToLanes, createXeVMToCalls, createUkernel, createLoopKernels, createAttention})
+    for (auto create : {createVectorToXeGPU, createDistribute, createLowerToLanes,
+                        createXeVMToCalls, createUkernel, createLoopKernels, createAttention})
       registerPass(create);
     registerPass(createFinishProgram);
+    registerAliases();
     declareAttribute(float8Attribute, onOps<FunctionOpInterface>("a kernel"),
                      ofKind<TypeAttr>("a type"));
   }

@@ -1,11 +1,13 @@
+// Passes that released schedules name. Each applies the step of a transform op wherever it fits.
+
 #include "targets/cuda/Steps.h"
 
 namespace lh::cuda {
 namespace {
 
 template <typename Derived>
-using StepPass = SimplePass<Derived, NVVM::NVVMDialect, LLVM::LLVMDialect, affine::AffineDialect,
-                            memref::MemRefDialect, scf::SCFDialect>;
+using Alias = SimplePass<Derived, NVVM::NVVMDialect, LLVM::LLVMDialect, affine::AffineDialect,
+                         memref::MemRefDialect, scf::SCFDialect>;
 
 template <typename OpType, typename Step>
 LogicalResult aroundProducts(Operation *root, Step step) {
@@ -13,18 +15,9 @@ LogicalResult aroundProducts(Operation *root, Step step) {
                              [&](OpType op) { return hasProduct(op) ? step(op) : success(); });
 }
 
-struct StackProducts : StepPass<StackProducts> {
-  static constexpr auto name = "lh-cuda-stack-products";
-  static constexpr auto summary = "Make one wide product of several on the same a";
-
-  static LogicalResult run(Operation *root) {
-    return aroundProducts<scf::ForallOp>(root, stackProducts);
-  }
-};
-
-struct ShiftEdges : StepPass<ShiftEdges> {
+struct ShiftEdges : Alias<ShiftEdges> {
   static constexpr auto name = "lh-cuda-shift-edges";
-  static constexpr auto summary = "Move a product's last tiles back, to end at the matrix's edge";
+  static constexpr auto summary = "An alias of transform.lh.cuda.shift_edges";
 
   static LogicalResult run(Operation *root) {
     return aroundProducts<scf::ForallOp>(
@@ -32,9 +25,9 @@ struct ShiftEdges : StepPass<ShiftEdges> {
   }
 };
 
-struct ClusterTiles : StepPass<ClusterTiles> {
+struct ClusterTiles : Alias<ClusterTiles> {
   static constexpr auto name = "lh-cuda-cluster-tiles";
-  static constexpr auto summary = "Give each trip of a product's scf.forall to a cluster of blocks";
+  static constexpr auto summary = "An alias of transform.lh.cuda.cluster_tiles";
   Option<int64_t> size{*this, "size", llvm::cl::desc("Blocks one above the other"),
                        llvm::cl::init(2)};
   Option<int64_t> across{*this, "across", llvm::cl::desc("Blocks side by side"), llvm::cl::init(1)};
@@ -45,9 +38,9 @@ struct ClusterTiles : StepPass<ClusterTiles> {
   }
 };
 
-struct PersistentGrid : StepPass<PersistentGrid> {
+struct PersistentGrid : Alias<PersistentGrid> {
   static constexpr auto name = "lh-cuda-persistent-grid";
-  static constexpr auto summary = "Let a fixed number of blocks loop over a product's tiles";
+  static constexpr auto summary = "An alias of transform.lh.cuda.persistent_grid";
   Option<int64_t> blocks{*this, "blocks", llvm::cl::desc("The most blocks"), llvm::cl::init(132)};
   Option<int64_t> cluster{*this, "cluster",
                           llvm::cl::desc("A cluster's blocks one above the other"),
@@ -61,19 +54,18 @@ struct PersistentGrid : StepPass<PersistentGrid> {
   }
 };
 
-struct OverlapLaunches : StepPass<OverlapLaunches> {
+struct OverlapLaunches : Alias<OverlapLaunches> {
   static constexpr auto name = "lh-cuda-overlap-launches";
-  static constexpr auto summary =
-      "Let kernels start early, and wait for the one before until they touch memory";
+  static constexpr auto summary = "An alias of transform.lh.cuda.overlap_launch";
 
   static LogicalResult run(Operation *root) {
     return rewriteEach<gpu::GPUFuncOp>(root, overlapLaunch);
   }
 };
 
-struct Pipeline : StepPass<Pipeline> {
+struct Pipeline : Alias<Pipeline> {
   static constexpr auto name = "lh-cuda-pipeline";
-  static constexpr auto summary = "Load a product's operands by TMA, in a producer warpgroup";
+  static constexpr auto summary = "An alias of transform.lh.cuda.pipeline";
   Option<int64_t> stages{*this, "stages", llvm::cl::desc("K steps that shared memory holds"),
                          llvm::cl::init(4)};
 
@@ -83,9 +75,9 @@ struct Pipeline : StepPass<Pipeline> {
   }
 };
 
-struct Mma : StepPass<Mma> {
+struct Mma : Alias<Mma> {
   static constexpr auto name = "lh-cuda-mma";
-  static constexpr auto summary = "Turn a contraction of tiles in shared memory into wgmma";
+  static constexpr auto summary = "An alias of transform.lh.cuda.mma";
 
   static LogicalResult run(Operation *root) {
     return rewriteEach<vector::ContractionOp>(root,
@@ -93,10 +85,9 @@ struct Mma : StepPass<Mma> {
   }
 };
 
-struct Epilogue : StepPass<Epilogue> {
+struct Epilogue : Alias<Epilogue> {
   static constexpr auto name = "lh-cuda-epilogue";
-  static constexpr auto summary =
-      "Compute and store what is still on whole tiles, from each thread's registers";
+  static constexpr auto summary = "An alias of transform.lh.cuda.epilogue";
   Option<bool> byTma{*this, "tma-store",
                      llvm::cl::desc("Store a product's tiles through shared memory and TMA")};
   Option<bool> earlyRows{*this, "early-rows", llvm::cl::desc("Load a bias before the K loop")};
@@ -114,16 +105,11 @@ struct Epilogue : StepPass<Epilogue> {
   }
 };
 
-template <typename... Passes>
-void registerEach() {
-  (registerPass([] { return std::make_unique<Passes>(); }), ...);
-}
-
 } // namespace
 
-void registerStepPasses() {
-  registerEach<StackProducts, ShiftEdges, ClusterTiles, PersistentGrid, OverlapLaunches, Pipeline,
-               Mma, Epilogue>();
+void registerAliases() {
+  registerEach<ShiftEdges, ClusterTiles, PersistentGrid, OverlapLaunches, Pipeline, Mma,
+               Epilogue>();
 }
 
 } // namespace lh::cuda
