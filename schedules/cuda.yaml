@@ -34,6 +34,8 @@ let:
   resident_blocks: "arch.sms - (cluster * cluster_across > 2 ? arch.sms / 11 : 0)"
   clustered_tiles: 1.0 * round_up(ceil_div(most.m, wg_tile[0]), max(cluster, 1)) * ceil_div(n, wg_tile[1]) * batch
   several_waves: clustered_tiles > arch.sms
+  # Such a product is bound by L2, and gains where neighbouring SMs load the same tiles at the same time.
+  one_long_transposed_wave: transpose_a && !several_waves && k * bytes(dtypes.a) >= 4096
   fills_most_sms: 2 * clustered_tiles * split_k > arch.sms && clustered_tiles * split_k < 0.85 * arch.sms
   many_rows: most.m > 768
   shares_a: quantized && most.m > 64 && n >= 512 # a step then has far more bytes of a than of weights
@@ -133,7 +135,7 @@ params:
   wg_order:
     help: how many rows of tiles, or of clusters, are walked together
     type: int
-    default: 16 / max(cluster, 1)
+    default: "one_long_transposed_wave && cluster == 1 ? 2 : 16 / max(cluster, 1)"
     min: 1
   tma_store:
     help: whether whole rows of the result are stored through shared memory, and not by each thread
@@ -148,7 +150,7 @@ params:
     help: whether a kernel may set itself up while the one before it ends
     type: bool
     # Such a grid would start on an uneven choice of SMs, which a long K loop pays for.
-    default: "!(fills_most_sms && k * bytes(dtypes.a) >= 8192)"
+    default: "!(fills_most_sms && k * bytes(dtypes.a) >= 8192) && !one_long_transposed_wave"
   repack_a:
     help: whether `a` is first copied to aligned scratch, with its rows along K
     type: bool

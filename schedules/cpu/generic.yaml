@@ -18,18 +18,19 @@ let:
   in_strips: sweeps_down && strip > 0
   rows_together: "kernel.operations > 16 ? 2 : 8"
   on_columns: kernel.along || tiled || in_strips
+  # A vector that lies across the joint of two tensors is loaded lane by lane.
+  has_odd_joint: kernel.gathers && kernel.inner % (8 * lanes) != 0
   # Several registers hide the latency of a sum. Down long columns, many make a row's part worth fetching.
   one_register: (kernel.transposes && reduces) || (kernel.gathers && reduces) || kernel.operations > 32
   registers_down: "kernel.reductions > 1 ? 8 : kernel.inner >= 64 * lanes * threads ? 32 : 16"
   registers:
     # Its even and its odd elements each fill registers of their own, and its roundings make long chains.
-    - {when: kernel.in_bf16 && !reduces && !kernel.transposes, value: "kernel.gathers ? 2 : 4"}
+    - {when: kernel.in_bf16 && !reduces && !kernel.transposes, value: "has_odd_joint ? 2 : 4"}
     - {when: one_register, value: 1}
     - {when: in_strips, value: "8 / min(kernel.element_bytes, 4)"}
     - {when: tiled, value: 4}
     - {when: kernel.along && interleave > 2, value: 1}
-    # A vector that lies across the joint of two tensors is loaded lane by lane.
-    - {when: not reduces && kernel.gathers && kernel.inner % (8 * lanes) != 0, value: "kernel.element_bytes == 2 ? 1 : 2"}
+    - {when: not reduces && has_odd_joint, value: "kernel.element_bytes == 2 ? 1 : 2"}
     - {when: not reduces, value: 4}
     - {when: kernel.along || kernel.inner_columns < 256, value: 4}
     - {value: registers_down}
@@ -105,8 +106,8 @@ params:
   share_tables:
     help: the most rows that a thread takes side by side because they read the same part of a large input
     type: int
-    # It pays where the table has to be widened. A streamed store must fill its line before the next row's comes.
-    default: "!reduces && !tiled && kernel.element_bytes == 2 && width >= 32 && kernel.operations <= 32 ? 4 : 1"
+    # It pays for f16, which is slow to widen. A streamed store must fill its line before the next row's comes.
+    default: "!reduces && !tiled && kernel.element_bytes == 2 && !kernel.in_bf16 && width >= 32 && kernel.operations <= 32 ? 4 : 1"
     min: 1
   stream:
     help: whether the results are stored without going through the caches

@@ -106,7 +106,8 @@ static void giveEmptyTensorsValues(GenericOp op) {
       refuse(op.getLoc(), "this adds to memory that holds garbage; start it from a linalg.fill");
   auto zeroFor = [&](Value element) {
     auto b = ImplicitLocOpBuilder::atBlockBegin(op.getLoc(), op.getBody());
-    element.replaceAllUsesWith(zeroOf(b, element.getType()));
+    if (!element.use_empty())
+      element.replaceAllUsesWith(zeroOf(b, element.getType()));
   };
   for (OpOperand &operand : op->getOpOperands())
     if (withoutViews(operand.get()).getDefiningOp<tensor::EmptyOp>())

@@ -42,11 +42,24 @@ bool hasOnlyShortNaNs(Value value, DenseSet<Value> &seen) {
     return holds(loop.getTiedLoopInit(carried)->get()) &&
            holds(loop.getTiedLoopYieldedValue(carried)->get());
   }
+  if (auto branch = dyn_cast_or_null<scf::IfOp>(op)) {
+    unsigned number = cast<OpResult>(value).getResultNumber();
+    return holds(branch.thenYield().getOperand(number)) &&
+           holds(branch.elseYield().getOperand(number));
+  }
   return isa_and_present<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp, arith::NegFOp,
                          arith::SelectOp, arith::ExtFOp, math::FmaOp, math::SqrtOp, math::AbsFOp,
                          vector::BroadcastOp, vector::ExtractOp, vector::ExtractStridedSliceOp,
                          vector::ShuffleOp>(op) &&
          llvm::all_of(op->getOperands(), holds);
+}
+
+/// Whether it is a widened bf16, but for its sign.
+bool needsNoRounding(Value value) {
+  while (isa_and_present<arith::NegFOp, math::AbsFOp>(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  auto extension = value.getDefiningOp<arith::ExtFOp>();
+  return extension && getElementTypeOrSelf(extension.getIn()).isBF16();
 }
 
 class Pairing {
@@ -57,9 +70,14 @@ public:
   void run() {
     if (!isWorthIt())
       return;
-    for (arith::TruncFOp truncation : collect<arith::TruncFOp>(function))
+    for (arith::ExtFOp extension : collect<arith::ExtFOp>(function))
+      widenInBranches(extension);
+    for (arith::TruncFOp truncation : collect<arith::TruncFOp>(function)) {
       if (DenseSet<Value> seen; hasOnlyShortNaNs(truncation.getIn(), seen))
         hasShortNaNs.insert(truncation);
+      if (needsNoRounding(truncation.getIn()))
+        exact.insert(truncation);
+    }
     for (Operation *op : collect<Operation *>(function))
       if (op != function && !keepsLanes(op))
         convertAround(op);
@@ -128,6 +146,26 @@ private:
     return value;
   }
 
+  /// Each side of a branch then widens what it has loaded or rounded.
+  void widenInBranches(arith::ExtFOp extension) {
+    auto cast = extension.getIn().getDefiningOp<arith::BitcastOp>();
+    auto branch = cast ? cast.getIn().getDefiningOp<scf::IfOp>() : nullptr;
+    if (!branch || !isPaired(extension) || !getElementTypeOrSelf(cast).isBF16() ||
+        !cast->hasOneUse() || !cast.getIn().hasOneUse())
+      return;
+    auto result = llvm::cast<OpResult>(cast.getIn());
+    for (scf::YieldOp exit : {branch.thenYield(), branch.elseYield()}) {
+      b.setInsertionPoint(exit);
+      OpOperand &yielded = exit->getOpOperand(result.getResultNumber());
+      Value narrow = b.createOrFold<arith::BitcastOp>(cast.getType(), yielded.get());
+      yielded.set(arith::ExtFOp::create(b, extension.getType(), narrow));
+    }
+    result.setType(extension.getType());
+    extension.replaceAllUsesWith(result);
+    extension.erase();
+    cast.erase();
+  }
+
   /// Null unless the value is the rounding of an f32 to bf16. Its lower halves are left over.
   Value roundedWords(Value value) {
     auto truncation = behindBitcasts(value).getDefiningOp<arith::TruncFOp>();
@@ -139,7 +177,8 @@ private:
       return known->second;
     OpBuilder::InsertionGuard guard(b);
     b.setInsertionPoint(truncation);
-    Number x(b, truncation.getIn()), bits = x.bits(), words = bits + 0x7FFF + ((bits >> 16) & 1);
+    Number x(b, truncation.getIn()), bits = x.bits();
+    Number words = exact.contains(truncation) ? bits : bits + 0x7FFF + ((bits >> 16) & 1);
     if (!hasShortNaNs.contains(truncation))
       words = words | isNaN(x).to<arith::ExtSIOp>(b.getI32Type());
     return known->second = words.get();
@@ -186,8 +225,8 @@ private:
   SmallVector<Value> interleaved;
   DenseMap<Value, Value> asGiven;
   DenseMap<Operation *, Value> rounded;
-  /// The truncations that need no test for NaN.
-  DenseSet<Operation *> hasShortNaNs;
+  /// The truncations that need no test for NaN, and those that lose nothing.
+  DenseSet<Operation *> hasShortNaNs, exact;
 };
 
 struct Bf16Pairs : SimplePass<Bf16Pairs, vector::VectorDialect> {
