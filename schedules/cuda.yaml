@@ -35,7 +35,9 @@ let:
   clustered_tiles: 1.0 * round_up(ceil_div(most.m, wg_tile[0]), max(cluster, 1)) * ceil_div(n, wg_tile[1]) * batch
   several_waves: clustered_tiles > arch.sms
   # Such a product is bound by L2, and gains where neighbouring SMs load the same tiles at the same time.
-  one_long_transposed_wave: transpose_a && !several_waves && k * bytes(dtypes.a) >= 4096
+  one_long_transposed_wave: >-
+    transpose_a && !repack_a && !dynamic.m && !several_waves && 2 * clustered_tiles * split_k > arch.sms &&
+    k * bytes(dtypes.a) >= 4096
   fills_most_sms: 2 * clustered_tiles * split_k > arch.sms && clustered_tiles * split_k < 0.85 * arch.sms
   many_rows: most.m > 768
   shares_a: quantized && most.m > 64 && n >= 512 # a step then has far more bytes of a than of weights

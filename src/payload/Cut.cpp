@@ -78,7 +78,9 @@ public:
       fuseOps(fusesOperands);
     shapes.forget();
     nameBuffers();
-    for (const Group &group : findGroups(function, shapes, fusesOperands))
+    GroupingRules rules{.joinsProducts = fusesOperands,
+                        .takesAnyEpilogue = result.payload.keepsItsOps};
+    for (const Group &group : findGroups(function, shapes, rules))
       addKernel(group);
     describeWhole();
     return std::move(result);

@@ -23,8 +23,6 @@ static bool isTileElement(Type type) {
 }
 
 static bool worksOnTiles(Operation &scalar) {
-  if (isa<arith::ConstantOp>(scalar))
-    return true;
   // A lane past the edge may divide by zero.
   if (!OpTrait::hasElementwiseMappableTraits(&scalar) || scalar.getNumResults() != 1 ||
       isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp, arith::CeilDivSIOp,

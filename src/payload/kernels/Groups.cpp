@@ -54,8 +54,8 @@ namespace {
 
 class Grouping {
 public:
-  Grouping(func::FuncOp function, Shapes &shapes, bool joinsProducts)
-      : shapes(shapes), joinsProducts(joinsProducts) {
+  Grouping(func::FuncOp function, Shapes &shapes, GroupingRules rules)
+      : shapes(shapes), rules(rules) {
     for (Value result : function.front().getTerminator()->getOperands())
       returned.insert(withoutViews(result));
     SmallVector<Operation *> needed;
@@ -107,7 +107,7 @@ private:
         // Nothing else reads the product, so it can wait for what the epilogue reads.
         groups.splice(groups.end(), groups, source.group);
         const Home *joined = llvm::find_if(sources, [&](const Home &other) {
-          return joinsProducts && joinProduct(*source.group, *other.group);
+          return rules.joinsProducts && joinProduct(*source.group, *other.group);
         });
         if (joined != sources.end())
           groups.erase(joined->group);
@@ -145,7 +145,7 @@ private:
     std::optional<Group::Member> member = align(group, op);
     if (returned.contains(sums) || readers[sums].size() > 1 || !member ||
         member->dimensions.size() + group.reduced.size() != group.sizes.size() ||
-        !fitsAsEpilogue(*group.product, *member))
+        !(rules.takesAnyEpilogue || fitsAsEpilogue(*group.product, *member)))
       return false;
     group.members.push_back(*member);
     return true;
@@ -266,7 +266,7 @@ private:
   }
 
   Shapes &shapes;
-  bool joinsProducts;
+  GroupingRules rules;
   DenseSet<Value> returned;
   DenseMap<Value, SmallVector<Operation *>> readers;
   std::list<Group> groups;
@@ -276,8 +276,8 @@ private:
 
 } // namespace
 
-std::vector<Group> findGroups(func::FuncOp function, Shapes &shapes, bool joinsProducts) {
-  return Grouping(function, shapes, joinsProducts).finish();
+std::vector<Group> findGroups(func::FuncOp function, Shapes &shapes, GroupingRules rules) {
+  return Grouping(function, shapes, rules).finish();
 }
 
 } // namespace lh::payload

@@ -42,8 +42,14 @@ struct Group {
 /// reduction is made where it is needed.
 bool needsElementsOf(GenericOp op, OpOperand &operand);
 
-/// In an order in which they can run. Ops that no result depends on are in none. A group has
-/// siblings only if `joinsProducts`.
-std::vector<Group> findGroups(func::FuncOp function, Shapes &shapes, bool joinsProducts);
+struct GroupingRules {
+  /// Whether a group may have siblings.
+  bool joinsProducts;
+  /// Whether a product also takes an epilogue with types that the shipped schedules do not have.
+  bool takesAnyEpilogue;
+};
+
+/// In an order in which they can run. Ops that no result depends on are in none.
+std::vector<Group> findGroups(func::FuncOp function, Shapes &shapes, GroupingRules rules);
 
 } // namespace lh::payload
