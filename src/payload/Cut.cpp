@@ -79,7 +79,7 @@ public:
     shapes.forget();
     nameBuffers();
     GroupingRules rules{.joinsProducts = fusesOperands,
-                        .takesAnyEpilogue = result.payload.keepsItsOps};
+                        .takesAnyTypes = result.payload.keepsItsOps};
     for (const Group &group : findGroups(function, shapes, rules))
       addKernel(group);
     describeWhole();

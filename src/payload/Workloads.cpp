@@ -36,6 +36,9 @@ static std::optional<Payload> referenceOf(const Workload &workload) {
 /// The ops do not tell `accumulate` from a residual, so schedules hear of the epilogue from the
 /// keys.
 static void describeProduct(const Matmul &keys, Cut &cut) {
+  if (cut.kernels.empty() || !cut.kernels.front().matmul)
+    badInput({"workload.dtypes"}, "linalg has no product of ", keys.label(),
+             "; give a, b and acc types that convert to each other");
   Kernel &kernel = cut.kernels.front();
   kernel.matmul->accumulate = keys.accumulate;
   kernel.matmul->postOps = keys.postOps;

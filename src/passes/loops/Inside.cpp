@@ -34,8 +34,7 @@ static void copyAssuming(OpBuilder &b, Block &block, ArrayRef<Value> tests, IRMa
   }
 }
 
-void splitOffInside(ImplicitLocOpBuilder &b, scf::ExecuteRegionOp code,
-                           ArrayRef<Value> tests) {
+void splitOffInside(ImplicitLocOpBuilder &b, scf::ExecuteRegionOp code, ArrayRef<Value> tests) {
   Block *block = &code.getRegion().front();
   auto known =
       llvm::filter_to_vector(tests, [&](Value test) { return isKnownAtStart(test, block); });

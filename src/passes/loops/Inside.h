@@ -5,7 +5,8 @@
 
 namespace lh::loops {
 
-/// Puts the ops of `code` in its place. Where all `tests` hold, a copy runs that does not make them.
+/// Puts the ops of `code` in its place. Where all `tests` hold, a copy runs that does not make
+/// them.
 void splitOffInside(ImplicitLocOpBuilder &b, scf::ExecuteRegionOp code, ArrayRef<Value> tests);
 
 } // namespace lh::loops

@@ -31,17 +31,16 @@ struct Linear {
   DenseMap<Value, int64_t> factors;
 };
 
-/// The index of the innermost loop around an op.
-Value indexAround(Operation *op) {
-  return op->getParentOfType<LoopLikeOpInterface>().getLoopInductionVars()->back();
-}
-
 /// Whether it moves forwards through a buffer that may be larger than the cache.
 bool isStream(const Access &load, int64_t cachedBytes) {
   constexpr int64_t smallStride = 4;
   auto buffer = cast<MemRefType>(load.memory.getType());
-  int64_t step = stepAlong(load.offset, indexAround(load.op)).value_or(0);
-  return isa<vector::LoadOp>(load.op) && !load.isLocal() && step > 0 && step <= smallStride &&
+  std::optional<SmallVector<Value>> indices =
+      load.op->getParentOfType<LoopLikeOpInterface>().getLoopInductionVars();
+  if (!isa<vector::LoadOp>(load.op) || load.isLocal() || !indices)
+    return false;
+  int64_t step = stepAlong(load.offset, indices->back()).value_or(0);
+  return step > 0 && step <= smallStride &&
          (!buffer.hasStaticShape() || buffer.getNumElements() * load.elementBytes() > cachedBytes);
 }
 

@@ -101,7 +101,7 @@ private:
         sources.push_back(homes[tensor.getDefiningOp()]);
     llvm::sort(sources, [](const Home &x, const Home &y) { return x.turn > y.turn; });
 
-    std::optional<Product> product = Product::match(op);
+    std::optional<Product> product = Product::match(op, rules.takesAnyTypes);
     for (const Home &source : sources)
       if (!product && addEpilogue(*source.group, op)) {
         // Nothing else reads the product, so it can wait for what the epilogue reads.
@@ -145,7 +145,7 @@ private:
     std::optional<Group::Member> member = align(group, op);
     if (returned.contains(sums) || readers[sums].size() > 1 || !member ||
         member->dimensions.size() + group.reduced.size() != group.sizes.size() ||
-        !(rules.takesAnyEpilogue || fitsAsEpilogue(*group.product, *member)))
+        !(rules.takesAnyTypes || fitsAsEpilogue(*group.product, *member)))
       return false;
     group.members.push_back(*member);
     return true;

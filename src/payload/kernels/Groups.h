@@ -45,8 +45,8 @@ bool needsElementsOf(GenericOp op, OpOperand &operand);
 struct GroupingRules {
   /// Whether a group may have siblings.
   bool joinsProducts;
-  /// Whether a product also takes an epilogue with types that the shipped schedules do not have.
-  bool takesAnyEpilogue;
+  /// Whether a product and its epilogue may have types that the shipped schedules do not take.
+  bool takesAnyTypes;
 };
 
 /// In an order in which they can run. Ops that no result depends on are in none.

@@ -2,7 +2,7 @@
 
 namespace lh::payload {
 
-static bool multipliesAndAdds(GenericOp op) {
+static bool multipliesAndAdds(GenericOp op, bool takesAnyCast) {
   Block &body = *op.getBody();
   Operation *add = body.getTerminator()->getOperand(0).getDefiningOp();
   if (!isa_and_nonnull<arith::AddFOp, arith::AddIOp>(add) ||
@@ -13,15 +13,17 @@ static bool multipliesAndAdds(GenericOp op) {
     return false;
   SmallVector<Value> factors(multiply->getOperands());
   for (Value &factor : factors)
-    while (isa_and_nonnull<arith::ExtFOp, arith::ExtSIOp>(factor.getDefiningOp()))
+    while (isa_and_nonnull<arith::ExtFOp, arith::ExtSIOp>(factor.getDefiningOp()) ||
+           (takesAnyCast && factor.getDefiningOp<CastOpInterface>()))
       factor = factor.getDefiningOp()->getOperand(0);
   return llvm::is_contained(factors, body.getArgument(0)) &&
          llvm::is_contained(factors, body.getArgument(1));
 }
 
-std::optional<Product> Product::match(GenericOp op) {
-  if (op.getNumDpsInputs() != 2 || op.getNumResults() != 1 || !multipliesAndAdds(op) ||
-      !filledValueOf(op.getOutputs()[0]) || llvm::any_of(op.getInputs(), filledValueOf) ||
+std::optional<Product> Product::match(GenericOp op, bool takesAnyCast) {
+  if (op.getNumDpsInputs() != 2 || op.getNumResults() != 1 ||
+      !multipliesAndAdds(op, takesAnyCast) || !filledValueOf(op.getOutputs()[0]) ||
+      llvm::any_of(op.getInputs(), filledValueOf) ||
       llvm::is_contained(op.getStaticLoopRanges(), 0) ||
       !llvm::all_of(op.getIndexingMapsArray(),
                     [](AffineMap map) { return map.isProjectedPermutation(); }))

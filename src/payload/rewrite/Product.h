@@ -8,7 +8,7 @@ namespace lh::payload {
 class Product {
 public:
   /// Nothing unless each loop is one of batch, m, n and k, and m or n has one.
-  static std::optional<Product> match(GenericOp op);
+  static std::optional<Product> match(GenericOp op, bool takesAnyCast = false);
 
   /// Whether each group of loops lies together in a tensor that `map` indexes, in one order and
   /// with batch first, so that it is a matrix of `rows` and `columns` without a copy. If it is,
