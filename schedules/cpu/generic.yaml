@@ -30,7 +30,8 @@ let:
     - {when: in_strips, value: "8 / min(kernel.element_bytes, 4)"}
     - {when: tiled, value: 4}
     - {when: kernel.along && interleave > 2, value: 1}
-    - {when: not reduces && has_odd_joint, value: "kernel.element_bytes == 2 ? 1 : 2"}
+    - {when: not reduces && kernel.gathers && kernel.element_bytes != 2, value: 2}
+    - {when: not reduces && has_odd_joint, value: 1}
     - {when: not reduces, value: 4}
     - {when: kernel.along || kernel.inner_columns < 256, value: 4}
     - {value: registers_down}
