@@ -34,7 +34,7 @@ let:
   resident_blocks: "arch.sms - (cluster * cluster_across > 2 ? arch.sms / 11 : 0)"
   clustered_tiles: 1.0 * round_up(ceil_div(most.m, wg_tile[0]), max(cluster, 1)) * ceil_div(n, wg_tile[1]) * batch
   several_waves: clustered_tiles > arch.sms
-  # Such a product is bound by L2, and gains where neighbouring SMs load the same tiles at the same time.
+  # Such a product is bound by L2, and is faster in bands of two rows that all start together.
   one_long_transposed_wave: >-
     transpose_a && !repack_a && !dynamic.m && !several_waves && 2 * clustered_tiles * split_k > arch.sms &&
     k * bytes(dtypes.a) >= 4096

@@ -158,7 +158,6 @@ bool Lanes::copyAccess(Operation &op) {
   Form memory = formOf(op.getOperand(stores)), offset = formOf(op.getOperands().back());
   if (cast<MemRefType>(memory.value.getType()).getRank() != 1)
     return false;
-  constexpr int64_t smallStride = 4;
   if (windows && !stores && offset.step > 1 && offset.step <= smallStride) {
     setVector(op.getResult(0), loadStrided(memory.value, offset));
     return true;

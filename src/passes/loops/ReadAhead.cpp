@@ -7,8 +7,6 @@
 namespace lh::loops {
 namespace {
 
-constexpr int64_t lineBytes = 64;
-
 /// An offset as a constant plus multiples of other values.
 struct Linear {
   explicit Linear(Value offset) { add(offset, 1); }
@@ -33,7 +31,6 @@ struct Linear {
 
 /// Whether it moves forwards through a buffer that may be larger than the cache.
 bool isStream(const Access &load, int64_t cachedBytes) {
-  constexpr int64_t smallStride = 4;
   auto buffer = cast<MemRefType>(load.memory.getType());
   std::optional<SmallVector<Value>> indices =
       load.op->getParentOfType<LoopLikeOpInterface>().getLoopInductionVars();

@@ -98,7 +98,7 @@ SmallVector<Access> accessesIn(Operation *root) {
 }
 
 void prefetchLines(ImplicitLocOpBuilder &b, const Access &access, Value offset, int64_t bytes) {
-  constexpr int64_t lineBytes = 64, intoSecondLevel = 2;
+  constexpr int64_t intoSecondLevel = 2;
   for (int64_t done = 0; done < bytes; done += lineBytes)
     memref::PrefetchOp::create(b, access.memory,
                                (Int{&b, offset} + done / access.elementBytes()).value,

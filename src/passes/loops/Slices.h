@@ -5,6 +5,10 @@
 
 namespace lh::loops {
 
+constexpr int64_t lineBytes = 64;
+/// The most elements between neighbouring lanes that are still loaded as whole vectors.
+constexpr int64_t smallStride = 4;
+
 /// Its operands, and what its regions take from outside.
 SetVector<Value> inputsOf(Operation &op);
 

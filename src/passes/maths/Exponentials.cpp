@@ -10,14 +10,17 @@ namespace {
 class Exponent {
 public:
   /// |n| must be at most twice the bias.
-  Exponent(Number x, Number factor)
-      : shift(std::ldexp(1.5, x.fractionBits()) + 2 * x.bias()), shifted(fma(x, factor, shift)) {}
+  Exponent(Number x, Number factor) : Exponent(x, factor, x.bias()) {}
+  /// `power(spare)` then needs no addition. `scale` takes only the usual one.
+  Exponent(Number x, Number factor, int spare)
+      : spare(spare), shift(std::ldexp(1.5, x.fractionBits()) + x.bias() + spare),
+        shifted(fma(x, factor, shift)) {}
 
   Number whole() const { return shifted - shift; }
 
   /// 2^(n + more), which must be a normal number.
   Number power(int more = 0) const {
-    return fromField((shifted.bits() + (more - shifted.bias())) << shifted.fractionBits());
+    return fromField((shifted.bits() + (more - spare)) << shifted.fractionBits());
   }
 
   /// x 2^(n + more). Two factors reach the subnormals and infinity. At the least n both are zero,
@@ -30,7 +33,8 @@ public:
 private:
   Number fromField(Number field) const { return field.asFloat(shifted.element()); }
 
-  /// Adding it rounds to a whole number, and leaves n plus twice the bias in the lowest bits.
+  int spare;
+  /// Adding it rounds to a whole number, and leaves n + bias + spare in the lowest bits.
   double shift;
   Number shifted;
 };
@@ -69,14 +73,6 @@ constexpr int headroom = 64;
 /// At the least x that power is zero.
 Number withinHeadroom(Number x) { return atLeast(x, -(x.bias() + headroom) * M_LN2); }
 
-/// The whole number n nearest to x log2(e), and 2^(n + headroom).
-std::pair<Number, Number> wholeAndPower(Number x) {
-  // Adding it rounds, and leaves the power's exponent field in the lowest bits.
-  double shift = std::ldexp(1.5, x.fractionBits()) + x.bias() + headroom;
-  Number shifted = fma(x, M_LOG2E, shift);
-  return {shifted - shift, (shifted.bits() << x.fractionBits()).asFloat(x.element())};
-}
-
 /// `leading` are the coefficients before those of `tail`.
 Polynomial scaledDown(std::vector<double> leading, const Polynomial &tail) {
   llvm::append_range(leading, tail.f32);
@@ -114,14 +110,15 @@ Number expByExp2(Number x) {
 
 Number expOfNonPositive(Number x) {
   x = withinHeadroom(x);
-  auto [whole, power] = wholeAndPower(x);
-  return scaledDown({1, 1}, expTail)(reduced(x, whole)) * power;
+  Exponent exponent(x, M_LOG2E, headroom);
+  return scaledDown({1, 1}, expTail)(reduced(x, exponent.whole())) * exponent.power(headroom);
 }
 
 Number roughExpOfNonPositive(Number x) {
   x = withinHeadroom(x);
-  auto [whole, power] = wholeAndPower(x);
-  return scaledDown({1}, roughExp2Tail)(fma(x, M_LOG2E, -whole)) * power;
+  Exponent exponent(x, M_LOG2E, headroom);
+  return scaledDown({1}, roughExp2Tail)(fma(x, M_LOG2E, -exponent.whole())) *
+         exponent.power(headroom);
 }
 
 Number exp2(Number x) {
